@@ -1,0 +1,65 @@
+# The few kinds of target that the project has.
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+set(REA_WORKER_FOLDER ${PROJECT_BINARY_DIR}/libexec/rea)
+
+# Everything that is installed: the executable and its workers.
+add_custom_target(product)
+
+# Links TARGET to system libraries by their pkg-config names.
+function(rea_use target visibility)
+  foreach(module IN LISTS ARGN)
+    if(NOT TARGET PkgConfig::${module})
+      pkg_check_modules(${module} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${module})
+    endif()
+    target_link_libraries(${target} ${visibility} PkgConfig::${module})
+  endforeach()
+endfunction()
+
+# A static library of every source file at or below the current folder, but for a `main.cpp`.
+function(rea_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+# The library rea_KIND from the current folder, and rea-KIND-worker from its `main.cpp`.
+function(rea_worker kind)
+  rea_library(rea_${kind} rea_sandbox ${ARGN})
+  add_executable(rea-${kind}-worker main.cpp)
+  target_link_libraries(rea-${kind}-worker PRIVATE rea_${kind})
+  set_target_properties(rea-${kind}-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${REA_WORKER_FOLDER})
+  add_dependencies(product rea-${kind}-worker)
+  install(TARGETS rea-${kind}-worker DESTINATION libexec/rea)
+endfunction()
+
+# Compiles every Cap'n Proto schema of the current folder into TARGET.
+function(rea_schemas target)
+  find_program(CAPNP capnp REQUIRED)
+  file(GLOB schemas CONFIGURE_DEPENDS *.capnp)
+  foreach(schema IN LISTS schemas)
+    file(RELATIVE_PATH relative ${PROJECT_SOURCE_DIR} ${schema})
+    set(generated ${PROJECT_BINARY_DIR}/generated/${relative})
+    add_custom_command(
+      OUTPUT ${generated}.c++ ${generated}.h
+      COMMAND ${CAPNP} compile -oc++:${PROJECT_BINARY_DIR}/generated ${relative}
+      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+      DEPENDS ${schema} ${PROJECT_SOURCE_DIR}/ipc/worker.capnp
+      VERBATIM)
+    target_sources(${target} PRIVATE ${generated}.c++)
+  endforeach()
+endfunction()
+
+# Adds every folder below the current one that has a CMakeLists.txt.
+function(rea_subfolders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)

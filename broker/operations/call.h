@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "broker/operations/catalog.h"
+#include "broker/supervisor/cancellation.h"
+#include "policy/permit.h"
+
+namespace rea {
+
+struct Progress {
+  double done = 0;
+  std::optional<double> total;  // only if it is really known
+  std::string message;
+};
+
+// Called on the operation's thread, as often as it likes: the front end drops what is too soon or
+// not an advance.
+using ProgressSink = std::function<void(const Progress&)>;
+
+// One operation that has passed preflight, as its handler sees it.
+class Call {
+ public:
+  Call(Session& session, std::string name, Arguments arguments, Cancellation& cancellation,
+       ProgressSink progress);
+
+  [[nodiscard]] Session& session() const { return session_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Arguments& arguments() const { return arguments_; }
+  [[nodiscard]] Cancellation& cancellation() const { return cancellation_; }
+
+  // The permits for the declared scopes, in their order, and the one for the target.
+  [[nodiscard]] const Permit& permit(std::size_t index = 0) const { return permits_.at(index); }
+  [[nodiscard]] const Permit& target() const;
+
+  void report(const Progress& progress) const;
+
+  // Commits (see Cancellation), records `evidence` in the ledger and returns the stored copy.
+  EvidencePtr publish(EvidencePtr evidence) const;
+
+  // Runs another operation as part of this one, through its own preflight.
+  Outcome invoke(std::string_view operation, const Json& arguments) const;
+
+ private:
+  friend class Dispatcher;
+
+  Session& session_;
+  std::string name_;
+  Arguments arguments_;
+  Cancellation& cancellation_;
+  ProgressSink progress_;
+  std::vector<Permit> permits_;
+  std::optional<Permit> target_;
+};
+
+}  // namespace rea

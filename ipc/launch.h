@@ -1,0 +1,18 @@
+#pragma once
+
+// How the broker and a worker meet at exec.
+namespace rea {
+
+// The worker's end of its RPC socket.
+inline constexpr int rpc_descriptor = 3;
+
+// Descriptors that must be known before confinement follow in order, from this number.
+inline constexpr int first_inherited_descriptor = 4;
+
+// The exit status of a worker that could not confine itself and therefore did not run.
+inline constexpr int exit_unconfined = 86;
+
+// The exit status of a worker that reached its memory limit.
+inline constexpr int exit_out_of_memory = 87;
+
+}  // namespace rea

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string_view>
+
+namespace rea {
+
+std::string_view package_version();
+
+}  // namespace rea
