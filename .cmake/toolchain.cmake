@@ -14,8 +14,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3")
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
 
 # Designated initializers leave members at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2 -Wimplicit-fallthrough
-                    -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Werror -Wformat=2 -Wimplicit-fallthrough -Wno-missing-field-initializers)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wshadow=compatible-local>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 reports these inside libstdc++'s own string and optional code (GCC bugs 105329, 80635).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
@@ -26,8 +26,7 @@ include(CheckPIESupported)
 check_pie_supported(LANGUAGES CXX)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options(-fstack-protector-strong -fstack-clash-protection -fvisibility-inlines-hidden
-                    -fno-semantic-interposition -ffunction-sections
-                    "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+                    -fno-semantic-interposition -ffunction-sections)
 add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections)
 
 set(REA_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined")
@@ -40,7 +39,7 @@ endif()
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let every checkout share one cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE} base_dir=${PROJECT_SOURCE_DIR} hash_dir=false)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
 endif()
 
 find_program(MOLD mold)

@@ -12,7 +12,4 @@ inline constexpr int first_inherited_descriptor = 4;
 // The exit status of a worker that could not confine itself and therefore did not run.
 inline constexpr int exit_unconfined = 86;
 
-// The exit status of a worker that reached its memory limit.
-inline constexpr int exit_out_of_memory = 87;
-
 }  // namespace rea

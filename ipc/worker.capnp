@@ -36,7 +36,7 @@ struct Failure {
 
 interface Host {
   # The bootstrap interface.
-  service @0 () -> (service :Capability, layers :Layers);
+  service @0 () -> (service :Capability, layers :Layers, failure :Failure);
   lend @1 (descriptor :Descriptor) -> (slot :UInt32);
   # Hands the worker a descriptor; later requests name it by its slot.
 }

@@ -1,0 +1,95 @@
+#include "ipc/collation.h"
+
+#include <fmt/core.h>
+#include <unicode/bytestream.h>
+#include <unicode/normalizer2.h>
+#include <unicode/ucol.h>
+#include <unicode/udata.h>
+#include <unicode/unistr.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "ipc/error.h"
+
+namespace rea {
+namespace {
+
+void require_success(UErrorCode status) {
+  if (U_SUCCESS(status)) return;
+  throw Failure(ErrorCode::execution_failure, fmt::format("ICU failed: {}.", u_errorName(status)),
+                "Reinstall the distribution's ICU library.");
+}
+
+// The tables are linked in. Left alone, ICU would first look for replacements on disk.
+void use_only_linked_data() {
+  static const UErrorCode outcome = [] {
+    UErrorCode status = U_ZERO_ERROR;
+    udata_setFileAccess(UDATA_NO_FILES, &status);
+    return status;
+  }();
+  require_success(outcome);
+}
+
+const UCollator* collator() {
+  static const UCollator* const opened = [] {
+    use_only_linked_data();
+    UErrorCode status = U_ZERO_ERROR;
+    // `en` has no tailoring of its own, and the root order loads faster.
+    const UCollator* root = ucol_open("", &status);
+    require_success(status);
+    return root;
+  }();
+  return opened;
+}
+
+icu::StringPiece piece(std::string_view text) {
+  return {text.data(), static_cast<std::int32_t>(text.size())};
+}
+
+}  // namespace
+
+bool icu_less(std::string_view left, std::string_view right) {
+  UErrorCode status = U_ZERO_ERROR;
+  const UCollationResult order = ucol_strcollUTF8(collator(), left.data(), piece(left).size(), right.data(),
+                                                  piece(right).size(), &status);
+  require_success(status);
+  return order == UCOL_LESS;
+}
+
+std::string icu_sort_key(std::string_view text) {
+  const auto units = icu::UnicodeString::fromUTF8(piece(text));
+  std::string key(2 * text.size() + 16, '\0');
+  while (true) {
+    const auto capacity = static_cast<std::int32_t>(key.size());
+    const std::int32_t needed = ucol_getSortKey(collator(), units.getBuffer(), units.length(),
+                                                reinterpret_cast<std::uint8_t*>(key.data()), capacity);
+    key.resize(static_cast<std::size_t>(needed));
+    if (needed <= capacity) return key;
+  }
+}
+
+void icu_sort_unique(std::vector<std::string>& texts) {
+  if (texts.size() < 2) return;
+  // Texts that differ can still collate as equal, so repeats need not end up side by side.
+  std::unordered_set<std::string> seen;
+  std::erase_if(texts, [&](const std::string& text) { return !seen.insert(text).second; });
+  std::stable_sort(texts.begin(), texts.end(), icu_less);
+}
+
+std::string to_nfc(std::string_view text) {
+  if (std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; })) {
+    return std::string(text);
+  }
+  use_only_linked_data();
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::Normalizer2* normalizer = icu::Normalizer2::getNFCInstance(status);
+  require_success(status);
+  std::string normal;
+  icu::StringByteSink<std::string> sink(&normal);
+  normalizer->normalizeUTF8(0, piece(text), sink, nullptr, status);
+  require_success(status);
+  return normal;
+}
+
+}  // namespace rea

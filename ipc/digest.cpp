@@ -1,0 +1,129 @@
+#include "ipc/digest.h"
+
+#include <fmt/core.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <sys/random.h>
+
+#include <cerrno>
+#include <new>
+
+#include "ipc/error.h"
+
+namespace rea {
+namespace {
+
+void require_success(bool succeeded) {
+  if (succeeded) return;
+  throw Failure(ErrorCode::execution_failure, "OpenSSL could not compute SHA-256.",
+                "Reinstall the distribution's OpenSSL library.");
+}
+
+// Fetched once: an implicit fetch would take a lock for every digest.
+const EVP_MD* algorithm() {
+  static const EVP_MD* const fetched = [] {
+    // The configuration file could load foreign providers, and a worker may not open it.
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
+    return EVP_MD_fetch(nullptr, "SHA2-256", nullptr);
+  }();
+  require_success(fetched != nullptr);
+  return fetched;
+}
+
+int hex_value(char digit) {
+  if (digit >= '0' && digit <= '9') return digit - '0';
+  if (digit >= 'a' && digit <= 'f') return digit - 'a' + 10;
+  return -1;
+}
+
+}  // namespace
+
+std::optional<Digest> Digest::from_hex(std::string_view hex) {
+  if (hex.size() != 2 * size) return std::nullopt;
+  Digest digest;
+  for (std::size_t index = 0; index < size; ++index) {
+    const int high = hex_value(hex[2 * index]);
+    const int low = hex_value(hex[2 * index + 1]);
+    if (high < 0 || low < 0) return std::nullopt;
+    digest.bytes[index] = static_cast<std::uint8_t>(high << 4 | low);
+  }
+  return digest;
+}
+
+std::optional<Digest> Digest::from_bytes(std::string_view raw) {
+  if (raw.size() != size) return std::nullopt;
+  Digest digest;
+  std::memcpy(digest.bytes.data(), raw.data(), size);
+  return digest;
+}
+
+std::string Digest::hex() const {
+  return to_hex({reinterpret_cast<const char*>(bytes.data()), size});
+}
+
+Sha256::Sha256() {
+  const EVP_MD* kind = algorithm();
+  context_ = EVP_MD_CTX_new();
+  if (context_ == nullptr || EVP_DigestInit_ex2(context_, kind, nullptr) != 1) {
+    EVP_MD_CTX_free(context_);
+    throw std::bad_alloc();
+  }
+}
+
+Sha256::~Sha256() {
+  EVP_MD_CTX_free(context_);
+}
+
+void Sha256::warm_up() {
+  sha256({});
+}
+
+void Sha256::update(std::string_view bytes) {
+  require_success(EVP_DigestUpdate(context_, bytes.data(), bytes.size()) == 1);
+}
+
+Digest Sha256::finish() {
+  Digest digest;
+  require_success(EVP_DigestFinal_ex(context_, digest.bytes.data(), nullptr) == 1 &&
+                  EVP_DigestInit_ex2(context_, nullptr, nullptr) == 1);
+  return digest;
+}
+
+Digest sha256(std::string_view bytes) {
+  // Content ids are many and short, so making a context for each would cost more than hashing it.
+  thread_local Sha256 hasher;
+  hasher.update(bytes);
+  return hasher.finish();
+}
+
+std::string to_hex(std::string_view bytes) {
+  constexpr const char* digits = "0123456789abcdef";
+  std::string hex(2 * bytes.size(), '\0');
+  char* out = hex.data();
+  for (const unsigned char byte : bytes) {
+    *out++ = digits[byte >> 4];
+    *out++ = digits[byte & 0xf];
+  }
+  return hex;
+}
+
+std::string random_bytes(std::size_t count) {
+  std::string bytes(count, '\0');
+  for (std::size_t filled = 0; filled < count;) {
+    const ssize_t got = getrandom(bytes.data() + filled, count - filled, 0);
+    if (got < 0 && errno == EINTR) continue;
+    filled += static_cast<std::size_t>(checked(got, "get random bytes"));
+  }
+  return bytes;
+}
+
+std::string random_uuid() {
+  std::string bytes = random_bytes(16);
+  bytes[6] = static_cast<char>((bytes[6] & 0x0f) | 0x40);  // version 4
+  bytes[8] = static_cast<char>((bytes[8] & 0x3f) | 0x80);  // RFC 4122 variant
+  const std::string hex = to_hex(bytes);
+  return fmt::format("{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4),
+                     hex.substr(16, 4), hex.substr(20));
+}
+
+}  // namespace rea
