@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "broker/supervisor/supervisor.h"
+#include "ipc/binary_summary.h"
+
+namespace rea::analysis {
+
+// One ELF, Mach-O or PE file in a native worker of its own, for comparing builds. Use it from one
+// thread at a time; two of them work side by side. A file that cannot be parsed throws a Failure.
+class NativeBinary {
+ public:
+  // `descriptor` is a regular or memory file, and is only borrowed. Nothing is disassembled yet.
+  NativeBinary(Supervisor& supervisor, int descriptor, const Cancellation& cancellation);
+  NativeBinary(const NativeBinary&) = delete;
+  NativeBinary& operator=(const NativeBinary&) = delete;
+  ~NativeBinary();
+
+  // The architecture of each slice; only a universal Mach-O has more than one.
+  [[nodiscard]] const std::vector<std::string>& slices() const;
+
+  // Everything but `functions` and `strings`: quick, and enough to prove that only noise differs.
+  BinarySummary outline(std::size_t slice = 0);
+  BinarySummary summary(std::size_t slice = 0);
+
+  // The function at `address` as lines with no address in them, fit for a line diff: labels
+  // (".L3:") and instructions, without padding.
+  std::vector<std::string> assembly(Address address, std::size_t slice = 0);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rea::analysis

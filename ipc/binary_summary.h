@@ -1,0 +1,76 @@
+#pragma once
+
+// A whole program at a glance, for comparing two builds. Its text is untrusted.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ipc/analysis.h"
+#include "ipc/digest.h"
+
+namespace rea::analysis {
+
+struct FunctionSummary {
+  Address address = 0;
+  std::uint64_t size = 0;
+  std::string name;  // demangled; empty if the binary gives none
+  std::uint32_t instruction_count = 0;
+
+  // Equal for code that merely moved. It covers opcodes, registers, constants (those loaded from
+  // read-only data too), jump tables, the text of strings, and the names of imports and exports.
+  // Any other function or datum enters only as "the nth that I use": `callees` and `data` say which.
+  Digest hash;
+  // Of the read-only tables whose address it takes. Their extent is a guess, so a difference is a hint.
+  Digest table_hash;
+
+  // Each distinct, in order of first use. Calls through PLT, stubs, GOT and IAT are resolved.
+  std::vector<Address> callees;      // functions that it calls, jumps to or takes the address of
+  std::vector<std::string> imports;  // called or otherwise used
+  std::vector<std::string> strings;
+  std::vector<Address> data;
+};
+
+struct SectionSummary {
+  std::string name;  // "__TEXT,__text" in Mach-O
+  std::uint64_t file_offset = 0;
+  std::uint64_t size = 0;  // in the file
+  bool is_code = false;
+  Digest digest;  // with noise zeroed
+};
+
+// Bytes of the file that differ between two builds of the same source.
+struct NoiseRange {
+  std::string kind;  // build_id, debug_link, timestamp, checksum, signature
+  std::uint64_t file_offset = 0;
+  std::uint64_t size = 0;
+};
+
+struct BinarySummary {
+  std::string format;        // elf, mach-o, pe
+  std::string architecture;  // x86_64, arm64, x86, arm; else the format's own name for it
+  Linkage linkage;           // without stubs
+  std::string install_name;  // the SONAME, Mach-O install name or DLL name
+  std::string interpreter;
+  std::vector<std::string> search_paths;  // RPATH and RUNPATH
+  std::vector<std::string> strings;       // distinct and sorted; none from noise or symbol tables
+
+  // The protections that it has, sorted: pie, nx, relro, bind_now, stack_protector, fortify, ibt,
+  // shadow_stack, bti, pac, aslr, high_entropy_aslr, cfg, signed, hardened_runtime.
+  std::vector<std::string> hardening;
+  std::string entitlements;  // the XML property list in a Mach-O signature
+  std::string build_id;      // hex: GNU build id, Mach-O UUID or PDB GUID and age
+  std::string debug_link;    // .gnu_debuglink or PDB path
+
+  std::vector<SectionSummary> sections;
+  std::vector<NoiseRange> noise;
+  // Of every byte of this program, headers too, with noise zeroed and a trailing signature left
+  // out. If two are equal, the builds are proved to differ in noise alone.
+  Digest digest_without_noise;
+
+  std::vector<FunctionSummary> functions;  // by address, without import stubs
+  std::vector<std::string> limitations;    // what could not be read or disassembled
+};
+
+}  // namespace rea::analysis
