@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "broker/evidence/canonical_json.h"
@@ -22,6 +24,14 @@ enum class EvidenceAuthority : std::uint8_t {
   analyst_inference,
 };
 
+// As they are spelled in a record.
+std::string_view name_of(Confidence confidence);
+std::string_view name_of(EvidenceAuthority authority);
+std::optional<Confidence> confidence_named(std::string_view name);
+std::optional<EvidenceAuthority> evidence_authority_named(std::string_view name);
+
+using TextSink = std::function<void(std::string_view)>;
+
 struct Subject {
   std::string name;
   Digest sha256;
@@ -37,6 +47,7 @@ struct Provider {
   std::string name;
   std::optional<std::string> version;
 
+  void write(JsonWriter& out) const;
   bool operator==(const Provider&) const = default;
 };
 
@@ -46,6 +57,7 @@ struct Environment {
   std::string architecture;
   std::string isolation;
 
+  void write(JsonWriter& out) const;
   bool operator==(const Environment&) const = default;
 };
 
@@ -74,6 +86,10 @@ struct Evidence : EvidenceDraft {
 
   void write(JsonWriter& out) const;
   [[nodiscard]] CanonicalJson json() const;
+
+  // The same text in pieces, without a copy of the results.
+  void stream(const TextSink& sink) const;
+  [[nodiscard]] std::uint64_t json_size() const;
 };
 
 using EvidencePtr = std::shared_ptr<const Evidence>;
@@ -83,6 +99,10 @@ EvidencePtr seal(EvidenceDraft draft);
 
 // Reads a record that came from outside and checks its shape and id. Throws
 // evidence_integrity_mismatch naming the record and the fault.
+EvidencePtr read_evidence(const JsonView& record);
 EvidencePtr read_evidence(const Json& record);
+
+// Whether `text` is `prefix` followed by a SHA-256 in hex, as every content id is.
+bool is_content_id(std::string_view text, std::string_view prefix);
 
 }  // namespace rea
