@@ -1,0 +1,123 @@
+#pragma once
+
+// What a scan of a package is asked and what it finds, as the broker and the worker both hold it.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ipc/digest.h"
+#include "ipc/error.h"
+
+namespace rea {
+
+// One budget for the root and for every archive that is expanded inside it.
+struct ScanLimits {
+  std::uint64_t max_entries = 1'000'000;
+  std::uint64_t max_total_bytes = std::uint64_t{16} << 30;
+  std::uint64_t max_entry_bytes = std::uint64_t{4} << 30;
+  double max_compression_ratio = 1000;
+  std::uint32_t max_depth = 64;
+  std::uint32_t max_path_bytes = 4096;
+  // Small files of zeros are ordinary, so the default ratio spares them. 0 if the caller gave a ratio.
+  std::uint64_t ratio_applies_above = std::uint64_t{64} << 20;
+
+  bool operator==(const ScanLimits&) const = default;
+};
+
+struct ScanOptions {
+  static constexpr std::uint32_t max_expand_depth = 8;
+
+  ScanLimits limits;
+  bool records_contradictions = false;  // instead of failing at the first
+  std::uint32_t max_integrity_mismatches = 10;
+  std::uint32_t expand_depth = 0;        // an ASAR in a folder is expanded even at 0
+  bool expands_compressed_files = true;  // false leaves a nested `notes.gz` a leaf; a `.tar.gz` still opens
+  bool reads_disk_images = false;        // needs a native_mount permit
+
+  bool operator==(const ScanOptions&) const = default;
+};
+
+enum class EntryKind : std::uint8_t { file, directory, symlink, slice };
+std::string_view name_of(EntryKind kind);
+
+// What the leading bytes say. A Java class is `none`.
+enum class Magic : std::uint8_t { none, elf, mach_o, mach_o_universal, pe };
+
+// An entry whose bytes are not those that its container declares.
+struct IntegrityContradiction {
+  // Of the whole entry; if only a block hash is wrong, of the first such block.
+  Digest declared;
+  Digest observed;
+  std::optional<std::uint64_t> block;
+
+  bool operator==(const IntegrityContradiction&) const = default;
+};
+
+struct ScannedEntry {
+  // From the root, in NFC, and unique in its scan. The members of an expanded archive and the slices
+  // of a universal binary lie under the path of that file: `app.asar/main.js`, `libz.dylib/arm64`.
+  std::string path;
+  EntryKind kind = EntryKind::file;
+  Magic magic = Magic::none;
+  bool executable = false;
+  bool encrypted = false;
+  bool unpacked = false;  // its bytes lie beside its ASAR
+  bool expanded = false;  // its members or slices follow it
+
+  std::optional<std::uint32_t> mode;       // the 07777 bits, where the format records them
+  std::optional<std::uint32_t> container;  // index of the expanded file that holds it; none under the root
+  std::optional<std::uint64_t> declared_size;
+  std::optional<std::uint64_t> compressed_size;
+
+  std::optional<Digest> sha256;  // of a file or slice whose bytes were read
+  std::uint64_t size = 0;        // of those bytes
+
+  std::optional<std::string> link_target;
+  std::string capabilities;  // as getcap prints them: "cap_net_raw=ep"
+  // A sentence. Without `sha256`, why a file's bytes are unavailable; with it, why an archive that
+  // should have been expanded was not.
+  std::string limitation;
+  std::optional<IntegrityContradiction> contradiction;
+
+  bool operator==(const ScannedEntry&) const = default;
+};
+
+struct Scan {
+  // The reader that listed the entries: directory, zip, ipa, apk, asar, tar, deb, rpm, cpio, ar, 7z,
+  // pkg, iso, dmg, squashfs, gzip, xz, zstd, bzip2, mach-o-universal. Empty for any other file.
+  std::string format;
+  Magic magic = Magic::none;
+  std::optional<Digest> sha256;  // none for a folder
+  std::uint64_t size = 0;
+  std::vector<ScannedEntry> entries;     // in scan order
+  std::vector<std::string> limitations;  // what the entries leave out, such as an unapproved disk image
+
+  bool operator==(const Scan&) const = default;
+};
+
+// One file to fetch. "." is the root file itself.
+struct WantedEntry {
+  std::string path;
+  bool decompress = false;  // read through gzip, xz, zstd or bzip2 if that is what the file is
+  std::uint64_t offset = 0;
+  std::optional<std::uint64_t> length;  // none for all that follows `offset`
+};
+
+struct FetchedEntry {
+  std::string unavailable;  // why there are no bytes, as a sentence; empty if there are
+  Digest sha256;            // of the whole entry as stored: compare it with the scan's
+  bool decompressed = false;
+  std::uint64_t full_size = 0;  // of the whole entry, after any decompression
+  std::uint64_t position = 0;   // of the wanted range in the file that holds the batch
+  std::uint64_t length = 0;
+};
+
+// The `reason` of an artifact failure, which decides its code and category.
+enum class ArtifactFault : std::uint8_t { limit, path, format, io, integrity, unavailable };
+
+Failure artifact_failure(ArtifactFault fault, std::string message, std::string remedy);
+
+}  // namespace rea
