@@ -45,7 +45,7 @@ function(rea_schemas target)
     set(generated ${PROJECT_BINARY_DIR}/generated/${relative})
     add_custom_command(
       OUTPUT ${generated}.c++ ${generated}.h
-      COMMAND ${CAPNP} compile -oc++:${PROJECT_BINARY_DIR}/generated ${relative}
+      COMMAND ${CAPNP} compile -I. -oc++:${PROJECT_BINARY_DIR}/generated ${relative}
       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
       DEPENDS ${schema} ${PROJECT_SOURCE_DIR}/ipc/worker.capnp
       VERBATIM)

@@ -45,6 +45,12 @@ Fd open_beneath(int folder, const std::string& relative, int flags, unsigned mod
   return Fd(static_cast<int>(result));
 }
 
+struct stat status_of(int fd) {
+  struct stat status{};
+  checked(syscall(SYS_fstat, fd, &status), "examine an open file");
+  return status;
+}
+
 std::size_t read_at(int fd, std::span<char> buffer, std::uint64_t offset) {
   std::size_t filled = 0;
   while (filled < buffer.size()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -33,6 +35,10 @@ class Fd {
 // Opens `relative` without leaving `folder` and without following any link. On failure the result
 // is empty and errno says why.
 Fd open_beneath(int folder, const std::string& relative, int flags, unsigned mode = 0);
+
+// fstat by the system call that takes no path. glibc's goes through one that does, which would let
+// a worker examine any file in spite of Landlock, so the filters refuse it.
+struct stat status_of(int fd);
 
 // Fills `buffer` from `offset` and returns the count, which is short only at the end of the file.
 std::size_t read_at(int fd, std::span<char> buffer, std::uint64_t offset);

@@ -36,7 +36,9 @@ struct Failure {
 
 interface Host {
   # The bootstrap interface.
-  service @0 () -> (service :Capability, layers :Layers, failure :Failure);
-  lend @1 (descriptor :Descriptor) -> (slot :UInt32);
+  greet @0 () -> (layers :Layers, failure :Failure);
+  # Answered once the worker is confined, or with the reason why it will not serve.
+  service @1 () -> (service :Capability);
+  lend @2 (descriptor :Descriptor) -> (slot :UInt32);
   # Hands the worker a descriptor; later requests name it by its slot.
 }

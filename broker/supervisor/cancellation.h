@@ -27,6 +27,8 @@ class Cancellation {
 
   explicit Cancellation(std::string operation) : operation_(std::move(operation)) {}
 
+  [[nodiscard]] const std::string& operation() const { return operation_; }
+
   // False if the operation has already committed.
   bool cancel();
   [[nodiscard]] bool is_cancelled() const;

@@ -11,6 +11,7 @@
 namespace rea {
 
 class Worker;
+class WorkerRoster;
 
 // A launch, as plain data.
 struct WorkerPlan {
@@ -40,12 +41,12 @@ class Supervisor {
   std::unique_ptr<Worker> launch(const WorkerPlan& plan, const Cancellation& cancellation);
 
   [[nodiscard]] std::vector<WorkerStatus> live_workers() const;
-  [[nodiscard]] EventLoop& loop() const;
-
-  struct State;
+  [[nodiscard]] EventLoop& loop() const { return loop_; }
 
  private:
-  std::unique_ptr<State> state_;
+  EventLoop& loop_;
+  std::string worker_folder_;
+  std::unique_ptr<WorkerRoster> roster_;
 };
 
 }  // namespace rea

@@ -4,6 +4,7 @@
 
 #include <capnp/capability.h>
 #include <capnp/message.h>
+#include <capnp/schema.h>
 
 #include <chrono>
 #include <cstdint>
@@ -73,10 +74,11 @@ class Worker {
   auto call(const Cancellation& cancellation, Prepare prepare, Patience patience = {}) {
     using Prepared = decltype(prepare(std::declval<typename Service::Client&>()));
     using Results = typename ResultsOf<Prepared>::Type;
-    Reply<Results> reply(exchange(cancellation, patience, [&](capnp::Capability::Client service) {
-      auto typed = service.castAs<Service>();
+    const auto make_request = [&] {
+      auto typed = capability(static_cast<Service*>(nullptr)).template castAs<Service>();
       return capnp::RequestHook::from(prepare(typed));
-    }));
+    };
+    Reply<Results> reply(exchange(cancellation, patience, make_request, capnp::Schema::from<Results>()));
     if constexpr (requires { reply->hasFailure(); }) {
       if (reply->hasFailure()) throw_reported(reply->getFailure());
     }
@@ -90,12 +92,12 @@ class Worker {
   [[noreturn]] void reject(std::string_view what_was_wrong);
 
   [[nodiscard]] bool is_alive() const;
-  [[nodiscard]] WorkerLayers layers() const;
+  [[nodiscard]] WorkerLayers layers() const { return layers_; }
 
  private:
   friend class Supervisor;
   using Message = std::unique_ptr<capnp::MallocMessageBuilder>;
-  using MakeRequest = std::function<kj::Own<capnp::RequestHook>(capnp::Capability::Client)>;
+  using MakeRequest = std::function<kj::Own<capnp::RequestHook>()>;
 
   template <class>
   struct ResultsOf;
@@ -105,11 +107,16 @@ class Worker {
   };
 
   void greet(const Cancellation& cancellation);
-  Message exchange(const Cancellation& cancellation, Patience patience, const MakeRequest& make_request);
+  capnp::Capability::Client capability(wire::Host* /*interface*/);
+  capnp::Capability::Client capability(void* /*any other interface*/);
+  Message exchange(const Cancellation& cancellation, Patience patience, const MakeRequest& make_request,
+                   capnp::StructSchema results);
+  [[noreturn]] void throw_lost(const kj::Exception& cause);
   [[noreturn]] void throw_reported(wire::Failure::Reader failure);
 
   EventLoop& loop_;
   std::unique_ptr<Connection> connection_;
+  WorkerLayers layers_;
 };
 
 }  // namespace rea

@@ -64,10 +64,8 @@ unsigned restrict_paths(std::span<const PathRule> rules, Tcp tcp) {
   const Fd ruleset(static_cast<int>(checked(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0),
                                             "create a Landlock ruleset")));
   for (const auto& [descriptor, access] : rules) {
-    struct stat status{};
-    checked(fstat(descriptor, &status), "examine a granted path");
     const std::uint64_t possible =
-        S_ISDIR(status.st_mode) ? handled.handled_fs : handled.handled_fs & fs_of_files;
+        S_ISDIR(status_of(descriptor).st_mode) ? handled.handled_fs : handled.handled_fs & fs_of_files;
     const landlock_path_beneath_attr rule{.allowed_access = rights_for(access) & possible,
                                           .parent_fd = descriptor};
     checked(syscall(SYS_landlock_add_rule, ruleset.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0),

@@ -17,9 +17,12 @@ class HostServer final : public wire::Host::Server {
 
  protected:
   kj::Promise<void> service(ServiceContext context) override {
-    auto results = context.getResults();
-    results.setService(service_);
-    auto layers = results.initLayers();
+    context.getResults().setService(service_);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> greet(GreetContext context) override {
+    auto layers = context.getResults().initLayers();
     layers.setLandlockAbi(static_cast<std::uint8_t>(layers_.landlock_abi));
     layers.setNamespaces(layers_.namespaces);
     return kj::READY_NOW;
@@ -46,7 +49,7 @@ class RefusingHost final : public wire::Host::Server {
   explicit RefusingHost(Error error) : error_(std::move(error)) {}
 
  protected:
-  kj::Promise<void> service(ServiceContext context) override {
+  kj::Promise<void> greet(GreetContext context) override {
     return answer(context, [&](auto, auto) { throw Failure(error_); });
   }
 
