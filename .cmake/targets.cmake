@@ -7,6 +7,8 @@ set(REA_WORKER_FOLDER ${PROJECT_BINARY_DIR}/libexec/rea)
 
 # Everything that is installed: the executable and its workers.
 add_custom_target(product)
+# Everything that generates a header.
+add_custom_target(schemas)
 
 # Links TARGET to system libraries by their pkg-config names.
 function(rea_use target visibility)
@@ -51,6 +53,7 @@ function(rea_schemas target)
       VERBATIM)
     target_sources(${target} PRIVATE ${generated}.c++)
   endforeach()
+  add_dependencies(schemas ${target})
 endfunction()
 
 # Adds every folder below the current one that has a CMakeLists.txt.

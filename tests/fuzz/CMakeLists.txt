@@ -1,0 +1,17 @@
+# Each NAME_fuzz.cpp is a libFuzzer target with its seeds in corpus/NAME. `./dev fuzz NAME` explores;
+# every other build links it to a plain driver that replays the corpus as a test.
+
+add_library(fuzz_replay STATIC replay.cpp)
+
+function(rea_fuzz_target name)
+  add_executable(${name}_fuzz ${name}_fuzz.cpp)
+  target_link_libraries(${name}_fuzz PRIVATE ${ARGN})
+  if(REA_SANITIZE MATCHES "fuzzer-no-link")
+    target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(${name}_fuzz PRIVATE fuzz_replay)
+    add_test(NAME fuzz/${name} COMMAND ${name}_fuzz ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+  endif()
+endfunction()
+
+rea_fuzz_target(worker_reply rea_broker)
