@@ -1,1 +1,2 @@
 rea_library(rea_policy rea_ipc)
+rea_use(rea_policy PRIVATE tomlplusplus)

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "policy/permit.h"
@@ -9,6 +11,7 @@
 
 namespace rea {
 
+class LivePolicy;
 struct Settings;
 
 // The policy in force for one connection or one command. Safe on any thread.
@@ -22,15 +25,23 @@ class Authority {
   Authority& operator=(const Authority&) = delete;
   ~Authority();
 
-  // One permit per request, or permission_required for the first that is refused.
+  // One permit per request, or a Denial (policy/denial.h) for the first that is refused. A path
+  // that would be allowed but cannot be resolved is a Failure that names it.
   std::vector<Permit> authorize(std::span<const Request> requests);
 
   // The settings now in force (policy/settings.h). A reload never changes a returned value.
   [[nodiscard]] std::shared_ptr<const Settings> settings() const;
 
+  // REA's own files and folders, which no tool and no captured program may reach: the policy file,
+  // the project store, the audit log, the state folder and the control folder. Canonical; some may
+  // not exist yet.
+  [[nodiscard]] std::vector<std::string> own_paths() const;
+
+  // For administration: reloading, explaining, granting and revoking (policy/live_policy.h).
+  [[nodiscard]] LivePolicy& policy() const { return *policy_; }
+
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<LivePolicy> policy_;
 };
 
 }  // namespace rea

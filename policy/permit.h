@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ipc/fd.h"
 #include "policy/atomic_file.h"
@@ -25,7 +26,8 @@ class Permit {
   // The folder `<path><suffix>`, which belongs to the file (`app.asar.unpacked`); empty if absent.
   [[nodiscard]] Fd open_companion(std::string_view suffix, std::size_t index = 0) const;
 
-  // Where a PathMode::creatable root is, or is to be.
+  // Where a PathMode::creatable root is, or is to be. Refused (`reason` not-file) if the caller
+  // named a link.
   [[nodiscard]] Place place(std::size_t index = 0) const;
 
   [[nodiscard]] Fd open_executable(std::size_t index = 0) const;
@@ -34,7 +36,11 @@ class Permit {
   friend class Authority;
   Permit() = default;
 
+  [[nodiscard]] Fd open_exactly(const std::string& path) const;
+
   Scope scope_;
+  std::vector<std::string> named_by_link_;  // the roots whose last component, as typed, is a link
+  std::vector<std::string> own_paths_;
 };
 
 }  // namespace rea

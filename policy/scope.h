@@ -30,6 +30,7 @@ std::string_view name_of(Capability capability);
 std::string_view name_of(Network network);
 std::optional<Capability> capability_named(std::string_view name);
 std::optional<Network> network_named(std::string_view name);
+std::vector<std::string> capability_names();
 
 // The one vocabulary of ceilings, grants and requests.
 struct Scope {
@@ -55,6 +56,9 @@ struct Request {
   std::string identity;
   // For target_read: the answer quotes file content, which an MCP client may see in fewer places.
   bool reveals_content = false;
+  // The command's user named the paths, such as a scenario file, and they need no grant. An MCP
+  // client gains nothing by this.
+  bool typed_at_terminal = false;
 };
 
 }  // namespace rea

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/scope.h"
+
+// The permission decision. It is pure: paths arrive canonical, and the time is an argument.
+namespace rea {
+
+using Instant = std::chrono::system_clock::time_point;
+
+enum class Lifetime : std::uint8_t { once, session, project, administrator };
+
+enum class GrantState : std::uint8_t {
+  live,
+  withheld,  // an administrator grant that an auto-grant switch turns off
+  revoked,
+  consumed,
+  expired,
+  beyond_ceiling,
+  path_missing,
+};
+
+enum class Verdict : std::uint8_t {
+  allowed,
+  outside_administrator_ceiling,
+  grant_required,
+  grant_expired,
+  grant_revoked_or_consumed,
+  protected_path,
+};
+
+std::string_view name_of(Lifetime lifetime);
+std::string_view name_of(GrantState state);
+std::string_view name_of(Verdict verdict);
+
+struct Grant {
+  std::string id;
+  Scope scope;
+  Lifetime lifetime = Lifetime::project;
+  std::optional<std::string> identity;  // binds a `once` grant to one operation
+  std::optional<Instant> expires_at;
+  GrantState recorded_state = GrantState::live;  // state_of() adds the ceiling and the clock
+};
+
+struct Rules {
+  std::vector<Scope> ceilings;  // at most one for a capability
+  std::vector<Grant> grants;    // in the order in which they are tried
+
+  [[nodiscard]] const Scope* ceiling(Capability capability) const;
+};
+
+struct TriedGrant {
+  Grant grant;
+  GrantState state = GrantState::live;
+  bool covers = false;
+};
+
+struct Decision {
+  Verdict verdict = Verdict::grant_required;
+  std::string grant_id;  // the deciding grant; empty if the request needs none
+  Scope missing;
+  std::optional<Scope> ceiling;
+  std::vector<TriedGrant> tried;  // up to and including the deciding grant
+
+  [[nodiscard]] bool allowed() const { return verdict == Verdict::allowed; }
+};
+
+bool asks_nothing(const Scope& scope);
+
+// The part of `request` that no scope of its capability holds. Lists are unique and in ICU order.
+Scope missing_from(const Scope& request, std::span<const Scope> scopes);
+bool covers(const Scope& scope, const Scope& request);
+
+GrantState state_of(const Grant& grant, const Rules& rules, Instant now);
+
+Decision evaluate(const Rules& rules, const Scope& request, std::string_view identity, Instant now);
+
+}  // namespace rea

@@ -1,0 +1,75 @@
+#include "policy/paths.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+
+#include "ipc/error.h"
+
+namespace rea {
+namespace {
+
+std::string working_directory() {
+  std::array<char, PATH_MAX> buffer{};
+  if (getcwd(buffer.data(), buffer.size()) == nullptr) throw_errno("find the working directory");
+  return buffer.data();
+}
+
+}  // namespace
+
+bool is_within(std::string_view path, std::string_view root) {
+  return path.starts_with(root) && (path.size() == root.size() || root == "/" || path[root.size()] == '/');
+}
+
+std::string absolute_path(std::string_view path, std::string_view base) {
+  std::string folded;
+  if (!path.starts_with('/')) folded = base.empty() ? working_directory() : std::string(base);
+  if (folded == "/") folded.clear();
+  while (!path.empty()) {
+    const std::string_view component = path.substr(0, path.find('/'));
+    path.remove_prefix(std::min(path.size(), component.size() + 1));
+    if (component == "..") {
+      if (!folded.empty()) folded.erase(folded.rfind('/'));
+    } else if (!component.empty() && component != ".") {
+      folded.append("/").append(component);
+    }
+  }
+  return folded.empty() ? "/" : folded;
+}
+
+std::string parent_of(std::string_view path) {
+  return std::string(path.substr(0, std::max<std::size_t>(path.rfind('/'), 1)));
+}
+
+std::string last_component(std::string_view path) {
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
+ResolvedPath resolve_path(std::string_view typed, PathMode mode) {
+  const std::string absolute = absolute_path(typed);
+  if (absolute.size() >= PATH_MAX) return {.path = absolute, .error = ENAMETOOLONG};
+
+  ResolvedPath resolved;
+  struct stat status = {};
+  resolved.is_link = lstat(absolute.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
+
+  // The longest prefix that exists still says whether the path would lie inside a root.
+  std::array<char, PATH_MAX> buffer{};
+  std::string existing = absolute;
+  int missing_components = 0;
+  while (realpath(existing.c_str(), buffer.data()) == nullptr) {
+    if (existing == "/") throw_errno("resolve the root folder");
+    if (missing_components++ == 0) resolved.error = errno;
+    existing = parent_of(existing);
+  }
+  resolved.path = absolute_path("./" + absolute.substr(existing.size()), buffer.data());
+  if (mode == PathMode::creatable && resolved.error == ENOENT && missing_components == 1) resolved.error = 0;
+  return resolved;
+}
+
+}  // namespace rea

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "policy/scope.h"
+
+namespace rea {
+
+// Whether `path` is `root` or below it, by whole components. Both must be absolute and folded.
+bool is_within(std::string_view path, std::string_view root);
+
+// `path` made absolute against `base` (by default the working directory), with `.`, `..` and
+// repeated or trailing slashes folded away. No link is read.
+std::string absolute_path(std::string_view path, std::string_view base = {});
+
+// Of an absolute, folded path.
+std::string parent_of(std::string_view path);
+std::string last_component(std::string_view path);
+
+struct ResolvedPath {
+  std::string path;  // canonical as far as it exists, then as typed
+  int error = 0;     // why it does not resolve in the mode asked for
+  bool is_link = false;
+};
+
+ResolvedPath resolve_path(std::string_view typed, PathMode mode = PathMode::existing);
+
+}  // namespace rea

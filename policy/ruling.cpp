@@ -1,0 +1,122 @@
+#include "policy/ruling.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "ipc/fd.h"
+#include "policy/path_failure.h"
+#include "policy/paths.h"
+
+namespace rea {
+namespace {
+
+void check_usable(Ruling& ruling, const ResolvedPath& resolved) {
+  const Capability capability = ruling.request.scope.capability;
+  if (resolved.error != 0) {
+    ruling.path_problem = path_failure(capability, resolved.path, resolved.error).error();
+    return;
+  }
+  const Fd handle(open(resolved.path.c_str(), O_PATH | O_CLOEXEC));
+  auto kind = handle ? unopenable_kind(handle.get()) : std::nullopt;
+  if (resolved.path == "/dev") kind = "the folder of devices";
+  if (kind) ruling.path_problem = not_a_file(capability, resolved.path, *kind).error();
+}
+
+void resolve_paths(Ruling& ruling, std::vector<std::string>& paths, PathMode mode) {
+  for (std::string& path : paths) {
+    if (path.empty() || path.find('\0') != std::string::npos) {
+      throw Failure(ErrorCode::invalid_request, "A path is empty or holds a NUL character.",
+                    "Give a real path.");
+    }
+    const ResolvedPath resolved = resolve_path(path, mode);
+    if (!ruling.path_problem) check_usable(ruling, resolved);
+    if (resolved.is_link) ruling.named_by_link.push_back(resolved.path);
+    path = resolved.path;
+  }
+}
+
+// The roots that would reach one of REA's own files. A folder above one counts too where the
+// operation could create that file, or quote it to an MCP client.
+std::vector<std::string> roots_reaching_own_paths(const PolicyState& state, const Request& request) {
+  const bool creates_below = request.scope.capability == Capability::artifact_extract;
+  const bool quotes_below = request.reveals_content && state.serves_mcp;
+  const std::vector<std::string> own_paths = state.configuration->own_paths();
+  std::vector<std::string> reaching = request.scope.roots;
+  std::erase_if(reaching, [&](const std::string& root) {
+    return std::none_of(own_paths.begin(), own_paths.end(), [&](const std::string& own) {
+      if (!is_within(own, root)) return is_within(root, own);
+      return own == root || creates_below ||
+             (quotes_below && (root == "/" || access(own.c_str(), F_OK) == 0));
+    });
+  });
+  return reaching;
+}
+
+// Where an MCP client may see file content while REA_TARGET_ROOTS_JSON is unset.
+Scope default_content_ceiling(const Settings& settings) {
+  Scope ceiling{Capability::target_read, settings.investigation_input_roots};
+  std::string here = resolve_path("/proc/self/cwd").path;
+  const bool holds_home =
+      !settings.home_folder.empty() && is_within(resolve_path(settings.home_folder).path, here);
+  if (here != "/" && !holds_home && !is_within(here, "/proc")) ceiling.roots.push_back(std::move(here));
+  return ceiling;
+}
+
+Decision decide(const PolicyState& state, const Request& request, Instant now) {
+  const Scope& scope = request.scope;
+  if (request.typed_at_terminal && !state.serves_mcp) return {.verdict = Verdict::allowed};
+  if (!state.serves_mcp) state.configuration->require_roots(scope.capability);
+  if (scope.capability != Capability::target_read || state.rules.ceiling(scope.capability) != nullptr) {
+    return evaluate(state.rules, scope, request.identity, now);
+  }
+  if (!request.reveals_content || !state.serves_mcp) return {.verdict = Verdict::allowed};
+
+  Decision decision{.ceiling = default_content_ceiling(*state.configuration->settings())};
+  decision.missing = missing_from(scope, {&*decision.ceiling, 1});
+  decision.verdict =
+      asks_nothing(decision.missing) ? Verdict::allowed : Verdict::outside_administrator_ceiling;
+  return decision;
+}
+
+Ruling rule_on_one(const PolicyState& state, const Request& request, Instant now) {
+  Ruling ruling{.request = request};
+  resolve_paths(ruling, ruling.request.scope.roots, request.mode);
+  resolve_paths(ruling, ruling.request.scope.executables, PathMode::existing);
+  ruling.decision = decide(state, ruling.request, now);
+
+  std::vector<std::string> reaching = roots_reaching_own_paths(state, ruling.request);
+  if (!reaching.empty()) {
+    ruling.decision = {.verdict = Verdict::protected_path,
+                       .missing = missing_from({request.scope.capability, std::move(reaching)}, {}),
+                       .ceiling = ruling.decision.ceiling};
+  }
+  return ruling;
+}
+
+}  // namespace
+
+bool Ruling::is_askable() const {
+  if (decision.verdict == Verdict::outside_administrator_ceiling ||
+      decision.verdict == Verdict::protected_path) {
+    return false;
+  }
+  return std::none_of(decision.tried.begin(), decision.tried.end(), [](const TriedGrant& tried) {
+    return tried.grant.lifetime == Lifetime::administrator && tried.state == GrantState::revoked;
+  });
+}
+
+std::vector<Ruling> rule_on(const PolicyState& state, const Request& request, Instant now) {
+  std::vector<Ruling> rulings = {rule_on_one(state, request, now)};
+  // The inputs of a version run are targets, so the ceiling on targets holds for them too.
+  if (request.scope.capability == Capability::investigation_input &&
+      state.rules.ceiling(Capability::target_read) != nullptr) {
+    Request as_target = rulings.front().request;
+    as_target.scope.capability = Capability::target_read;
+    rulings.push_back(rule_on_one(state, as_target, now));
+  }
+  return rulings;
+}
+
+}  // namespace rea

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ipc/json_fwd.h"
+#include "policy/evaluator.h"
+#include "policy/scope.h"
+
+namespace rea {
+
+Json to_json(const Scope& scope);
+
+// Only the members that ask for something, and not the capability.
+Json missing_to_json(const Scope& missing);
+
+// As in the project store, plus `state`.
+Json to_json(const Grant& grant, GrantState state);
+
+// Reads the six members of a scope from `object`. Throws std::invalid_argument naming the member.
+Scope scope_from_json(const Json& object);
+
+}  // namespace rea
