@@ -36,6 +36,7 @@ struct ScanOptions {
   std::uint32_t expand_depth = 0;        // an ASAR in a folder is expanded even at 0
   bool expands_compressed_files = true;  // false leaves a nested `notes.gz` a leaf; a `.tar.gz` still opens
   bool reads_disk_images = false;        // needs a native_mount permit
+  bool tolerates_damaged_members = false;  // a nested archive that cannot be read stays a leaf that says why
 
   bool operator==(const ScanOptions&) const = default;
 };
@@ -86,7 +87,7 @@ struct ScannedEntry {
 };
 
 struct Scan {
-  // The reader that listed the entries: directory, zip, ipa, apk, asar, tar, deb, rpm, cpio, ar, 7z,
+  // The reader that listed the entries: directory, zip, ipa, apk, asar, tar, deb, rpm, cpio, 7z,
   // pkg, iso, dmg, squashfs, gzip, xz, zstd, bzip2, mach-o-universal. Empty for any other file.
   std::string format;
   Magic magic = Magic::none;
