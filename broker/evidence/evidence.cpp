@@ -20,9 +20,10 @@ constexpr std::array<std::string_view, 5> authority_names{
     "shipped-artifact", "controlled-replay", "historical-reference", "external-service", "analyst-inference"};
 
 template <class Enum, std::size_t count>
-std::optional<Enum> named(const std::array<std::string_view, count>& names, std::string_view name) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) return std::nullopt;
+Enum read_name(const std::array<std::string_view, count>& names, const JsonView& name,
+               std::string_view expected) {
+  const auto found = std::find(names.begin(), names.end(), name.string());
+  if (found == names.end()) name.must_be(expected);
   return static_cast<Enum>(found - names.begin());
 }
 
@@ -132,12 +133,8 @@ void read_members(const JsonView& json, Evidence& record) {
   record.parameters = at("parameters").copy();
   record.raw_result = at("raw_result").copy();
   record.normalized_result = at("normalized_result").copy();
-  const auto confidence = confidence_named(at("confidence").string());
-  if (!confidence) at("confidence").must_be("observed, derived or inferred");
-  record.confidence = *confidence;
-  const auto authority = evidence_authority_named(at("authority").string());
-  if (!authority) at("authority").must_be("an authority such as shipped-artifact");
-  record.authority = *authority;
+  record.confidence = read_confidence(at("confidence"));
+  record.authority = read_authority(at("authority"));
   if (!at("environment").is_null()) record.environment = read_environment(at("environment"));
   record.limitations = at("limitations").strings();
   record.locations = read_locations(at("locations"));
@@ -166,12 +163,12 @@ std::string_view name_of(EvidenceAuthority authority) {
   return authority_names.at(static_cast<std::size_t>(authority));
 }
 
-std::optional<Confidence> confidence_named(std::string_view name) {
-  return named<Confidence>(confidence_names, name);
+Confidence read_confidence(const JsonView& name) {
+  return read_name<Confidence>(confidence_names, name, "observed, derived or inferred");
 }
 
-std::optional<EvidenceAuthority> evidence_authority_named(std::string_view name) {
-  return named<EvidenceAuthority>(authority_names, name);
+EvidenceAuthority read_authority(const JsonView& name) {
+  return read_name<EvidenceAuthority>(authority_names, name, "an authority such as shipped-artifact");
 }
 
 void Provider::write(JsonWriter& out) const {

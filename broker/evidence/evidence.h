@@ -27,8 +27,8 @@ enum class EvidenceAuthority : std::uint8_t {
 // As they are spelled in a record.
 std::string_view name_of(Confidence confidence);
 std::string_view name_of(EvidenceAuthority authority);
-std::optional<Confidence> confidence_named(std::string_view name);
-std::optional<EvidenceAuthority> evidence_authority_named(std::string_view name);
+Confidence read_confidence(const JsonView& name);
+EvidenceAuthority read_authority(const JsonView& name);
 
 using TextSink = std::function<void(std::string_view)>;
 
@@ -93,6 +93,9 @@ struct Evidence : EvidenceDraft {
 };
 
 using EvidencePtr = std::shared_ptr<const Evidence>;
+
+// Looks a record up by id; null if there is none.
+using FindEvidence = std::function<EvidencePtr(std::string_view id)>;
 
 // Computes the id. A record without a subject gains a first limitation that says so.
 EvidencePtr seal(EvidenceDraft draft);
