@@ -5,7 +5,9 @@
 namespace rea {
 
 Authority::Authority(const char* const* environment, Caller caller)
-    : policy_(std::make_unique<LivePolicy>(environment, caller == Caller::mcp_client)) {}
+    : policy_(std::make_unique<LivePolicy>(environment, caller == Caller::mcp_client)) {
+  if (caller != Caller::administrator) policy_->configuration()->require_policy_file();
+}
 
 Authority::~Authority() = default;
 

@@ -17,7 +17,9 @@ struct Settings;
 // The policy in force for one connection or one command. Safe on any thread.
 class Authority {
  public:
-  enum class Caller : std::uint8_t { terminal, mcp_client };
+  // An administrator is at a terminal too, but can still revoke and reload while the policy file is
+  // broken. Nothing is allowed to anyone then.
+  enum class Caller : std::uint8_t { terminal, mcp_client, administrator };
 
   // Reads the settings from `environment` (as `environ`). Throws configuration_invalid.
   Authority(const char* const* environment, Caller caller);

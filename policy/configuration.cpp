@@ -190,12 +190,17 @@ Configuration::Configuration(const char* const* environment)
 
 Configuration Configuration::reread() const {
   Configuration next = *this;
+  next.file_problem_.reset();
   next.read_file_and_combine();
   return next;
 }
 
 void Configuration::read_file_and_combine() {
-  if (const SettingValue* path = in_environment("REA_POLICY_FILE")) file_ = read_policy_file(path->text);
+  try {
+    if (const SettingValue* path = in_environment("REA_POLICY_FILE")) file_ = read_policy_file(path->text);
+  } catch (const Failure& problem) {
+    file_problem_ = problem.error();
+  }
   combined_ = environment_;
   for (const SettingSpec& spec : setting_specs()) {
     const SettingValue* file = in_file(spec.variable);
@@ -262,15 +267,20 @@ std::vector<std::string> Configuration::origins(Capability capability) const {
   return origins;
 }
 
-void Configuration::require_roots(Capability capability) const {
+void Configuration::require_policy_file() const {
+  if (file_problem_) throw Failure(*file_problem_);
+}
+
+void Configuration::require_sound(Capability capability) const {
+  require_policy_file();
   for (const std::string_view variable : ceiling_spec(capability).variables()) {
     require_roots_of(in_environment(variable));
     require_roots_of(in_file(variable));
   }
 }
 
-void Configuration::require_roots() const {
-  for (const CeilingSpec& spec : ceiling_specs) require_roots(spec.capability);
+void Configuration::require_sound() const {
+  for (const CeilingSpec& spec : ceiling_specs) require_sound(spec.capability);
 }
 
 }  // namespace rea

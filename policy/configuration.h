@@ -30,7 +30,7 @@ class Configuration {
  public:
   enum class Spelling : std::uint8_t { canonical, as_written };
 
-  // Throws configuration_invalid, but not for a missing root: see require_roots().
+  // Throws configuration_invalid, but not for a broken policy file or a missing root: see below.
   explicit Configuration(const char* const* environment);
 
   // With the policy file as it is now. The environment's roots stay as they were first resolved, so
@@ -48,15 +48,18 @@ class Configuration {
   // Where the parts of a ceiling were set.
   [[nodiscard]] std::vector<std::string> origins(Capability capability) const;
 
-  // Throws configuration_invalid if a root of that ceiling, or of any, does not exist.
-  void require_roots(Capability capability) const;
-  void require_roots() const;
+  // Each throws configuration_invalid if the policy file is broken; the last two also if a root of
+  // that ceiling, or of any, does not exist.
+  void require_policy_file() const;
+  void require_sound(Capability capability) const;
+  void require_sound() const;
 
  private:
   void read_file_and_combine();
 
   SettingLayer environment_;
   SettingLayer file_;
+  std::optional<Error> file_problem_;
   SettingLayer combined_;
   std::string home_;
   std::shared_ptr<const Settings> settings_;

@@ -93,11 +93,7 @@ std::string indented(std::string_view text, std::string_view margin) {
 
 // Written member by member, because the format fixes an order that Json does not keep.
 std::string grant_text(const StoredGrant& grant) {
-  Json json = to_json(grant.scope);
-  json["grant_id"] = grant.id;
-  json["lifetime"] = "project";
-  json["operation_identity"] = grant.identity ? Json(*grant.identity) : Json();
-  json["expires_at"] = grant.expires_at ? Json(*grant.expires_at) : Json();
+  const Json json = to_json(grant);
   std::vector<std::string> members;
   for (const std::string& name : grant_members()) {
     members.push_back(fmt::format("\"{}\": {}", name, json_text(json[name], 2)));
@@ -116,6 +112,15 @@ std::string document_text(const std::vector<StoredGrant>& grants, const std::str
 }
 
 }  // namespace
+
+Json to_json(const StoredGrant& grant) {
+  Json json = to_json(grant.scope);
+  json["grant_id"] = grant.id;
+  json["lifetime"] = "project";
+  json["operation_identity"] = grant.identity ? Json(*grant.identity) : Json();
+  json["expires_at"] = grant.expires_at ? Json(*grant.expires_at) : Json();
+  return json;
+}
 
 std::string GrantStore::canonical_root() const {
   ResolvedPath root = resolve_path(project_root_);

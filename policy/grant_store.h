@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ipc/json_fwd.h"
 #include "policy/evaluator.h"
 
 namespace rea {
@@ -16,6 +17,8 @@ struct StoredGrant {
   std::optional<std::string> identity;
   std::optional<std::string> expires_at;
 };
+
+Json to_json(const StoredGrant& grant);
 
 // The project's grants, in a file that is bound to the project's canonical root. A file that is
 // broken, open to others or made for another root is a configuration_invalid.

@@ -57,7 +57,7 @@ LivePolicy::LivePolicy(const char* const* environment, bool serves_mcp, Clock cl
       configuration_(std::make_shared<const Configuration>(environment)),
       revocations_(configuration_->settings()->state_folder) {
   // A server says at once what is wrong. A command fails only over what it uses.
-  if (serves_mcp) configuration_->require_roots();
+  if (serves_mcp) configuration_->require_sound();
   const Settings& settings = *configuration_->settings();
   if (!settings.permission_project_store.empty()) {
     store_.emplace(settings.permission_project_root, settings.permission_project_store);
@@ -169,7 +169,7 @@ ReloadReport LivePolicy::reload() {
   ReloadReport report;
   try {
     auto next = std::make_shared<const Configuration>(configuration()->reread());
-    next->require_roots();
+    next->require_sound();
     const std::lock_guard swapping(configuration_mutex_);
     configuration_ = std::move(next);
     report.ceilings_reloaded = true;
@@ -178,9 +178,7 @@ ReloadReport LivePolicy::reload() {
   }
   parsed_store_text_.reset();
   refresh();
-  for (const auto& problem : {state_.store_problem, state_.revocations_problem}) {
-    if (problem) report.problems.push_back(*problem);
-  }
+  for (const Error& problem : state_.problems()) report.problems.push_back(problem);
 
   Json fields = {{"ceilings_reloaded", report.ceilings_reloaded}, {"problems", Json::array()}};
   for (const Error& problem : report.problems) fields["problems"].push_back(problem.message);
@@ -193,7 +191,7 @@ ReloadReport LivePolicy::reload() {
   return report;
 }
 
-std::string LivePolicy::grant_on_connection(const Request& request, Lifetime lifetime) {
+void LivePolicy::grant_on_connection(const Request& request, Lifetime lifetime) {
   Grant grant{
       .id = std::string(elicited_prefix) + random_uuid(), .scope = request.scope, .lifetime = lifetime};
   if (lifetime == Lifetime::once) {
@@ -201,9 +199,10 @@ std::string LivePolicy::grant_on_connection(const Request& request, Lifetime lif
     grant.expires_at = now() + once_grant_life;
   }
   const std::lock_guard lock(mutex_);
+  refresh();
+  if (!rule_on(state_, request, now()).front().is_askable()) return;
   audit("grant", {{"grant", to_json(grant, GrantState::live)}});
-  connection_grants_.push_back(grant);
-  return grant.id;
+  connection_grants_.push_back(std::move(grant));
 }
 
 StoredGrant LivePolicy::grant_in_project(StoredGrant grant) {

@@ -42,8 +42,9 @@ class LivePolicy {
   // Swaps in the policy file, the administrator grants and the project grants together.
   ReloadReport reload();
 
-  // Grants exactly `request`, whose paths are canonical, on this connection. Returns the id.
-  std::string grant_on_connection(const Request& request, Lifetime lifetime);
+  // Grants exactly `request`, whose paths are canonical, on this connection, unless the policy has
+  // changed so that the user may no longer be asked for it.
+  void grant_on_connection(const Request& request, Lifetime lifetime);
 
   // Throws unless the store is configured and the grant lies inside the ceiling.
   StoredGrant grant_in_project(StoredGrant grant);

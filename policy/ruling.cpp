@@ -66,8 +66,9 @@ Scope default_content_ceiling(const Settings& settings) {
 
 Decision decide(const PolicyState& state, const Request& request, Instant now) {
   const Scope& scope = request.scope;
+  state.configuration->require_policy_file();
   if (request.typed_at_terminal && !state.serves_mcp) return {.verdict = Verdict::allowed};
-  if (!state.serves_mcp) state.configuration->require_roots(scope.capability);
+  if (!state.serves_mcp) state.configuration->require_sound(scope.capability);
   if (scope.capability != Capability::target_read || state.rules.ceiling(scope.capability) != nullptr) {
     return evaluate(state.rules, scope, request.identity, now);
   }
@@ -96,6 +97,14 @@ Ruling rule_on_one(const PolicyState& state, const Request& request, Instant now
 }
 
 }  // namespace
+
+std::vector<Error> PolicyState::problems() const {
+  std::vector<Error> all;
+  for (const auto& problem : {store_problem, revocations_problem}) {
+    if (problem) all.push_back(*problem);
+  }
+  return all;
+}
 
 bool Ruling::is_askable() const {
   if (decision.verdict == Verdict::outside_administrator_ceiling ||

@@ -19,6 +19,8 @@ struct PolicyState {
   Rules rules;
   std::optional<Error> store_problem;
   std::optional<Error> revocations_problem;
+
+  [[nodiscard]] std::vector<Error> problems() const;
 };
 
 struct Ruling {
