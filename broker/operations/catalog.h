@@ -45,7 +45,8 @@ struct Annotations {
 };
 
 // An operation that uses a target gains the argument `target`, which defaults to the open one, and
-// asks for target_read on it ahead of its own scopes.
+// asks for target_read on it ahead of its own scopes. Its handler gets Call::target() and never the
+// argument, so that how the target was named cannot enter Evidence.
 enum class TargetUse : std::uint8_t { none, examines, reveals_content };
 
 // Why an operation cannot run now. `reason` is one of the stable availability reasons.
@@ -68,6 +69,7 @@ struct Operation {
   std::vector<Field> input;
   bool refuses_unknown_arguments = false;
   bool returns_evidence = true;
+  bool runs_alone = false;  // waits for earlier calls and holds back later ones, to switch targets
   std::function<std::optional<Unavailable>(const Session&)> availability;  // beyond needing a target
   Scopes scopes;
   Handler handler;
@@ -75,7 +77,7 @@ struct Operation {
 
 // A command line. With `operation` alone, it runs that tool and every argument that is not
 // positional is a flag. With a `handler`, it declares its own target use, input and scopes, and may
-// run tools through Call::invoke.
+// run tools through Call::invoke. With neither, it is one of the command line's own (cli/local.h).
 struct Command {
   std::string name;
   std::vector<std::string> aliases;
@@ -112,7 +114,14 @@ struct Catalog {
   std::map<std::string, Completer> completers;  // by argument or variable name
 
   [[nodiscard]] const Operation* find_operation(std::string_view name) const;
+  [[nodiscard]] const Command* find_command(std::string_view name_or_alias) const;
 };
+
+std::string_view name_of(Surface surface);
+
+// The declared input, after `target` where one is used.
+std::vector<Field> fields_of(const Operation& operation);
+std::vector<Field> fields_of(const Command& command);
 
 const Catalog& catalog();
 

@@ -66,12 +66,21 @@ struct Field {
   std::vector<Field> members;  // for a list or a map, its one item
 };
 
+// A flat JSON Schema (no references, a plain object at the root) for arguments with these fields.
+Json input_schema(const std::vector<Field>& fields);
+
 // Arguments that passed their fields' checks, with defaults filled in and unknown keys dropped.
 // Asking for an absent value through a getter that cannot say so is a programming error.
 class Arguments {
  public:
-  // Throws invalid_request naming the field.
-  Arguments(const std::vector<Field>& fields, const Json& given);
+  enum class Unknown : std::uint8_t { drop, refuse };
+
+  // Throws invalid_request naming the field. Null stands for an absent value unless the field is
+  // nullable, and a value of any type may come as its JSON text, as some clients send it.
+  Arguments(const std::vector<Field>& fields, const Json& given, Unknown unknown = Unknown::drop);
+
+  // Removes a text argument and returns it.
+  std::optional<std::string> take_text(std::string_view name);
 
   // Given or defaulted, and not null.
   [[nodiscard]] bool has(std::string_view name) const;
@@ -90,9 +99,9 @@ class Arguments {
   [[nodiscard]] const Json& json(std::string_view name) const;
 
  private:
-  explicit Arguments(std::shared_ptr<const Json> value) : value_(std::move(value)) {}
+  explicit Arguments(std::shared_ptr<Json> value) : value_(std::move(value)) {}
 
-  std::shared_ptr<const Json> value_;
+  std::shared_ptr<Json> value_;
 };
 
 }  // namespace rea

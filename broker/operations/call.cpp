@@ -1,0 +1,48 @@
+#include "broker/operations/call.h"
+
+#include <stdexcept>
+
+#include "broker/evidence/ledger.h"
+#include "broker/operations/dispatcher.h"
+#include "broker/operations/session.h"
+
+namespace rea {
+
+Call::Call(Session& session, std::string name, Arguments arguments, Cancellation& cancellation,
+           FrontEnd front_end)
+    : session_(session),
+      name_(std::move(name)),
+      arguments_(std::move(arguments)),
+      cancellation_(cancellation),
+      front_end_(std::move(front_end)) {}
+
+const Permit& Call::target() const {
+  if (!target_) throw std::logic_error(name_ + " does not declare that it uses a target");
+  return *target_;
+}
+
+void Call::report(const Progress& progress) const {
+  if (front_end_.progress) front_end_.progress(progress);
+}
+
+Confirmation Call::confirm(std::string_view question) const {
+  const Confirmation answer = front_end_.confirm ? front_end_.confirm(question) : Confirmation::nobody_to_ask;
+  cancellation_.check();
+  return answer;
+}
+
+EvidencePtr Call::publish(EvidencePtr evidence) const {
+  cancellation_.commit();
+  return session_.ledger().record(std::move(evidence));
+}
+
+Outcome Call::invoke(std::string_view operation, const Json& arguments) const {
+  const Operation* found = catalog().find_operation(operation);
+  if (found == nullptr) throw std::logic_error("no operation is named " + std::string(operation));
+  Cancellation part(cancellation_.operation());
+  const Cancellation::Watch watch(cancellation_, [&part] { part.cancel(); });
+  const auto same_target = target_ ? std::optional(target_->path()) : std::nullopt;
+  return Dispatcher(session_, part, front_end_).run(*found, arguments, same_target);
+}
+
+}  // namespace rea

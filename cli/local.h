@@ -1,0 +1,21 @@
+#pragma once
+
+#include "broker/operations/call.h"
+#include "broker/operations/catalog.h"
+
+namespace rea {
+class Supervisor;
+}
+
+namespace rea::cli {
+
+// A run of one of the command line's own commands. These look after the installation rather than
+// investigate, so they have no session and work even when the settings are invalid.
+struct LocalCall {
+  Arguments arguments;
+  Supervisor& supervisor;
+  Cancellation& cancellation;
+  const FrontEnd& front_end;
+};
+
+}  // namespace rea::cli

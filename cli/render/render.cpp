@@ -1,0 +1,77 @@
+#include "cli/render/render.h"
+
+#include <algorithm>
+#include <array>
+
+#include "broker/evidence/json_view.h"
+#include "ipc/json.h"
+#include "ipc/text.h"
+
+namespace rea::cli {
+namespace {
+
+struct Rendering {
+  std::string_view command;
+  std::string_view format;  // "text", or a new value of --format
+  Renderer renderer;
+};
+
+// Commands that present their results in their own way.
+const std::vector<Rendering> renderings{};
+
+std::string json_lines(const CanonicalJson& value) {
+  if (!value.text().starts_with('[')) return value.text() + "\n";
+  std::string lines;
+  for (const JsonView& item : JsonView(value).elements()) lines.append(item.text()).push_back('\n');
+  return lines;
+}
+
+}  // namespace
+
+std::string Style::paint(Tone tone, std::string_view text) const {
+  constexpr std::array<std::string_view, 6> codes{"\x1b[1m",  "\x1b[2m",  "\x1b[31m",
+                                                  "\x1b[32m", "\x1b[33m", "\x1b[36m"};
+  if (!colour || text.empty()) return std::string(text);
+  return std::string(codes.at(static_cast<std::size_t>(tone))).append(text).append("\x1b[0m");
+}
+
+std::vector<std::string> formats_of(std::string_view command) {
+  std::vector<std::string> formats{"text", "json", "jsonl"};
+  for (const Rendering& rendering : renderings) {
+    if (rendering.command == command && rendering.format != "text") formats.emplace_back(rendering.format);
+  }
+  return formats;
+}
+
+std::string render(std::string_view command, std::string_view format, const CanonicalJson& value,
+                   const Style& style) {
+  if (format == "json") return pretty_json(value.text()) + "\n";
+  if (format == "jsonl") return json_lines(value);
+  for (const Rendering& rendering : renderings) {
+    if (rendering.command == command && rendering.format == format)
+      return rendering.renderer(value.parse(), style);
+  }
+  return render_outline(value.parse(), style);
+}
+
+std::string wrap(std::string_view text, std::size_t indent, std::size_t width) {
+  std::string out;
+  std::size_t column = indent;
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, text.find(' '));
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+    const std::size_t length = utf16_length(word);
+    if (column > indent && column + 1 + length > width) {
+      out.append("\n").append(indent, ' ');
+      column = indent;
+    } else if (column > indent) {
+      out += ' ';
+      ++column;
+    }
+    out += word;
+    column += length;
+  }
+  return out;
+}
+
+}  // namespace rea::cli

@@ -1,0 +1,146 @@
+#include "cli/run.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "broker/mcp/stdio.h"
+#include "broker/operations/dispatcher.h"
+#include "broker/operations/session.h"
+#include "broker/supervisor/supervisor.h"
+#include "cli/help.h"
+#include "cli/local.h"
+#include "cli/output.h"
+#include "cli/terminal.h"
+#include "ipc/json.h"
+#include "ipc/version.h"
+#include "policy/authority.h"
+
+namespace rea::cli {
+namespace {
+
+// If one were closed, the next file opened would take its number, and our output with it.
+void occupy_standard_descriptors() {
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(number, F_GETFD) < 0 && open("/dev/null", O_RDWR) != number) _exit(1);
+  }
+}
+
+// The first signal cancels the command and lets it clean up. A second, or one that comes while the
+// result is being shown, ends the process, and the workers with it.
+class Interruption {
+ public:
+  Interruption(EventLoop& loop, Cancellation& cancellation) {
+    for (const int number : {SIGINT, SIGTERM}) {
+      loop.on_signal(number, [this, number, &cancellation] {
+        if (signal_.exchange(number) != 0 || is_work_over_) _exit(128 + number);
+        cancellation.cancel();
+      });
+    }
+  }
+
+  void end_of_work() { is_work_over_ = true; }
+  [[nodiscard]] int exit_status(int otherwise) const { return signal_ != 0 ? 128 + signal_ : otherwise; }
+
+ private:
+  std::atomic<int> signal_ = 0;
+  std::atomic<bool> is_work_over_ = false;
+};
+
+Outcome perform(const CommandLine& line, Supervisor& supervisor, Cancellation& cancellation,
+                const std::string& format) {
+  ProgressBar bar;
+  const FrontEnd front_end{.progress = [&](const Progress& progress) { bar.show(progress); },
+                           .format = format,
+                           .confirm =
+                               [&](std::string_view question) {
+                                 bar.erase();
+                                 return ask_terminal(question, cancellation);
+                               }};
+  const Command& command = *line.command;
+  Authority authority(environ, Authority::Caller::terminal);
+  Session session(authority, supervisor);
+  return Dispatcher(session, cancellation, front_end).run(command, *line.arguments);
+}
+
+std::string operation_name(const Command& command) {
+  std::string name = command.operation.empty() ? command.name : command.operation;
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+}
+
+int run_command(const CommandLine& line, const Output& output) {
+  EventLoop loop({SIGINT, SIGTERM});
+  Supervisor supervisor(loop);
+  Cancellation cancellation(operation_name(*line.command));
+  Interruption interruption(loop, cancellation);
+  int status = 1;
+  loop.run([&] {
+    try {
+      const Outcome outcome = perform(line, supervisor, cancellation, output.format());
+      interruption.end_of_work();
+      output.show(*line.command, outcome);
+      status = outcome.exit_code;
+    } catch (...) {
+      output.show(current_error());
+    }
+  });
+  return interruption.exit_status(status);
+}
+
+int run_server() {
+  try {
+    EventLoop loop({SIGINT, SIGTERM, SIGHUP});
+    Supervisor supervisor(loop);
+    Authority authority(environ, Authority::Caller::mcp_client);
+    Session session(authority, supervisor);
+    mcp::serve_stdio(session);
+    return 0;
+  } catch (...) {
+    // Standard output is the protocol's.
+    const Error error = current_error();
+    const Json line{{"level", "fatal"}, {"event", "cannot_serve"}, {"error", to_json(error)}};
+    if (is_terminal(STDERR_FILENO)) {
+      print_error(error.message, error.remedy);
+    } else {
+      std::fputs((json_text(line) + "\n").c_str(), stderr);
+    }
+    return 1;
+  }
+}
+
+int act(const CommandLine& line, const Output& output) {
+  const std::size_t width = std::min<std::size_t>(style_of(STDOUT_FILENO).width, 110);
+  switch (line.action) {
+    case CommandLine::Action::run:
+      return line.command->name == "mcp" ? run_server() : run_command(line, output);
+    case CommandLine::Action::version: print(fmt::format("{}\n", package_version())); break;
+    case CommandLine::Action::schema:
+      print(json_text(input_schema(fields_of(*line.command)), 2) + "\n");
+      break;
+    case CommandLine::Action::help:
+      print(line.command != nullptr ? command_help(*line.command, width) : general_help(width));
+      break;
+  }
+  return 0;
+}
+
+}  // namespace
+
+int run(std::span<const std::string> words) {
+  occupy_standard_descriptors();
+  const Output output(requested_format(words));
+  try {
+    return act(parse_command_line(words), output);
+  } catch (const UsageError& error) {
+    output.show(error);
+  } catch (...) {
+    output.show(current_error());
+  }
+  return 1;
+}
+
+}  // namespace rea::cli
