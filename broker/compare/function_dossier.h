@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "broker/evidence/evidence.h"
+#include "broker/evidence/json_view.h"
+
+namespace rea {
+
+// One function, merged from the pages that analyze_function gave for it.
+struct FunctionDossier {
+  struct List {
+    std::vector<JsonView> items;  // within `pages`
+    bool is_complete = false;
+  };
+
+  std::vector<EvidencePtr> pages;
+  Digest subject;
+  JsonView procedure;
+  std::string name;
+  std::uint64_t address = 0;
+  std::string pseudocode;
+  bool has_all_pseudocode = false;
+  bool includes_assembly = false;
+  List assembly;
+  List comments;
+  List callers;
+  List callees;
+  List incoming_references;
+  List outgoing_references;
+  List referenced_strings;
+  List referenced_names;
+  List basic_blocks;
+
+  [[nodiscard]] const Provider& provider() const { return pages.front()->provider; }
+};
+
+// Refuses pages that are malformed, belong to different analyses or disagree where they overlap.
+// Every item of the result has the members of its kind.
+FunctionDossier read_dossier(std::vector<EvidencePtr> pages);
+
+// From `0x` and hex digits in either case.
+std::optional<std::uint64_t> parse_hex_address(std::string_view text);
+std::string hex_address(std::uint64_t address);
+
+}  // namespace rea
