@@ -1,0 +1,306 @@
+#include "workers/artifact/fetcher.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <limits>
+#include <map>
+
+#include "ipc/text.h"
+#include "workers/artifact/companions.h"
+#include "workers/artifact/member_bytes.h"
+#include "workers/artifact/names.h"
+#include "workers/artifact/readers/readers.h"
+#include "workers/artifact/readers/universal.h"
+#include "workers/artifact/streams/codecs.h"
+
+namespace rea::artifact {
+namespace {
+
+// The numbers of the wanted entries that are still to be found, by the path at which to look.
+using Search = std::multimap<std::string, std::size_t>;
+
+// A hard link, or an ASAR's companion, can point to bytes that a pass has already left behind.
+constexpr int max_passes = 6;
+
+// Removes and returns the part of `search` at `path`.
+Search take_only(Search& search, const std::string& path) {
+  Search taken;
+  while (auto node = search.extract(path)) taken.insert(std::move(node));
+  return taken;
+}
+
+// The same, with what lies beneath it.
+Search take_at(Search& search, const std::string& path) {
+  Search taken = take_only(search, path);
+  const std::string prefix = path + '/';
+  for (auto next = search.lower_bound(prefix); next != search.end() && next->first.starts_with(prefix);)
+    taken.insert(search.extract(next++));
+  return taken;
+}
+
+[[noreturn]] void throw_unwritten(std::string_view path, int error) {
+  throw artifact_failure(ArtifactFault::io, fmt::format("Could not write {}: {}.", quote(path), errno_text(error)),
+                         "Make room in the output folder, or choose another.");
+}
+
+// A pass-through stream that does not own its input.
+class Borrowed final : public Stream {
+ public:
+  explicit Borrowed(Stream& input) : input_(input) {}
+  std::string_view next() override { return input_.next(); }
+
+ private:
+  Stream& input_;
+};
+
+// Tracks which name holds the bytes of each empty-looking member of a sequential archive.
+class HardLinks {
+ public:
+  void note(const Member& member) {
+    if (member.hard_link.empty()) return;
+    if (member.entry.declared_size > 0U) {
+      holders_[member.hard_link] = member.entry.path;
+    } else {
+      targets_.emplace(member.entry.path, member.hard_link);
+    }
+  }
+
+  [[nodiscard]] std::string holder_of(std::string path) const {
+    if (const auto target = targets_.find(path); target != targets_.end()) path = target->second;
+    const auto holder = holders_.find(path);
+    return holder == holders_.end() ? path : holder->second;
+  }
+
+ private:
+  std::map<std::string, std::string> targets_;
+  std::map<std::string, std::string> holders_;
+};
+
+class Fetcher {
+ public:
+  Fetcher(const Root& root, const ScanOptions& options, std::span<const WantedEntry> wanted,
+          const Destination& destination, Activity& activity)
+      : root_(root), options_(options), wanted_(wanted), destination_(destination), activity_(activity) {}
+
+  std::vector<FetchedEntry> run() && {
+    results_.assign(wanted_.size(), {.unavailable = "The package has no such entry."});
+    for (std::size_t number = 0; number < wanted_.size(); ++number) next_pass_.emplace(wanted_[number].path, number);
+    for (int pass = 0; pass < max_passes && !next_pass_.empty(); ++pass) {
+      budget_.emplace(options_.limits, activity_);
+      naming_damage(root_.name, [&] { search_root(std::exchange(next_pass_, {})); });
+    }
+    return std::move(results_);
+  }
+
+ private:
+  struct Level {
+    std::string path;  // of the container; empty for the root
+    std::optional<std::uint64_t> packed;
+    std::uint64_t spooled = 0;
+    std::uint32_t depth = 0;
+  };
+
+  void search_root(Search search) {
+    const Search itself = take_only(search, ".");
+    if (!root_.file) {
+      refuse(itself, "The entry is a folder.");
+      const auto leads_to_wanted = [&](const std::string& stored) {
+        const std::string prefix = normal_path(stored) + '/';
+        const auto next = search.lower_bound(prefix);
+        return next != search.end() && next->first.starts_with(prefix);
+      };
+      return search_container(*open_folder(*root_.folder, leads_to_wanted), search, {});
+    }
+    if (!itself.empty()) {
+      budget_->check_root(root_.name, root_.file->size);
+      const Digest digest = digest_of(*stream_of(*root_.file), activity_);
+      for (const auto& [path, number] : itself)
+        if (deliver(number, *stream_of(*root_.file))) results_[number].sha256 = digest;
+    }
+    if (search.empty()) return;
+    const Format format = detect_format(*root_.file, root_.name);
+    if (!is_disk_image(format)) return search_file(*root_.file, {.folder = root_.folder}, search, {});
+    const ContainerPtr image = open_root_file(format, root_, options_.limits);
+    if (!image) return refuse(search, unapproved_image);
+    search_container(*image, search, {.packed = root_.file->size});
+  }
+
+  void search_file(Source file, const Neighbourhood& companions, Search& search, Level level) {
+    const std::string& name = level.path.empty() ? root_.name : level.path;
+    const Format format = detect_format(file, name);
+    level.packed = file.size;
+    if (is_disk_image(format)) return refuse(search, nested_image);
+    if (format != Format::none) {
+      search_container(*open_container(format, file, name, companions, options_.limits), search, level);
+    } else if (is_universal(file.read_some(0, head_size))) {
+      search_container(*open_universal(file), search, level);
+    }
+  }
+
+  // A sequential container is read to its end even so, for that is where its checksum is.
+  void search_container(Container& container, Search& search, const Level& level) {
+    const std::string prefix = level.path.empty() ? "" : level.path + '/';
+    const bool is_sequential = !container.has_random_access();
+    HardLinks links;
+    std::vector<std::pair<std::string, Search>> looked_empty;
+    while (is_sequential || !search.empty()) {
+      auto member = container.next();
+      if (!member) break;
+      budget_->admit(member->entry.path);
+      if (!place_member(*member, prefix)) continue;
+      const ScannedEntry& entry = member->entry;
+      Search here = entry.kind == EntryKind::directory ? take_only(search, entry.path) : take_at(search, entry.path);
+      if (is_sequential || !here.empty()) charge_declared(*budget_, *member, level.packed);
+      links.note(*member);
+      if (here.empty()) continue;
+      if (is_sequential && entry.kind == EntryKind::file && entry.declared_size == 0U && entry.limitation.empty()) {
+        looked_empty.emplace_back(entry.path, std::move(here));
+      } else {
+        serve(container, *member, std::move(here), level);
+      }
+    }
+    for (auto& [path, here] : looked_empty) {
+      if (const std::string holder = links.holder_of(path); holder != path) {
+        redirect(here, path, holder);
+        continue;
+      }
+      for (const auto& [same_path, number] : take_only(here, path))
+        if (deliver(number, *stream_of(std::string()))) results_[number].sha256 = sha256("");
+    }
+  }
+
+  void redirect(const Search& search, const std::string& from, const std::string& to) {
+    for (const auto& [path, number] : search) next_pass_.emplace(to + path.substr(from.size()), number);
+  }
+
+  void refuse(const Search& search, const std::string& reason) {
+    for (const auto& [path, number] : search) results_[number].unavailable = reason;
+  }
+
+  void serve(Container& container, Member& member, Search search, const Level& level) {
+    const ScannedEntry& entry = member.entry;
+    if (entry.kind == EntryKind::directory) return refuse(search, "The entry is a folder.");
+    if (entry.kind == EntryKind::symlink)
+      return refuse(search, fmt::format("{} is a link to {}, and links are never followed.", quote(entry.path),
+                                        quote(entry.link_target.value_or(""))));
+    if (entry.limitation.empty()) return read(container, member, std::move(search), level);
+    refuse(search, entry.limitation);
+    if (!entry.unpacked || level.path.empty()) return;
+    const std::string companion = companion_path(level.path, entry.path);
+    if (member.integrity != nullptr) companion_hashes_[companion] = {.whole = member.integrity->whole};
+    redirect(search, entry.path, companion);
+  }
+
+  void read(Container& container, Member& member, Search beneath, const Level& level) {
+    const ScannedEntry& entry = member.entry;
+    if (const auto declared = companion_hashes_.find(entry.path); declared != companion_hashes_.end())
+      member.integrity = &declared->second;
+    const Search itself = take_only(beneath, entry.path);
+    MemberBytes bytes(container, member, *budget_);
+    Level inner{.path = entry.path, .spooled = level.spooled, .depth = level.depth + 1};
+
+    // One reader takes the bytes as they pass. More need them kept.
+    const bool has_one_reader = itself.size() == 1 && beneath.empty();
+    std::optional<Spool> spool;
+    if (has_one_reader && !deliver(itself.begin()->second, bytes)) return;
+    if (!has_one_reader && !bytes.source()) spool.emplace();
+    for (std::string_view chunk; !(chunk = bytes.next()).empty();) {
+      if (spool && (inner.spooled += chunk.size()) <= max_spooled_bytes) spool->append(chunk);
+    }
+    if (entry.contradiction && !options_.records_contradictions) throw integrity_mismatch(entry);
+    for (const auto& [path, number] : itself) results_[number].sha256 = *entry.sha256;
+    if (has_one_reader) return;
+    if (inner.spooled > max_spooled_bytes) {
+      refuse(itself, too_large_to_spool);
+      return refuse(beneath, too_large_to_spool);
+    }
+
+    const Source file = spool ? spool->source() : *bytes.source();
+    for (const auto& [path, number] : itself) deliver(number, *stream_of(file));
+    if (entry.contradiction)
+      return refuse(beneath, fmt::format("{} contradicts its declared hash, so it is not opened.", quote(entry.path)));
+    if (!beneath.empty()) search_nested(file, container.neighbourhood(member.handle), beneath, inner);
+  }
+
+  void search_nested(Source file, const Neighbourhood& companions, Search& search, const Level& level) {
+    // One more than a scan expands, for the slices of a universal binary at the bottom.
+    if (level.depth > ScanOptions::max_expand_depth + 1) return refuse(search, "The entry is nested too deeply.");
+    const Search all = search;
+    try {
+      naming_damage(level.path, [&] { search_file(file, companions, search, level); });
+    } catch (const Failure& failure) {
+      if (!may_stay_leaf(failure, options_)) throw;
+      refuse(all, failure.what());
+    }
+  }
+
+  // Writes the wanted range of `stored`. On false, the result says why not.
+  bool deliver(std::size_t number, Stream& stored) {
+    FetchedEntry& result = results_[number];
+    auto cursor = std::make_unique<Cursor>(std::make_unique<Borrowed>(stored));
+    const auto codec = wanted_[number].decompress ? codec_of(cursor->peek(codec_magic_size)) : std::nullopt;
+    const StreamPtr bytes = codec ? decompress(*codec, std::move(cursor)) : std::move(cursor);
+    result = {.sha256 = result.sha256, .decompressed = codec.has_value(), .position = destination_.batch ? written_ : 0};
+    try {
+      copy_range(number, *bytes);
+    } catch (const Damage& damage) {
+      if (dynamic_cast<const Changed*>(&damage) != nullptr) throw;
+      result.unavailable = fmt::format("The entry could not be decompressed: {}.", damage.what());
+    }
+    if (result.unavailable.empty()) written_ += result.length;
+    return result.unavailable.empty();
+  }
+
+  void copy_range(std::size_t number, Stream& bytes) {
+    const WantedEntry& wanted = wanted_[number];
+    FetchedEntry& result = results_[number];
+    const GateReply own_file = destination_.batch ? GateReply{} : destination_.gate.ask(GateRequest::output, std::to_string(number));
+    if (own_file.error != 0) throw_unwritten(wanted.path, own_file.error);
+    const std::uint64_t most = wanted.length.value_or(std::numeric_limits<std::uint64_t>::max());
+    for (std::string_view chunk; !(chunk = bytes.next()).empty();) {
+      const std::uint64_t skipped = std::min<std::uint64_t>(chunk.size(), wanted.offset - std::min(wanted.offset, result.full_size));
+      const std::string_view part = chunk.substr(skipped, most - result.length);
+      result.full_size += chunk.size();
+      if (result.decompressed) budget_->count_read(chunk.size());
+      if (written_ + result.length + part.size() > destination_.max_bytes ||
+          (result.decompressed && result.full_size > options_.limits.max_entry_bytes)) {
+        result.unavailable = "The entry is too large to be read here.";
+        return;
+      }
+      write_at(destination_.batch.value_or(own_file.file.get()), part, result.position + result.length, wanted.path);
+      result.length += part.size();
+    }
+  }
+
+  static void write_at(int file, std::string_view bytes, std::uint64_t offset, std::string_view path) {
+    while (!bytes.empty()) {
+      const ssize_t count = TEMP_FAILURE_RETRY(pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+      if (count < 0) throw_unwritten(path, errno);
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+      offset += static_cast<std::uint64_t>(count);
+    }
+  }
+
+  const Root& root_;
+  const ScanOptions& options_;
+  std::span<const WantedEntry> wanted_;
+  const Destination& destination_;
+  Activity& activity_;
+  std::optional<Budget> budget_;  // of the current pass
+  Search next_pass_;
+  std::map<std::string, DeclaredIntegrity> companion_hashes_;
+  std::vector<FetchedEntry> results_;
+  std::uint64_t written_ = 0;
+};
+
+}  // namespace
+
+std::vector<FetchedEntry> fetch(const Root& root, const ScanOptions& options, std::span<const WantedEntry> wanted,
+                                const Destination& destination, Activity& activity) {
+  return Fetcher(root, options, wanted, destination, activity).run();
+}
+
+}  // namespace rea::artifact

@@ -1,0 +1,159 @@
+#include "workers/artifact/formats.h"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "ipc/text.h"
+#include "workers/artifact/names.h"
+#include "workers/artifact/readers/readers.h"
+#include "workers/artifact/readers/universal.h"
+#include "workers/artifact/readers/zip_directory.h"
+#include "workers/artifact/streams/codecs.h"
+#include "workers/artifact/streams/parallel.h"
+
+namespace rea::artifact {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t tar_block = 512;
+
+bool has_any_suffix(std::string_view name, std::initializer_list<std::string_view> suffixes) {
+  return std::any_of(suffixes.begin(), suffixes.end(), [&](std::string_view suffix) { return has_suffix(name, suffix); });
+}
+
+// The kinds of ZIP that may come behind a launch script, an installer or a header.
+bool has_zip_name(std::string_view name) {
+  return has_any_suffix(name, {".zip", ".jar", ".war", ".ear", ".jmod", ".apk", ".ipa", ".crx", ".pyz", ".pex"});
+}
+
+bool is_zip(std::string_view head) {
+  return head.starts_with("PK\3\4") || head.starts_with("PK\5\6") || head.starts_with("PK\6\6") ||
+         head.starts_with("PK\7\10");
+}
+
+// The oldest dialect has no magic, but every header has a checksum.
+bool is_tar(std::string_view head, std::string_view name) {
+  if (head.size() < tar_block) return has_at(head, 257, "ustar");
+  const std::string_view block = head.substr(0, tar_block);
+  if (block.find_first_not_of('\0') == std::string_view::npos)
+    return has_any_suffix(name, {".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.zst", ".tar.bz2"});
+  if (has_at(block, 257, "ustar\0"sv) || has_at(block, 257, "ustar  \0"sv)) return true;
+  std::string_view digits = block.substr(148, 8);
+  digits.remove_prefix(std::min(digits.find_first_not_of(' '), digits.size()));
+  const auto stated = parse_number(digits.substr(0, digits.find_first_of(" \0"sv)), 8);
+  if (!stated || block.substr(124, 12).find_first_not_of("01234567 \0"sv) != std::string_view::npos) return false;
+  std::uint64_t sum = 0;
+  for (std::size_t index = 0; index < block.size(); ++index)
+    sum += index >= 148 && index < 156 ? ' ' : static_cast<unsigned char>(block[index]);
+  return stated == sum;
+}
+
+bool is_cpio(std::string_view head, std::string_view name) {
+  if (head.starts_with("\xc7\x71") || head.starts_with("\x71\xc7")) return ascii_lower(name).find(".cpio") != std::string::npos;
+  return (head.starts_with("070701") || head.starts_with("070702") || head.starts_with("070707")) &&
+         head.size() > 76 && head.find_first_not_of("0123456789abcdefABCDEF") >= 76;
+}
+
+// Two nested Chromium pickles, each of which begins with its size, around a JSON object.
+bool is_asar(std::string_view head, std::string_view name) {
+  if (!head.starts_with("\4\0\0\0"sv)) return false;
+  if (has_suffix(name, ".asar")) return true;
+  return has_at(head, 16, "{") && le32(head, 4) == std::uint64_t{le32(head, 8)} + 4 && le32(head, 12) < le32(head, 8);
+}
+
+bool is_app_image(std::string_view head) {
+  return head.starts_with("\177ELF") && has_at(head, 8, "AI\2");
+}
+
+Format format_by_head(std::string_view head, std::string_view name) {
+  if (is_zip(head)) return Format::zip;
+  if (is_asar(head, name)) return Format::asar;
+  if (head.starts_with("!<arch>\ndebian-binary")) return Format::deb;
+  if (head.starts_with("\xed\xab\xee\xdb")) return Format::rpm;
+  if (head.starts_with("7z\xbc\xaf\x27\x1c")) return Format::seven_zip;
+  if (head.starts_with("xar!\0"sv)) return Format::xar;
+  if ((head.starts_with("hsqs") && has_at(head, 29, "\0"sv)) || is_app_image(head)) return Format::squashfs;
+  if (is_cpio(head, name)) return Format::cpio;
+  return is_tar(head, name) ? Format::tar : Format::none;
+}
+
+Format format_under_codec(Source file, std::string_view name) {
+  try {
+    Cursor content(decompress_if_needed(stream_of(file)));
+    const std::string_view head = content.peek(tar_block);
+    if (is_cpio(head, name)) return Format::cpio;
+    return is_tar(head, name) ? Format::tar : Format::compressed;
+  } catch (const Damage&) {
+    return Format::compressed;  // whose reader meets the same damage, and reports it
+  }
+}
+
+}  // namespace
+
+Magic magic_of(std::string_view head) {
+  if (head.starts_with("\177ELF")) return Magic::elf;
+  if (head.starts_with("MZ")) return Magic::pe;
+  if (is_universal(head)) return Magic::mach_o_universal;
+  const auto is_mach_o = [](std::uint32_t word) { return word == 0xfeedface || word == 0xfeedfacf; };
+  return head.size() >= 4 && (is_mach_o(le32(head, 0)) || is_mach_o(be32(head, 0))) ? Magic::mach_o : Magic::none;
+}
+
+bool may_be_container(std::string_view head, std::string_view name) {
+  return format_by_head(head, name) != Format::none || codec_of(head) || has_zip_name(name) ||
+         has_any_suffix(name, {".iso", ".dmg"});
+}
+
+Format detect_format(Source file, std::string_view name) {
+  const std::string head = file.read_some(0, head_size);
+  if (const Format format = format_by_head(head, name); format != Format::none) return format;
+  // A DMG begins with its first block, which may well be a bzip2 or xz stream.
+  if (file.size >= 512 && file.read(file.size - 512, 8) == "koly\0\0\0\4"sv) return Format::dmg;
+  if (file.read_some(0x8001, 5) == "CD001") return Format::iso;
+  if (codec_of(head)) return format_under_codec(file, name);
+  if (ends_with_zip(file)) return Format::zip;
+  // A stub and entries but no end record: the reader will say that it is truncated.
+  if (has_zip_name(name) && file.read_some(0, 1 << 20).find("PK\3\4") != std::string::npos) return Format::zip;
+  return Format::none;
+}
+
+std::string format_name(Format format, Source file, std::string_view name) {
+  static constexpr std::array names{"", "zip", "asar", "tar", "deb", "rpm", "cpio", "7z", "pkg", "iso", "dmg", "squashfs"};
+  static constexpr std::array codec_names{"gzip", "xz", "zstd", "bzip2", "xz"};
+  if (format == Format::zip && has_any_suffix(name, {".ipa", ".apk"})) return ascii_lower(name.substr(name.size() - 3));
+  if (format != Format::compressed) return names.at(static_cast<std::size_t>(format));
+  const auto codec = codec_of(file.read_some(0, codec_magic_size));
+  if (!codec) throw Changed();
+  return codec_names.at(static_cast<std::size_t>(*codec));
+}
+
+ContainerPtr open_container(Format format, Source file, std::string_view name, Neighbourhood companions,
+                            const ScanLimits& limits) {
+  const auto unpacked = [&] {
+    constexpr std::uint64_t worth_a_thread = 256 << 10;
+    StreamPtr bytes = decompress_if_needed(stream_of(file));
+    return file.size < worth_a_thread || bytes->source() ? std::move(bytes) : read_ahead(std::move(bytes));
+  };
+  switch (format) {
+    case Format::zip: return open_zip(file, limits);
+    case Format::asar: return open_asar(file, std::move(companions), limits);
+    case Format::tar: return open_tar(unpacked());
+    case Format::cpio: return open_cpio(unpacked());
+    case Format::deb: return open_deb(file);
+    case Format::rpm: return open_rpm(file);
+    case Format::seven_zip: return open_7z(file);
+    case Format::xar: return open_xar(file);
+    case Format::iso: return open_iso(file);
+    case Format::compressed: return open_compressed_file(file, name);
+    default: throw std::logic_error("this format has no reader of its own");
+  }
+}
+
+ContainerPtr open_root_file(Format format, const Root& root, const ScanLimits& limits) {
+  if (!is_disk_image(format)) return open_container(format, *root.file, root.name, {.folder = root.folder}, limits);
+  if (root.seven_zip == nullptr) return nullptr;
+  return format == Format::dmg ? open_dmg(*root.seven_zip, limits) : open_squashfs(*root.seven_zip, limits);
+}
+
+}  // namespace rea::artifact

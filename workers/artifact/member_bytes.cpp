@@ -1,0 +1,121 @@
+#include "workers/artifact/member_bytes.h"
+
+#include <fmt/core.h>
+
+#include "ipc/text.h"
+#include "workers/artifact/names.h"
+
+namespace rea::artifact {
+
+bool place_member(Member& member, const std::string& prefix) {
+  ScannedEntry& entry = member.entry;
+  std::string path = normal_path(entry.path);
+  if (path.empty()) {
+    if (entry.kind == EntryKind::directory) return false;
+    throw artifact_failure(ArtifactFault::path, fmt::format("A {} in the package has no name.", name_of(entry.kind)),
+                           "Ask the package's maker for a well-formed one.");
+  }
+  entry.path = prefix.empty() ? std::move(path) : prefix + path;
+  if (!member.hard_link.empty()) member.hard_link = prefix + normal_path(member.hard_link);
+  if (entry.link_target) {
+    if (entry.link_target->size() > max_link_target_bytes) throw unreadable(entry.path, Damage("its target is over 4096 bytes long"));
+    entry.link_target = escape_invalid_utf8(*entry.link_target);
+  }
+  return true;
+}
+
+void charge_declared(Budget& budget, const Member& member, std::optional<std::uint64_t> packed) {
+  const ScannedEntry& entry = member.entry;
+  if (!entry.declared_size) return;
+  // Holes are not compression, and an unpacked file is not in its container.
+  if (member.is_sparse || entry.unpacked) packed.reset();
+  budget.charge(entry.path, 0, *entry.declared_size, entry.compressed_size ? entry.compressed_size : packed);
+}
+
+MemberBytes::MemberBytes(Container& container, Member& member, Budget& budget)
+    : entry_(member.entry), integrity_(member.integrity), budget_(budget), charged_(entry_.declared_size.value_or(0)) {
+  bytes_ = naming_damage(entry_.path, [&] { return container.open(member.handle, entry_); });
+  if (const std::uint64_t size = entry_.declared_size.value_or(0); size > charged_)
+    budget_.charge(entry_.path, std::exchange(charged_, size), size, std::nullopt);
+  if (integrity_ != nullptr && integrity_->block_size != 0 && !integrity_->blocks.empty() && charged_ > integrity_->block_size)
+    block_.emplace();
+}
+
+std::string_view MemberBytes::next() {
+  return entry_.sha256 ? std::string_view() : naming_damage(entry_.path, [&] { return read(); });
+}
+
+std::string_view MemberBytes::read() {
+  const std::string_view chunk = bytes_->next();
+  entry_.size += chunk.size();
+  // Signing an ASAR's companion changes its size. That is for the declared hash to report.
+  if (const auto declared = entry_.declared_size; declared && !entry_.unpacked) {
+    if (entry_.size > *declared) throw Damage("it holds more bytes than it declares");
+    if (chunk.empty() && entry_.size < *declared)
+      throw Damage(fmt::format("it is truncated, with {} of its {} bytes", entry_.size, *declared));
+  }
+  if (entry_.size > charged_) budget_.charge(entry_.path, std::exchange(charged_, entry_.size), entry_.size, entry_.compressed_size);
+  budget_.count_read(chunk.size());
+  whole_.update(chunk);
+  if (block_) hash_blocks(chunk);
+  if (chunk.empty()) finish();
+  return chunk;
+}
+
+void MemberBytes::hash_blocks(std::string_view chunk) {
+  while (!chunk.empty()) {
+    const std::string_view part = chunk.substr(0, integrity_->block_size - block_filled_);
+    chunk.remove_prefix(part.size());
+    block_->update(part);
+    block_filled_ = (block_filled_ + part.size()) % integrity_->block_size;
+    if (block_filled_ == 0) check_block(block_->finish());
+  }
+}
+
+void MemberBytes::check_block(const Digest& observed) {
+  const std::size_t index = blocks_checked_++;
+  if (!wrong_block_ && index < integrity_->blocks.size() && integrity_->blocks[index] != observed)
+    wrong_block_ = {integrity_->blocks[index], observed, index};
+}
+
+void MemberBytes::finish() {
+  const Digest observed = whole_.finish();
+  entry_.sha256 = observed;
+  if (integrity_ == nullptr) return;
+  if (integrity_->whole && *integrity_->whole != observed) {
+    entry_.contradiction = {*integrity_->whole, observed};
+    return;
+  }
+  if (integrity_->block_size == 0 || integrity_->blocks.empty()) return;
+  if (!block_ || block_filled_ > 0) check_block(block_ ? block_->finish() : observed);
+  // Electron's packer adds an empty block after a last one that is full.
+  if (blocks_checked_ + 1 == integrity_->blocks.size()) check_block(sha256(""));
+  entry_.contradiction = wrong_block_;
+  if (!wrong_block_ && blocks_checked_ != integrity_->blocks.size())
+    throw Damage(fmt::format("it has {} blocks but hashes for {}", blocks_checked_, integrity_->blocks.size()));
+}
+
+Failure integrity_mismatch(const ScannedEntry& entry) {
+  const IntegrityContradiction& contradiction = *entry.contradiction;
+  const std::string subject = contradiction.block ? fmt::format("Block {} of {}", *contradiction.block, quote(entry.path))
+                                                  : quote(entry.path);
+  return Failure(ErrorCode::artifact_integrity_mismatch,
+                 fmt::format("{} does not match the SHA-256 that its ASAR declares{}.", subject,
+                             entry.unpacked ? "; its bytes are in the .unpacked folder" : ""),
+                 "Get a fresh copy. To record the mismatch and go on, set REA_ARTIFACT_INTEGRITY_CONTINUE_ENABLED=true "
+                 "and pass integrity_policy=record-and-continue with integrity_continue_approved.")
+      .with("logical_path", entry.path)
+      .with("declared_sha256", contradiction.declared.hex())
+      .with("calculated_sha256", contradiction.observed.hex())
+      .with("unpacked", entry.unpacked);
+}
+
+bool may_stay_leaf(const Failure& failure, const ScanOptions& options) {
+  const Detail* detail = failure.error().detail("reason");
+  if (failure.error().code != ErrorCode::artifact_operation_failed || detail == nullptr) return false;
+  // An encrypted archive is not damaged; a file that changes under the scan spoils all of it.
+  const auto& reason = std::get<std::string>(*detail);
+  return reason == "unavailable" || (options.tolerates_damaged_members && reason != "integrity");
+}
+
+}  // namespace rea::artifact

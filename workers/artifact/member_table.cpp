@@ -1,0 +1,112 @@
+#include "workers/artifact/member_table.h"
+
+#include <fmt/core.h>
+
+#include "ipc/text.h"
+#include "workers/artifact/names.h"
+
+namespace rea::artifact {
+namespace {
+
+using Row = MemberTable::Row;
+
+void share_content(Row& link, const Row& holder, Budget& budget, const ScanLimits& limits) {
+  ScannedEntry& entry = link.member.entry;
+  const std::string path = std::move(entry.path);
+  entry = holder.member.entry;
+  entry.path = path;
+  link.contents = holder.contents;
+  for (ScannedEntry& inner : link.contents) {
+    inner.path.replace(0, holder.member.entry.path.size(), path);
+    budget.admit(inner.path);
+    check_path_length(limits, inner.path);
+    check_path_depth(limits, inner.path);
+  }
+}
+
+bool has_same_content(const ScannedEntry& left, const ScannedEntry& right) {
+  if (left.kind != right.kind) return false;
+  if (left.kind == EntryKind::file) return left.sha256 && left.sha256 == right.sha256 && !right.contradiction;
+  return left.link_target == right.link_target;
+}
+
+[[noreturn]] void throw_ambiguous(std::string message) {
+  throw artifact_failure(ArtifactFault::path, std::move(message),
+                         "Tools disagree on what such a package holds. Ask its maker for one without the conflict.");
+}
+
+}  // namespace
+
+void append_with_contents(Entries& entries, ScannedEntry file, Entries contents) {
+  const auto position = static_cast<std::uint32_t>(entries.size());
+  entries.push_back(std::move(file));
+  for (ScannedEntry& inner : contents) {
+    inner.container = inner.container ? position + 1 + *inner.container : position;
+    entries.push_back(std::move(inner));
+  }
+}
+
+Row& MemberTable::add(Member member) {
+  Row& row = rows_.emplace_back(Row{.member = std::move(member)});
+  const auto [first, is_new] = by_path_.emplace(row.member.entry.path, &row);
+  if (!is_new) row.repeats = first->second;
+  return row;
+}
+
+Row& MemberTable::target_of(const Row& link) {
+  const auto found = by_path_.find(link.member.hard_link);
+  if (found == by_path_.end() || found->second == &link || found->second->member.entry.kind == EntryKind::directory) {
+    throw unreadable(link.member.entry.path,
+                     Damage(fmt::format("it is a hard link to {}, which is no file of the archive", quote(link.member.hard_link))));
+  }
+  return *found->second;
+}
+
+// A tar stores the bytes with the first name of a file, and a cpio with the last.
+void MemberTable::resolve_hard_links(Budget& budget, const ScanLimits& limits) {
+  std::vector<std::pair<Row*, Row*>> links;
+  for (Row& row : rows_)
+    if (!row.member.hard_link.empty()) links.emplace_back(&row, &target_of(row));
+  // Sharing rewrites the paths that the index refers to.
+  by_path_.clear();
+  for (const auto& [link, target] : links)
+    if (link->member.entry.size > 0 && target->member.entry.size == 0) share_content(*target, *link, budget, limits);
+  for (const auto& [link, target] : links)
+    if (link->member.entry.size == 0) share_content(*link, *target, budget, limits);
+}
+
+// Beneath a link, an entry would be unpacked wherever that link points.
+void MemberTable::check_ancestors() const {
+  std::string_view checked_parent;
+  for (const Row& row : rows_) {
+    const std::string_view path = row.member.entry.path;
+    const std::string_view parent = path.substr(0, path.rfind('/') + 1);
+    if (parent == std::exchange(checked_parent, parent)) continue;
+    for (std::size_t slash = 0; (slash = parent.find('/', slash + 1)) != std::string_view::npos;) {
+      const auto found = by_path_.find(path.substr(0, slash));
+      if (found == by_path_.end() || found->second->member.entry.kind == EntryKind::directory) continue;
+      throw_ambiguous(fmt::format("The entry {} lies beneath {}, which is a {} and not a folder.", quote(path),
+                                  quote(found->first), name_of(found->second->member.entry.kind)));
+    }
+  }
+}
+
+Entries MemberTable::finish(Budget& budget, const ScanLimits& limits) && {
+  check_ancestors();
+  resolve_hard_links(budget, limits);
+  std::size_t count = 0;
+  for (const Row& row : rows_) {
+    count += 1 + row.contents.size();
+    if (row.repeats != nullptr && !has_same_content(row.repeats->member.entry, row.member.entry))
+      throw_ambiguous(fmt::format("The name {} occurs twice, with different content.", quote(row.member.entry.path)));
+  }
+  Entries entries;
+  entries.reserve(count);
+  for (; !rows_.empty(); rows_.pop_front()) {
+    Row& row = rows_.front();
+    if (row.repeats == nullptr) append_with_contents(entries, std::move(row.member.entry), std::move(row.contents));
+  }
+  return entries;
+}
+
+}  // namespace rea::artifact

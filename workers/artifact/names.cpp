@@ -1,0 +1,100 @@
+#include "workers/artifact/names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "ipc/collation.h"
+#include "ipc/text.h"
+
+namespace rea::artifact {
+namespace {
+
+bool is_ascii(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; });
+}
+
+}  // namespace
+
+std::string escape_invalid_utf8(std::string_view text) {
+  if (is_utf8(text)) return std::string(text);
+  std::string escaped;
+  for (std::size_t position = 0; position < text.size();) {
+    const std::size_t start = position;
+    next_code_point(text, position);
+    const std::string_view character = text.substr(start, position - start);
+    if (is_utf8(character)) {
+      escaped += character;
+    } else {
+      for (const unsigned char byte : character) escaped += fmt::format("\\x{:02x}", byte);
+    }
+  }
+  return escaped;
+}
+
+std::string normal_path(std::string_view stored) {
+  std::string path;
+  path.reserve(stored.size());
+  for (std::string_view rest = stored; !rest.empty();) {
+    const std::string_view part = rest.substr(0, rest.find('/'));
+    rest.remove_prefix(std::min(part.size() + 1, rest.size()));
+    if (part.empty() || part == ".") continue;
+    if (part == ".." || stored.starts_with('/')) throw_escaping_name(stored);
+    path.append(path.empty() ? "" : "/").append(part);
+  }
+  if (path.find('\0') != std::string::npos) {
+    throw artifact_failure(ArtifactFault::path, fmt::format("The entry name {} holds a NUL byte.", quote(stored)),
+                           "Treat the package as hostile: tools disagree on where such a name ends.");
+  }
+  return is_ascii(path) ? path : to_nfc(escape_invalid_utf8(path));
+}
+
+void throw_escaping_name(std::string_view stored) {
+  throw artifact_failure(ArtifactFault::path,
+                         fmt::format("The entry name {} leads outside the package's root.", quote(stored)),
+                         "Do not unpack this package with other tools: it would write outside the target folder.");
+}
+
+void check_path_length(const ScanLimits& limits, std::string_view path) {
+  if (path.size() <= limits.max_path_bytes) return;
+  throw artifact_failure(ArtifactFault::path,
+                         fmt::format("The path {} is {} bytes long, over the limit of {}.", quote(path), path.size(),
+                                     limits.max_path_bytes),
+                         "Raise max_path_bytes (--max-path-bytes).");
+}
+
+void check_path_depth(const ScanLimits& limits, std::string_view path) {
+  const auto depth = static_cast<std::size_t>(1 + std::count(path.begin(), path.end(), '/'));
+  if (depth <= limits.max_depth) return;
+  throw artifact_failure(
+      ArtifactFault::path,
+      fmt::format("The path {} is {} levels deep, over the limit of {}.", quote(path), depth, limits.max_depth),
+      "Raise max_depth (--max-depth).");
+}
+
+bool has_suffix(std::string_view name, std::string_view suffix) {
+  return name.size() >= suffix.size() && ascii_lower(name.substr(name.size() - suffix.size())) == suffix;
+}
+
+std::vector<std::size_t> collated_order(std::size_t count, const std::function<std::string(std::size_t)>& name_of) {
+  std::vector<std::string> keys(count);
+  for (std::size_t index = 0; index < count; ++index) keys[index] = icu_sort_key(name_of(index));
+  std::vector<std::size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
+    const int comparison = keys[left].compare(keys[right]);
+    return comparison != 0 ? comparison < 0 : name_of(left) < name_of(right);
+  });
+  return order;
+}
+
+Failure unreadable(std::string_view name, const Damage& damage) {
+  std::string message = fmt::format("Cannot read {}: {}.", quote(name), damage.what());
+  if (dynamic_cast<const Changed*>(&damage) != nullptr)
+    return artifact_failure(ArtifactFault::integrity, std::move(message), "Try again once nothing is writing to it.");
+  return artifact_failure(ArtifactFault::io, std::move(message),
+                          "Check that the file is complete and readable, or get a fresh copy.");
+}
+
+}  // namespace rea::artifact

@@ -1,0 +1,46 @@
+#pragma once
+
+// Entry names: their one normal form, their order, and failures that cite them.
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ipc/artifact.h"
+#include "workers/artifact/streams/bytes.h"
+
+namespace rea::artifact {
+
+// `text`, with \xNN for each byte that is not part of valid UTF-8, so that distinct names stay distinct.
+std::string escape_invalid_utf8(std::string_view text);
+
+// A stored name as UTF-8 in NFC, without `.` parts or spare slashes; empty for the root itself. Throws if
+// it could lead outside the root.
+std::string normal_path(std::string_view stored);
+
+[[noreturn]] void throw_escaping_name(std::string_view stored);
+
+void check_path_length(const ScanLimits& limits, std::string_view path);
+void check_path_depth(const ScanLimits& limits, std::string_view path);
+
+// `suffix` is in lower case and matches in any.
+bool has_suffix(std::string_view name, std::string_view suffix);
+
+// The numbers below `count`, in the ICU order of their names; equal ones by their bytes.
+std::vector<std::size_t> collated_order(std::size_t count, const std::function<std::string(std::size_t)>& name_of);
+
+Failure unreadable(std::string_view name, const Damage& damage);
+
+// Runs `work`, and turns any Damage into a Failure that names what was being read.
+template <class Work>
+auto naming_damage(std::string_view name, Work work) {
+  try {
+    return work();
+  } catch (const Damage& damage) {
+    throw unreadable(name, damage);
+  }
+}
+
+}  // namespace rea::artifact

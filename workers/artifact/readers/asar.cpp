@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include "ipc/text.h"
+#include "workers/artifact/folder_access.h"
+#include "workers/artifact/names.h"
+#include "workers/artifact/readers/asar_header.h"
+#include "workers/artifact/readers/readers.h"
+
+namespace rea::artifact {
+namespace {
+
+constexpr std::uint64_t max_header_bytes = 256 << 20;
+
+class AsarReader final : public Container {
+ public:
+  AsarReader(Source file, Neighbourhood companions, const ScanLimits& limits) : companions_(std::move(companions)) {
+    const std::string sizes = file.read(0, 16);
+    const std::uint64_t json_size = le32(sizes, 12);
+    if (json_size > max_header_bytes) throw Damage("its ASAR header is over 256 MiB");
+    data_ = file.from(std::uint64_t{8} + le32(sizes, 4));
+    records_ = parse_asar_header(file.read(16, json_size), limits);
+    order_ = collated_order(records_.size(), [&](std::size_t index) { return records_[index].path; });
+  }
+
+  std::optional<Member> next() override {
+    if (position_ == order_.size()) return std::nullopt;
+    const std::size_t handle = order_[position_++];
+    const AsarRecord& record = records_[handle];
+    Member member{.entry = {.path = record.path, .executable = record.is_executable}, .handle = handle};
+    if (record.is_directory) {
+      member.entry.kind = EntryKind::directory;
+    } else if (record.link) {
+      member.entry.kind = EntryKind::symlink;
+      member.entry.link_target = record.link;
+    } else {
+      describe_file(record, member);
+    }
+    return member;
+  }
+
+  StreamPtr open(std::size_t handle, ScannedEntry& /*entry*/) override {
+    const AsarRecord& record = records_[handle];
+    if (!record.is_unpacked) return stream_of(data_.part(*record.offset, *record.size));
+    Fd companion = companions_.folder->open(companions_.prefix + record.path);
+    const struct stat status = status_of(companion.get());
+    return open_disk_file(std::move(companion), status);
+  }
+
+  [[nodiscard]] bool has_random_access() const override { return true; }
+
+ private:
+  void describe_file(const AsarRecord& record, Member& member) const {
+    if (!record.size || (!record.is_unpacked && !record.offset))
+      throw Damage(fmt::format("its entry {} has no valid size and offset", quote(record.path)));
+    member.entry.declared_size = record.size;
+    member.entry.unpacked = record.is_unpacked;
+    member.integrity = &record.integrity;
+    if (record.is_unpacked) {
+      if (!has_companion(record))
+        member.entry.limitation = "The entry is kept beside its ASAR, in the .unpacked folder, and no file is there.";
+    } else if (*record.offset > data_.size || *record.size > data_.size - *record.offset) {
+      throw Damage(fmt::format("the archive is truncated: its entry {} ends past the end", quote(record.path)));
+    }
+  }
+
+  [[nodiscard]] bool has_companion(const AsarRecord& record) const {
+    if (companions_.folder == nullptr) return false;
+    // In a folder that holds the ASAR too, `..` would reach its other files.
+    static_cast<void>(normal_path(record.path));
+    const auto mode = companions_.folder->mode_of(companions_.prefix + record.path);
+    return mode && S_ISREG(*mode);
+  }
+
+  Neighbourhood companions_;
+  Source data_;
+  std::vector<AsarRecord> records_;
+  std::vector<std::size_t> order_;
+  std::size_t position_ = 0;
+};
+
+}  // namespace
+
+ContainerPtr open_asar(Source file, Neighbourhood companions, const ScanLimits& limits) {
+  return std::make_unique<AsarReader>(file, std::move(companions), limits);
+}
+
+}  // namespace rea::artifact

@@ -1,0 +1,285 @@
+#include "workers/artifact/scanner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <future>
+#include <mutex>
+#include <stop_token>
+
+#include "ipc/text.h"
+#include "workers/artifact/companions.h"
+#include "workers/artifact/member_bytes.h"
+#include "workers/artifact/member_table.h"
+#include "workers/artifact/names.h"
+#include "workers/artifact/readers/readers.h"
+#include "workers/artifact/slice_hasher.h"
+#include "workers/artifact/streams/parallel.h"
+
+namespace rea::artifact {
+namespace {
+
+// Threads take turns with spools above this size, so that memory does not grow with the core count.
+constexpr std::uint64_t large_spool = 32 << 20;
+
+// Where a container stands among the archives around it.
+struct Level {
+  std::string name;                     // for messages
+  std::string prefix;                   // of its members' paths
+  std::optional<std::uint64_t> packed;  // its size; none for the folder
+  std::uint32_t expansions_left = 0;
+  std::uint64_t spooled = 0;
+  bool has_spool_turn = false;
+};
+
+class Scanner {
+ public:
+  Scanner(const Root& root, const ScanOptions& options, Reach reach, Activity& activity)
+      : root_(root), options_(options), reach_(reach), budget_(options.limits, activity) {}
+
+  Scan run() && {
+    if (root_.file) {
+      naming_damage(root_.name, [&] { scan_file(*root_.file); });
+    } else {
+      scan_.format = "directory";
+      scan_.entries = scan_container(*open_folder(*root_.folder, [](const std::string&) { return true; }), top_level());
+    }
+    adopt_companions(scan_.entries, awaited_hashes_);
+    check_contradictions();
+    quarantine_companions(scan_.entries);
+    std::sort(scan_.limitations.begin(), scan_.limitations.end());
+    return std::move(scan_);
+  }
+
+ private:
+  using Row = MemberTable::Row;
+
+  [[nodiscard]] Level top_level() const {
+    return {.name = root_.name,
+            .packed = root_.file ? std::optional(root_.file->size) : std::nullopt,
+            .expansions_left = options_.expand_depth};
+  }
+
+  [[nodiscard]] bool is_leaf(Format format) const {
+    return format == Format::none || (format == Format::compressed && !options_.expands_compressed_files);
+  }
+
+  void scan_file(Source file) {
+    budget_.check_root(root_.name, file.size);
+    const std::string head = file.read_some(0, head_size);
+    const Format format = detect_format(file, root_.name);
+    scan_.magic = magic_of(head);
+    scan_.size = file.size;
+    if (is_leaf(format) || (reach_ == Reach::loose_files && format != Format::asar)) return scan_leaf(file, head);
+
+    scan_.format = format_name(format, file, root_.name);
+    // The root's hash cannot be split among cores, so it starts first and runs beside the members.
+    std::packaged_task<Digest(std::stop_token)> hashing([&](const std::stop_token& stop) { return hash_root(file, nullptr, stop); });
+    std::future<Digest> digest = hashing.get_future();
+    const std::jthread hasher(std::move(hashing));
+    if (const ContainerPtr container = open_root_file(format, root_, options_.limits)) {
+      scan_.entries = scan_container(*container, top_level());
+    } else {
+      scan_.limitations.emplace_back(unapproved_image);
+    }
+    scan_.sha256 = digest.get();
+  }
+
+  void scan_leaf(Source file, std::string_view head) {
+    std::optional<SliceHasher> slices;
+    if (scan_.magic == Magic::mach_o_universal && reach_ == Reach::everything) slices.emplace(head);
+    scan_.sha256 = hash_root(file, slices ? &*slices : nullptr, {});
+    if (!slices) return;
+    std::string limitation;
+    scan_.format = "mach-o-universal";
+    scan_.entries = admitted(slices->finish("", limitation));
+    if (!limitation.empty()) scan_.limitations.push_back(std::move(limitation));
+  }
+
+  Digest hash_root(Source file, SliceHasher* slices, const std::stop_token& stop) {
+    Sha256 hasher;
+    const StreamPtr bytes = stream_of(file);
+    for (std::string_view chunk; !stop.stop_requested() && !(chunk = bytes->next()).empty();) {
+      hasher.update(chunk);
+      if (slices != nullptr) slices->update(chunk);
+      budget_.count_read(chunk.size());
+    }
+    return hasher.finish();
+  }
+
+  Entries admitted(Entries entries) {
+    for (const ScannedEntry& entry : entries) admit(entry.path);
+    return entries;
+  }
+
+  void admit(std::string_view path) {
+    budget_.admit(path);
+    check_path_length(options_.limits, path);
+    check_path_depth(options_.limits, path);
+  }
+
+  Entries scan_container(Container& container, const Level& level) {
+    MemberTable table;
+    std::vector<std::size_t> unread;
+    while (auto member = next_member(container, level, table)) {
+      Row& row = table.add(std::move(*member));
+      if (!has_bytes(row.member)) continue;
+      if (container.has_random_access()) {
+        unread.push_back(table.size() - 1);
+      } else {
+        read_member(container, row, level);
+      }
+    }
+    // Large members go first, so that no core is left with one at the end; the rest keep their order on disk.
+    std::stable_partition(unread.begin(), unread.end(),
+                          [&](std::size_t index) { return table[index].member.entry.declared_size > chunk_size * 8; });
+    run_in_parallel(unread, [&](std::size_t index) { read_member(container, table[index], level); });
+
+    Entries entries = std::move(table).finish(budget_, options_.limits);
+    const std::lock_guard lock(mutex_);
+    for (const std::string& limitation : container.limitations)
+      scan_.limitations.push_back(level.prefix.empty() ? limitation : fmt::format("{}: {}", quote(level.name), limitation));
+    return entries;
+  }
+
+  static bool has_bytes(const Member& member) {
+    return member.entry.kind == EntryKind::file && member.entry.limitation.empty() &&
+           (member.hard_link.empty() || member.entry.declared_size > 0U);
+  }
+
+  // With its full path, and within the limits.
+  std::optional<Member> next_member(Container& container, const Level& level, MemberTable& earlier) {
+    while (auto member = next_stored(container, earlier)) {
+      ScannedEntry& entry = member->entry;
+      const bool is_covered = reach_ == Reach::loose_files && level.packed && !entry.unpacked;
+      if (!place_member(*member, level.prefix) || is_covered) {
+        budget_.admit(level.name);
+        continue;
+      }
+      admit(entry.path);
+      if (entry.kind != EntryKind::directory) charge_declared(budget_, *member, level.packed);
+      if (reach_ == Reach::loose_files) member->integrity = nullptr;
+      if (entry.unpacked && !entry.limitation.empty() && member->integrity != nullptr && member->integrity->whole) {
+        const std::lock_guard lock(mutex_);
+        awaited_hashes_.emplace(entry.path, *member->integrity->whole);
+      }
+      return member;
+    }
+    return std::nullopt;
+  }
+
+  static std::optional<Member> next_stored(Container& container, MemberTable& earlier) {
+    try {
+      return container.next();
+    } catch (const Damage& damage) {
+      if (earlier.size() == 0 || container.has_random_access()) throw;
+      throw Damage(fmt::format("after its entry {}, {}", quote(earlier[earlier.size() - 1].member.entry.path), damage.what()));
+    }
+  }
+
+  [[nodiscard]] bool should_try_expanding(const ScannedEntry& entry, std::string_view head, const Level& level) const {
+    if (reach_ != Reach::everything) return false;
+    if (level.expansions_left > 0) return may_be_container(head, entry.path);
+    return !level.packed && has_suffix(entry.path, ".asar");
+  }
+
+  void read_member(Container& container, Row& row, const Level& level) {
+    ScannedEntry& entry = row.member.entry;
+    Cursor bytes(std::make_unique<MemberBytes>(container, row.member, budget_));
+    const std::string_view head = bytes.peek(1).size() == entry.declared_size ? bytes.peek(1) : bytes.peek(head_size);
+    entry.magic = magic_of(head);
+    if (entry.magic == Magic::mach_o_universal && reach_ == Reach::everything) return read_universal(bytes, head, row);
+    if (should_try_expanding(entry, head, level)) return read_archive(container, bytes, row, level);
+    while (!bytes.next().empty()) continue;
+    fail_on_contradiction(entry);
+  }
+
+  void read_universal(Stream& bytes, std::string_view head, Row& row) {
+    ScannedEntry& entry = row.member.entry;
+    SliceHasher slices(head);
+    for (std::string_view chunk; !(chunk = bytes.next()).empty();) slices.update(chunk);
+    fail_on_contradiction(entry);
+    if (entry.contradiction) return;
+    row.contents = admitted(slices.finish(entry.path + '/', entry.limitation));
+    entry.expanded = !row.contents.empty();
+  }
+
+  void read_archive(const Container& container, Stream& bytes, Row& row, const Level& level) {
+    ScannedEntry& entry = row.member.entry;
+    Level inner{.name = entry.path,
+                .prefix = entry.path + '/',
+                .expansions_left = std::max(level.expansions_left, 1U) - 1,
+                .spooled = level.spooled,
+                .has_spool_turn = level.has_spool_turn};
+    std::unique_lock turn(spool_turn_, std::defer_lock);
+    std::optional<Spool> spool;
+    if (!bytes.source()) spool.emplace();
+    for (std::string_view chunk; !(chunk = bytes.next()).empty();) {
+      if (!spool) continue;
+      inner.spooled += chunk.size();
+      if (inner.spooled > large_spool && !std::exchange(inner.has_spool_turn, true)) turn.lock();
+      if (inner.spooled <= max_spooled_bytes) spool->append(chunk);
+    }
+    fail_on_contradiction(entry);
+    if (entry.contradiction) return;
+    if (inner.spooled > max_spooled_bytes) {
+      entry.limitation = too_large_to_spool;
+      return;
+    }
+    inner.packed = entry.size;
+    expand(row, spool ? spool->source() : *bytes.source(), container.neighbourhood(row.member.handle), inner,
+           level.expansions_left == 0);
+  }
+
+  void expand(Row& row, Source file, Neighbourhood companions, const Level& level, bool only_asar) {
+    ScannedEntry& entry = row.member.entry;
+    try {
+      naming_damage(entry.path, [&] {
+        const Format format = detect_format(file, entry.path);
+        if (is_leaf(format) || (only_asar && format != Format::asar)) return;
+        if (is_disk_image(format)) {
+          entry.limitation = nested_image;
+          return;
+        }
+        row.contents = scan_container(*open_container(format, file, entry.path, companions, options_.limits), level);
+        entry.expanded = true;
+      });
+    } catch (const Failure& failure) {
+      if (!may_stay_leaf(failure, options_)) throw;
+      entry.limitation = fmt::format("The archive was hashed but not expanded. {}", failure.what());
+    }
+  }
+
+  void fail_on_contradiction(const ScannedEntry& entry) const {
+    if (entry.contradiction && !options_.records_contradictions) throw integrity_mismatch(entry);
+  }
+
+  void check_contradictions() const {
+    std::uint32_t count = 0;
+    for (const ScannedEntry& entry : scan_.entries) {
+      fail_on_contradiction(entry);
+      if (!entry.contradiction || ++count <= options_.max_integrity_mismatches) continue;
+      throw artifact_failure(ArtifactFault::limit,
+                             fmt::format("At {}, more entries contradict their declared hashes than the limit of {}.",
+                                         quote(entry.path), options_.max_integrity_mismatches),
+                             "Get a fresh copy, or raise max_integrity_mismatches (--max-integrity-mismatches).");
+    }
+  }
+
+  const Root& root_;
+  const ScanOptions& options_;
+  Reach reach_;
+  Budget budget_;
+  std::mutex spool_turn_;
+  std::mutex mutex_;  // for the scan's limitations and for what follows
+  std::map<std::string, Digest> awaited_hashes_;
+  Scan scan_;
+};
+
+}  // namespace
+
+Scan scan(const Root& root, const ScanOptions& options, Reach reach, Activity& activity) {
+  return Scanner(root, options, reach, activity).run();
+}
+
+}  // namespace rea::artifact

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ipc/artifact.h"
+#include "workers/artifact/budget.h"
+#include "workers/artifact/formats.h"
+
+namespace rea::artifact {
+
+enum class Reach : std::uint8_t {
+  everything,
+  loose_files,  // only what the root's digest does not cover: a folder's members, an ASAR's companions
+};
+
+Scan scan(const Root& root, const ScanOptions& options, Reach reach, Activity& activity);
+
+}  // namespace rea::artifact

@@ -1,0 +1,292 @@
+#include "workers/artifact/streams/codecs.h"
+
+#include <bzlib.h>
+#include <fmt/core.h>
+#include <isa-l/igzip_lib.h>
+#include <libdeflate.h>
+#include <lzma.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <bit>
+#include <new>
+#include <utility>
+
+namespace rea::artifact {
+namespace {
+
+using namespace std::string_view_literals;
+
+// The window that a stream may ask for: four times what the strongest presets of xz and zstd use.
+constexpr int max_window_log = 29;
+
+template <class Byte>
+Byte* as_bytes(const char* bytes) {
+  // The C libraries take their input through pointers that are not const, and do not write to it.
+  return reinterpret_cast<Byte*>(const_cast<char*>(bytes));
+}
+
+[[noreturn]] void throw_corrupt(std::string_view codec) {
+  throw Damage(fmt::format("the {} data is corrupt", codec));
+}
+
+// The loop that every library shares.
+class Decoder : public Stream {
+ public:
+  enum class Members : std::uint8_t { one, many };
+
+  Decoder(StreamPtr input, Members members) : input_(std::move(input)), members_(members) {}
+
+  std::string_view next() final {
+    while (is_inside_member_ || begin_next_member()) {
+      const std::string_view available = input_.peek(1);
+      const Step done = step(available, output_.span());
+      input_.consume(available.size() - done.input_left);
+      is_inside_member_ = !done.has_ended;
+      if (done.output_left < output_.size()) return {output_.data(), output_.size() - done.output_left};
+      if (is_inside_member_ && done.input_left == available.size()) throw_truncated();
+    }
+    return {};
+  }
+
+ protected:
+  struct Step {
+    std::size_t input_left = 0;
+    std::size_t output_left = 0;
+    bool has_ended = false;
+  };
+
+  virtual void begin_member(Cursor& input) = 0;
+  virtual Step step(std::string_view input, std::span<char> output) = 0;
+
+ private:
+  bool begin_next_member() {
+    if (std::exchange(has_begun_, true) && (members_ == Members::one || !skip_padding())) return false;
+    begin_member(input_);
+    return true;
+  }
+
+  // False if the input ends in it.
+  bool skip_padding() {
+    for (std::string_view bytes; !(bytes = input_.peek(1)).empty();) {
+      const std::size_t zeros = std::min(bytes.find_first_not_of('\0'), bytes.size());
+      input_.consume(zeros);
+      if (zeros < bytes.size()) return true;
+    }
+    return false;
+  }
+
+  Cursor input_;
+  Members members_;
+  Buffer output_{chunk_size};
+  bool has_begun_ = false;
+  bool is_inside_member_ = false;
+};
+
+class Inflater : public Decoder {
+ public:
+  using Decoder::Decoder;
+
+ protected:
+  void begin_member(Cursor& /*input*/) override { isal_inflate_init(&state_); }
+
+  Step step(std::string_view input, std::span<char> output) final {
+    state_.next_in = as_bytes<std::uint8_t>(input.data());
+    state_.avail_in = static_cast<std::uint32_t>(input.size());
+    state_.next_out = as_bytes<std::uint8_t>(output.data());
+    state_.avail_out = static_cast<std::uint32_t>(output.size());
+    const int status = isal_inflate(&state_);
+    if (status == ISAL_INCORRECT_CHECKSUM) throw Damage("the gzip data fails its CRC check");
+    if (status != ISAL_DECOMP_OK) throw_corrupt("Deflate");
+    return {state_.avail_in, state_.avail_out, state_.block_state == ISAL_BLOCK_FINISH};
+  }
+
+  inflate_state state_{};
+};
+
+class GzipDecoder final : public Inflater {
+ public:
+  explicit GzipDecoder(StreamPtr input) : Inflater(std::move(input), Members::many) {}
+
+ private:
+  // ISA-L 2.30 loses its place in a header that spans two reads, so it is given only what follows.
+  void begin_member(Cursor& input) override {
+    enum Flag : std::uint8_t { header_crc = 2, extra = 4, name = 8, comment = 16 };
+    if (codec_of(input.peek(3)) != Codec::gzip) throw Damage("other data follows the end of the gzip stream");
+    const auto flags = static_cast<std::uint8_t>(input.take(10)[3]);
+    if (flags & extra) input.take(le16(input.take(2), 0));
+    if (flags & name) skip_text(input);
+    if (flags & comment) skip_text(input);
+    if (flags & header_crc) input.take(2);
+    Inflater::begin_member(input);
+    state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+  }
+
+  static void skip_text(Cursor& input) {
+    while (input.take(1)[0] != '\0') continue;
+  }
+};
+
+// libdeflate is quicker to start than ISA-L, which counts for the thousands of small files in a ZIP.
+class WholeInflater final : public Stream {
+ public:
+  static constexpr std::uint64_t max_size = 256 << 10;
+
+  WholeInflater(Source input, std::uint64_t size) : output_(size) {
+    thread_local const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> library(
+        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    if (!library) throw std::bad_alloc();
+    const Buffer compressed(input.size);
+    input.read(0, compressed.span());
+    const auto status = libdeflate_deflate_decompress(library.get(), compressed.data(), compressed.size(),
+                                                      output_.data(), output_.size(), &unread_);
+    if (status == LIBDEFLATE_INSUFFICIENT_SPACE) throw Damage("it holds more bytes than it declares");
+    if (status != LIBDEFLATE_SUCCESS) throw_corrupt("Deflate");
+  }
+
+  std::string_view next() override { return {output_.data(), std::exchange(unread_, 0)}; }
+
+ private:
+  Buffer output_;
+  std::size_t unread_ = 0;
+};
+
+class LzmaDecoder : public Decoder {
+ public:
+  LzmaDecoder(StreamPtr input, Codec codec)
+      : Decoder(std::move(input), codec == Codec::xz ? Members::many : Members::one), codec_(codec) {}
+  ~LzmaDecoder() override { lzma_end(&state_); }
+
+ protected:
+  void begin_member(Cursor& /*input*/) override {
+    constexpr std::uint64_t memory_limit = (std::uint64_t{1} << max_window_log) + (1 << 20);
+    const lzma_ret status = codec_ == Codec::xz ? lzma_stream_decoder(&state_, memory_limit, 0)
+                                                : lzma_alone_decoder(&state_, memory_limit);
+    if (status != LZMA_OK) throw std::bad_alloc();
+  }
+
+  Step step(std::string_view input, std::span<char> output) final {
+    state_.next_in = as_bytes<std::uint8_t>(input.data());
+    state_.avail_in = input.size();
+    state_.next_out = as_bytes<std::uint8_t>(output.data());
+    state_.avail_out = output.size();
+    const lzma_ret status = lzma_code(&state_, LZMA_RUN);
+    if (status == LZMA_MEMLIMIT_ERROR) throw Damage("the compressed data asks for a dictionary over 512 MiB");
+    if (status != LZMA_OK && status != LZMA_STREAM_END && status != LZMA_BUF_ERROR)
+      throw_corrupt(codec_ == Codec::xz ? "xz" : "LZMA");
+    return {state_.avail_in, state_.avail_out, status == LZMA_STREAM_END};
+  }
+
+ private:
+  Codec codec_;
+  lzma_stream state_{};
+};
+
+// ZIP keeps the five bytes of properties that a .lzma file begins with, but not the size that follows.
+class ZipLzmaDecoder final : public LzmaDecoder {
+ public:
+  ZipLzmaDecoder(StreamPtr input, std::uint64_t size) : LzmaDecoder(std::move(input), Codec::lzma), size_(size) {}
+
+ private:
+  void begin_member(Cursor& input) override {
+    if (le16(input.take(4), 2) != 5) throw_corrupt("LZMA");
+    std::string header(input.take(5));
+    for (unsigned shift = 0; shift < 64; shift += 8) header += static_cast<char>(size_ >> shift);
+    LzmaDecoder::begin_member(input);
+    char no_output = 0;
+    step(header, {&no_output, 1});
+  }
+
+  std::uint64_t size_;
+};
+
+class ZstdDecoder final : public Decoder {
+ public:
+  explicit ZstdDecoder(StreamPtr input) : Decoder(std::move(input), Members::many) {}
+
+ private:
+  void begin_member(Cursor& /*input*/) override {
+    if (!state_) throw std::bad_alloc();
+    ZSTD_DCtx_setParameter(state_.get(), ZSTD_d_windowLogMax, max_window_log);
+  }
+
+  Step step(std::string_view input, std::span<char> output) override {
+    ZSTD_inBuffer in{input.data(), input.size(), 0};
+    ZSTD_outBuffer out{output.data(), output.size(), 0};
+    const std::size_t status = ZSTD_decompressStream(state_.get(), &out, &in);
+    if (ZSTD_isError(status)) throw Damage(fmt::format("the zstd data is unreadable ({})", ZSTD_getErrorName(status)));
+    return {in.size - in.pos, out.size - out.pos, status == 0};
+  }
+
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
+class Bzip2Decoder final : public Decoder {
+ public:
+  explicit Bzip2Decoder(StreamPtr input) : Decoder(std::move(input), Members::many) {}
+  ~Bzip2Decoder() override { BZ2_bzDecompressEnd(&state_); }
+
+ private:
+  void begin_member(Cursor& /*input*/) override {
+    BZ2_bzDecompressEnd(&state_);
+    if (BZ2_bzDecompressInit(&state_, 0, 0) != BZ_OK) throw std::bad_alloc();
+  }
+
+  Step step(std::string_view input, std::span<char> output) override {
+    state_.next_in = as_bytes<char>(input.data());
+    state_.avail_in = static_cast<unsigned>(input.size());
+    state_.next_out = output.data();
+    state_.avail_out = static_cast<unsigned>(output.size());
+    const int status = BZ2_bzDecompress(&state_);
+    if (status != BZ_OK && status != BZ_STREAM_END) throw_corrupt("bzip2");
+    return {state_.avail_in, state_.avail_out, status == BZ_STREAM_END};
+  }
+
+  bz_stream state_{};
+};
+
+// The format has no magic: this is the header that its tools write unless told otherwise.
+bool is_lzma_header(std::string_view head) {
+  constexpr std::uint64_t unknown_size = ~std::uint64_t{0};
+  if (head.size() < codec_magic_size || !head.starts_with("\x5d\0\0"sv)) return false;
+  const std::uint64_t size = le64(head, 5);
+  return std::has_single_bit(le32(head, 1)) && (size == unknown_size || (size != 0 && size >> 38 == 0));
+}
+
+}  // namespace
+
+std::optional<Codec> codec_of(std::string_view head) {
+  if (head.starts_with("\x1f\x8b\x08")) return Codec::gzip;
+  if (head.starts_with("\xfd" "7zXZ\0"sv)) return Codec::xz;
+  // pzstd begins with a skippable frame.
+  if (head.starts_with("\x28\xb5\x2f\xfd") || head.starts_with("P*M\x18")) return Codec::zstd;
+  if (head.starts_with("BZh") && (has_at(head, 4, "1AY&SY") || has_at(head, 4, "\x17rE8P\x90"))) return Codec::bzip2;
+  if (is_lzma_header(head)) return Codec::lzma;
+  return std::nullopt;
+}
+
+StreamPtr decompress(Codec codec, StreamPtr input) {
+  switch (codec) {
+    case Codec::gzip: return std::make_unique<GzipDecoder>(std::move(input));
+    case Codec::zstd: return std::make_unique<ZstdDecoder>(std::move(input));
+    case Codec::bzip2: return std::make_unique<Bzip2Decoder>(std::move(input));
+    default: return std::make_unique<LzmaDecoder>(std::move(input), codec);
+  }
+}
+
+StreamPtr decompress_if_needed(StreamPtr input) {
+  auto cursor = std::make_unique<Cursor>(std::move(input));
+  const auto codec = codec_of(cursor->peek(codec_magic_size));
+  return codec ? decompress(*codec, std::move(cursor)) : std::move(cursor);
+}
+
+StreamPtr inflate_raw(Source input, std::uint64_t size) {
+  if (std::max(input.size, size) <= WholeInflater::max_size) return std::make_unique<WholeInflater>(input, size);
+  return std::make_unique<Inflater>(stream_of(input), Decoder::Members::one);
+}
+
+StreamPtr decompress_zip_lzma(Source input, std::uint64_t size) {
+  return std::make_unique<ZipLzmaDecoder>(stream_of(input), size);
+}
+
+}  // namespace rea::artifact
