@@ -1,0 +1,66 @@
+#pragma once
+
+// The broker's side of the artifact worker. Operations use scan.h, identify.h and fetch.h instead.
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/operations/packages/folder_gate.h"
+#include "broker/operations/packages/scan.h"
+#include "broker/operations/session.h"
+#include "ipc/artifact.h"
+
+namespace rea {
+
+class Worker;
+
+// A root, opened through its permit.
+struct OpenPackage {
+  static OpenPackage of(PackageRoot root);
+
+  std::string name;
+  Fd file;    // empty for a folder
+  Fd folder;  // that folder, or the file's `.unpacked` companion if it has one
+};
+
+// Where fetched bytes go: into one file, or into a new file for each wanted entry.
+struct FetchOutput {
+  std::optional<int> batch;
+  FolderGate::MakeOutput make_file;
+};
+
+// One worker for one job. Every reply is checked before it is returned.
+class ArtifactWorker {
+ public:
+  // `package` must outlive it.
+  ArtifactWorker(const Call& call, const OpenPackage& package, ScanOptions options = {}, const FetchOutput& output = {});
+  ArtifactWorker(const ArtifactWorker&) = delete;
+  ArtifactWorker& operator=(const ArtifactWorker&) = delete;
+  ~ArtifactWorker();
+
+  // All but `path`.
+  TargetIdentity identify();
+  Scan scan(bool loose_files_only, const ProgressSink& progress);
+  std::vector<FetchedEntry> fetch(const std::vector<WantedEntry>& wanted, std::uint64_t max_bytes);
+
+ private:
+  template <class Prepare>
+  auto ask(Prepare prepare);
+  void wait(const ProgressSink& progress);
+  void read_entries(Scan& scan, std::size_t count);
+
+  const Call& call_;
+  const OpenPackage& package_;
+  ScanOptions options_;
+  std::optional<FolderGate> gate_;
+  std::unique_ptr<Worker> worker_;
+};
+
+// Throws `failure` with the call's name as its `operation`, if it is an artifact failure.
+[[noreturn]] void throw_for(const Call& call, Failure failure);
+
+}  // namespace rea

@@ -1,0 +1,34 @@
+#include "broker/operations/packages/scan.h"
+
+#include <fmt/core.h>
+
+#include "broker/operations/packages/artifact_worker.h"
+
+namespace rea {
+
+Scan scan_package(const Call& call, PackageRoot root, const ScanOptions& options, const ProgressSink& progress) {
+  const OpenPackage package = OpenPackage::of(root);
+  return ArtifactWorker(call, package, options).scan(false, progress);
+}
+
+Digest fingerprint_package(const Call& call, PackageRoot root, const ScanOptions& options, const ProgressSink& progress) {
+  const OpenPackage package = OpenPackage::of(root);
+  return fingerprint_of(ArtifactWorker(call, package, options).scan(true, progress));
+}
+
+Digest fingerprint_of(const Scan& scan) {
+  Sha256 hasher;
+  const auto add = [&](std::string_view text) { hasher.update(fmt::format("{}:{}", text.size(), text)); };
+  add(scan.sha256 ? scan.sha256->hex() : "");
+  for (const ScannedEntry& entry : scan.entries) {
+    const bool is_loose = !entry.container && (!scan.sha256 || entry.unpacked);
+    if (!is_loose) continue;
+    add(entry.path);
+    add(fmt::format("{} {:o} {} {}", name_of(entry.kind), entry.mode.value_or(0), entry.sha256 ? entry.sha256->hex() : "",
+                    entry.capabilities));
+    add(entry.link_target.value_or(""));
+  }
+  return hasher.finish();
+}
+
+}  // namespace rea
