@@ -33,9 +33,9 @@ struct ScanOptions {
   ScanLimits limits;
   bool records_contradictions = false;  // instead of failing at the first
   std::uint32_t max_integrity_mismatches = 10;
-  std::uint32_t expand_depth = 0;        // an ASAR in a folder is expanded even at 0
-  bool expands_compressed_files = true;  // false leaves a nested `notes.gz` a leaf; a `.tar.gz` still opens
-  bool reads_disk_images = false;        // needs a native_mount permit
+  std::uint32_t expand_depth = 0;          // an ASAR in a folder is expanded even at 0
+  bool expands_compressed_files = true;    // false leaves a nested `notes.gz` a leaf; a `.tar.gz` still opens
+  bool reads_disk_images = false;          // needs a native_mount permit
   bool tolerates_damaged_members = false;  // a nested archive that cannot be read stays a leaf that says why
 
   bool operator==(const ScanOptions&) const = default;

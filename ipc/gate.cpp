@@ -16,7 +16,8 @@ namespace {
 // A reply is its error number, then its text, with at most one descriptor alongside.
 class ReplyPacket {
  public:
-  ReplyPacket(int& error, std::span<char> text) : parts_{{{&error, sizeof error}, {text.data(), text.size()}}} {
+  ReplyPacket(int& error, std::span<char> text)
+      : parts_{{{&error, sizeof error}, {text.data(), text.size()}}} {
     header.msg_iov = parts_.data();
     header.msg_iovlen = parts_.size();
     header.msg_control = control_.data();
@@ -73,8 +74,8 @@ GateReply Gate::ask(GateRequest request, std::string_view argument) {
 
   const std::lock_guard lock(mutex_);
   write_all(socket_.get(), static_cast<char>(request) + std::string(argument));
-  const auto size = static_cast<std::size_t>(
-      checked(TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &packet.header, MSG_CMSG_CLOEXEC)), "read from a gate"));
+  const auto size = static_cast<std::size_t>(checked(
+      TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &packet.header, MSG_CMSG_CLOEXEC)), "read from a gate"));
   if (size < sizeof reply.error) return {.error = EPIPE};
   reply.text.assign(text.data(), size - sizeof reply.error);
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header)) {

@@ -7,12 +7,14 @@
 namespace rea {
 
 // Each family of operations declares itself. Their order here is that of tools/list and of the help.
+void add_target_tools(Catalog& catalog);
 void add_session(Catalog& catalog);
 
 namespace {
 
 Catalog assemble() {
   Catalog all;
+  add_target_tools(all);
   add_session(all);
   return all;
 }

@@ -20,20 +20,23 @@ namespace {
 
 Digest digest_of(Stream& bytes, Activity& activity) {
   Sha256 hasher;
-  for (std::string_view chunk; !(chunk = bytes.next()).empty(); activity.bytes += chunk.size()) hasher.update(chunk);
+  for (std::string_view chunk; !(chunk = bytes.next()).empty(); activity.bytes += chunk.size())
+    hasher.update(chunk);
   return hasher.finish();
 }
 
 void check_entry_count(const ScanLimits& limits, std::uint64_t count, std::string_view latest) {
   if (count <= limits.max_entries) return;
-  refuse(fmt::format("At {}, the package has more than the limit of {} entries.", quote(latest), limits.max_entries),
+  refuse(fmt::format("At {}, the package has more than the limit of {} entries.", quote(latest),
+                     limits.max_entries),
          "max_entries");
 }
 
 void Budget::check_root(std::string_view name, std::uint64_t size) const {
   if (size <= limits_.max_total_bytes) return;
-  refuse(fmt::format("{} is {} bytes long, over the limit of {}.", quote(name), size, limits_.max_total_bytes),
-         "max_total_bytes");
+  refuse(
+      fmt::format("{} is {} bytes long, over the limit of {}.", quote(name), size, limits_.max_total_bytes),
+      "max_total_bytes");
 }
 
 void Budget::admit(std::string_view path) {
@@ -41,7 +44,8 @@ void Budget::admit(std::string_view path) {
   ++activity_.entries;
 }
 
-void Budget::charge(std::string_view path, std::uint64_t charged, std::uint64_t size, std::optional<std::uint64_t> packed) {
+void Budget::charge(std::string_view path, std::uint64_t charged, std::uint64_t size,
+                    std::optional<std::uint64_t> packed) {
   if (size > limits_.max_entry_bytes) {
     refuse(fmt::format("{} holds at least {} bytes, over the limit of {} for one entry.", quote(path), size,
                        limits_.max_entry_bytes),
@@ -49,8 +53,8 @@ void Budget::charge(std::string_view path, std::uint64_t charged, std::uint64_t 
   }
   if (packed && size > limits_.ratio_applies_above &&
       static_cast<double>(size) > static_cast<double>(*packed) * limits_.max_compression_ratio) {
-    refuse(fmt::format("{} unpacks from {} to at least {}, over the compression ratio limit of {}.", quote(path),
-                       human_bytes(*packed), human_bytes(size), limits_.max_compression_ratio),
+    refuse(fmt::format("{} unpacks from {} to at least {}, over the compression ratio limit of {}.",
+                       quote(path), human_bytes(*packed), human_bytes(size), limits_.max_compression_ratio),
            "max_compression_ratio");
   }
   if ((bytes_ += size - charged) > limits_.max_total_bytes) {

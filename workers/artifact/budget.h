@@ -33,7 +33,8 @@ class Budget {
   void admit(std::string_view path);
 
   // Raises an entry's charge from `charged` to `size`. It unpacks from at most `packed` bytes.
-  void charge(std::string_view path, std::uint64_t charged, std::uint64_t size, std::optional<std::uint64_t> packed);
+  void charge(std::string_view path, std::uint64_t charged, std::uint64_t size,
+              std::optional<std::uint64_t> packed);
 
   void count_read(std::uint64_t bytes) { activity_.bytes.fetch_add(bytes, std::memory_order_relaxed); }
 

@@ -20,7 +20,8 @@ std::string companion_path(std::string_view asar, std::string_view member) {
 void adopt_companions(Entries& entries, const std::map<std::string, Digest>& declared) {
   std::map<std::string, ScannedEntry*> waiting;
   for (ScannedEntry& entry : entries)
-    if (entry.unpacked && entry.container && !entry.sha256) waiting.emplace(companion_of(entry, entries), &entry);
+    if (entry.unpacked && entry.container && !entry.sha256)
+      waiting.emplace(companion_of(entry, entries), &entry);
   for (const ScannedEntry& companion : entries) {
     const auto found = waiting.find(companion.path);
     if (found == waiting.end() || !companion.sha256) continue;
@@ -37,7 +38,8 @@ void adopt_companions(Entries& entries, const std::map<std::string, Digest>& dec
 void quarantine_companions(Entries& entries) {
   std::set<std::string> untrusted;
   for (const ScannedEntry& entry : entries)
-    if (entry.unpacked && entry.container && entry.contradiction) untrusted.insert(companion_of(entry, entries));
+    if (entry.unpacked && entry.container && entry.contradiction)
+      untrusted.insert(companion_of(entry, entries));
   if (untrusted.empty()) return;
 
   Entries kept;

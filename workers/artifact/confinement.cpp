@@ -21,11 +21,13 @@ Confinement artifact_confinement(std::optional<int> folder) {
 }
 
 Confinement seven_zip_confinement(int image, std::span<const Fd> system_files) {
-  Confinement confinement{.syscalls = SyscallPolicy::for_serving().allow_threads().allow_opening_granted_paths(),
-                          .paths = {{image, PathAccess::read}}};
+  Confinement confinement{
+      .syscalls = SyscallPolicy::for_serving().allow_threads().allow_opening_granted_paths(),
+      .paths = {{image, PathAccess::read}}};
   for (const Fd& file : system_files) confinement.paths.push_back({file.get(), PathAccess::execute});
   // Starting a dynamically linked program.
-  confinement.syscalls.allow({SYS_execve, SYS_openat, SYS_newfstatat, SYS_mmap, SYS_mprotect, SYS_set_tid_address});
+  confinement.syscalls.allow(
+      {SYS_execve, SYS_openat, SYS_newfstatat, SYS_mmap, SYS_mprotect, SYS_set_tid_address});
   confinement.syscalls.allow_if(SYS_prlimit64, {{.index = 0, .value = 0}});
   confinement.syscalls.refuse({SYS_faccessat, SYS_readlinkat}, EACCES);
 #ifdef __x86_64__

@@ -42,7 +42,8 @@ Search take_at(Search& search, const std::string& path) {
 }
 
 [[noreturn]] void throw_unwritten(std::string_view path, int error) {
-  throw artifact_failure(ArtifactFault::io, fmt::format("Could not write {}: {}.", quote(path), errno_text(error)),
+  throw artifact_failure(ArtifactFault::io,
+                         fmt::format("Could not write {}: {}.", quote(path), errno_text(error)),
                          "Make room in the output folder, or choose another.");
 }
 
@@ -87,7 +88,8 @@ class Fetcher {
 
   std::vector<FetchedEntry> run() && {
     results_.assign(wanted_.size(), {.unavailable = "The package has no such entry."});
-    for (std::size_t number = 0; number < wanted_.size(); ++number) next_pass_.emplace(wanted_[number].path, number);
+    for (std::size_t number = 0; number < wanted_.size(); ++number)
+      next_pass_.emplace(wanted_[number].path, number);
     for (int pass = 0; pass < max_passes && !next_pass_.empty(); ++pass) {
       budget_.emplace(options_.limits, activity_);
       naming_damage(root_.name, [&] { search_root(std::exchange(next_pass_, {})); });
@@ -152,11 +154,13 @@ class Fetcher {
       budget_->admit(member->entry.path);
       if (!place_member(*member, prefix)) continue;
       const ScannedEntry& entry = member->entry;
-      Search here = entry.kind == EntryKind::directory ? take_only(search, entry.path) : take_at(search, entry.path);
+      Search here =
+          entry.kind == EntryKind::directory ? take_only(search, entry.path) : take_at(search, entry.path);
       if (is_sequential || !here.empty()) charge_declared(*budget_, *member, level.packed);
       links.note(*member);
       if (here.empty()) continue;
-      if (is_sequential && entry.kind == EntryKind::file && entry.declared_size == 0U && entry.limitation.empty()) {
+      if (is_sequential && entry.kind == EntryKind::file && entry.declared_size == 0U &&
+          entry.limitation.empty()) {
         looked_empty.emplace_back(entry.path, std::move(here));
       } else {
         serve(container, *member, std::move(here), level);
@@ -184,8 +188,8 @@ class Fetcher {
     const ScannedEntry& entry = member.entry;
     if (entry.kind == EntryKind::directory) return refuse(search, "The entry is a folder.");
     if (entry.kind == EntryKind::symlink)
-      return refuse(search, fmt::format("{} is a link to {}, and links are never followed.", quote(entry.path),
-                                        quote(entry.link_target.value_or(""))));
+      return refuse(search, fmt::format("{} is a link to {}, and links are never followed.",
+                                        quote(entry.path), quote(entry.link_target.value_or(""))));
     if (entry.limitation.empty()) return read(container, member, std::move(search), level);
     refuse(search, entry.limitation);
     if (!entry.unpacked || level.path.empty()) return;
@@ -221,13 +225,15 @@ class Fetcher {
     const Source file = spool ? spool->source() : *bytes.source();
     for (const auto& [path, number] : itself) deliver(number, *stream_of(file));
     if (entry.contradiction)
-      return refuse(beneath, fmt::format("{} contradicts its declared hash, so it is not opened.", quote(entry.path)));
+      return refuse(beneath,
+                    fmt::format("{} contradicts its declared hash, so it is not opened.", quote(entry.path)));
     if (!beneath.empty()) search_nested(file, container.neighbourhood(member.handle), beneath, inner);
   }
 
   void search_nested(Source file, const Neighbourhood& companions, Search& search, const Level& level) {
     // One more than a scan expands, for the slices of a universal binary at the bottom.
-    if (level.depth > ScanOptions::max_expand_depth + 1) return refuse(search, "The entry is nested too deeply.");
+    if (level.depth > ScanOptions::max_expand_depth + 1)
+      return refuse(search, "The entry is nested too deeply.");
     const Search all = search;
     try {
       naming_damage(level.path, [&] { search_file(file, companions, search, level); });
@@ -243,7 +249,9 @@ class Fetcher {
     auto cursor = std::make_unique<Cursor>(std::make_unique<Borrowed>(stored));
     const auto codec = wanted_[number].decompress ? codec_of(cursor->peek(codec_magic_size)) : std::nullopt;
     const StreamPtr bytes = codec ? decompress(*codec, std::move(cursor)) : std::move(cursor);
-    result = {.sha256 = result.sha256, .decompressed = codec.has_value(), .position = destination_.batch ? written_ : 0};
+    result = {.sha256 = result.sha256,
+              .decompressed = codec.has_value(),
+              .position = destination_.batch ? written_ : 0};
     try {
       copy_range(number, *bytes);
     } catch (const Damage& damage) {
@@ -257,11 +265,13 @@ class Fetcher {
   void copy_range(std::size_t number, Stream& bytes) {
     const WantedEntry& wanted = wanted_[number];
     FetchedEntry& result = results_[number];
-    const GateReply own_file = destination_.batch ? GateReply{} : destination_.gate.ask(GateRequest::output, std::to_string(number));
+    const GateReply own_file =
+        destination_.batch ? GateReply{} : destination_.gate.ask(GateRequest::output, std::to_string(number));
     if (own_file.error != 0) throw_unwritten(wanted.path, own_file.error);
     const std::uint64_t most = wanted.length.value_or(std::numeric_limits<std::uint64_t>::max());
     for (std::string_view chunk; !(chunk = bytes.next()).empty();) {
-      const std::uint64_t skipped = std::min<std::uint64_t>(chunk.size(), wanted.offset - std::min(wanted.offset, result.full_size));
+      const std::uint64_t skipped =
+          std::min<std::uint64_t>(chunk.size(), wanted.offset - std::min(wanted.offset, result.full_size));
       const std::string_view part = chunk.substr(skipped, most - result.length);
       result.full_size += chunk.size();
       if (result.decompressed) budget_->count_read(chunk.size());
@@ -270,14 +280,16 @@ class Fetcher {
         result.unavailable = "The entry is too large to be read here.";
         return;
       }
-      write_at(destination_.batch.value_or(own_file.file.get()), part, result.position + result.length, wanted.path);
+      write_at(destination_.batch.value_or(own_file.file.get()), part, result.position + result.length,
+               wanted.path);
       result.length += part.size();
     }
   }
 
   static void write_at(int file, std::string_view bytes, std::uint64_t offset, std::string_view path) {
     while (!bytes.empty()) {
-      const ssize_t count = TEMP_FAILURE_RETRY(pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+      const ssize_t count =
+          TEMP_FAILURE_RETRY(pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
       if (count < 0) throw_unwritten(path, errno);
       bytes.remove_prefix(static_cast<std::size_t>(count));
       offset += static_cast<std::uint64_t>(count);
@@ -298,8 +310,9 @@ class Fetcher {
 
 }  // namespace
 
-std::vector<FetchedEntry> fetch(const Root& root, const ScanOptions& options, std::span<const WantedEntry> wanted,
-                                const Destination& destination, Activity& activity) {
+std::vector<FetchedEntry> fetch(const Root& root, const ScanOptions& options,
+                                std::span<const WantedEntry> wanted, const Destination& destination,
+                                Activity& activity) {
   return Fetcher(root, options, wanted, destination, activity).run();
 }
 

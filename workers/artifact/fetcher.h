@@ -20,7 +20,8 @@ struct Destination {
 };
 
 // One result for each wanted entry, in that order.
-std::vector<FetchedEntry> fetch(const Root& root, const ScanOptions& options, std::span<const WantedEntry> wanted,
-                                const Destination& destination, Activity& activity);
+std::vector<FetchedEntry> fetch(const Root& root, const ScanOptions& options,
+                                std::span<const WantedEntry> wanted, const Destination& destination,
+                                Activity& activity);
 
 }  // namespace rea::artifact

@@ -68,7 +68,8 @@ bool is_unchanged(int file, const struct stat& earlier) {
   const auto same = [](timespec left, timespec right) {
     return left.tv_sec == right.tv_sec && left.tv_nsec == right.tv_nsec;
   };
-  return now.st_size == earlier.st_size && same(now.st_mtim, earlier.st_mtim) && same(now.st_ctim, earlier.st_ctim);
+  return now.st_size == earlier.st_size && same(now.st_mtim, earlier.st_mtim) &&
+         same(now.st_ctim, earlier.st_ctim);
 }
 
 StreamPtr open_disk_file(Fd file, const struct stat& status) {

@@ -20,12 +20,14 @@ using namespace std::string_view_literals;
 constexpr std::size_t tar_block = 512;
 
 bool has_any_suffix(std::string_view name, std::initializer_list<std::string_view> suffixes) {
-  return std::any_of(suffixes.begin(), suffixes.end(), [&](std::string_view suffix) { return has_suffix(name, suffix); });
+  return std::any_of(suffixes.begin(), suffixes.end(),
+                     [&](std::string_view suffix) { return has_suffix(name, suffix); });
 }
 
 // The kinds of ZIP that may come behind a launch script, an installer or a header.
 bool has_zip_name(std::string_view name) {
-  return has_any_suffix(name, {".zip", ".jar", ".war", ".ear", ".jmod", ".apk", ".ipa", ".crx", ".pyz", ".pex"});
+  return has_any_suffix(name,
+                        {".zip", ".jar", ".war", ".ear", ".jmod", ".apk", ".ipa", ".crx", ".pyz", ".pex"});
 }
 
 bool is_zip(std::string_view head) {
@@ -43,7 +45,8 @@ bool is_tar(std::string_view head, std::string_view name) {
   std::string_view digits = block.substr(148, 8);
   digits.remove_prefix(std::min(digits.find_first_not_of(' '), digits.size()));
   const auto stated = parse_number(digits.substr(0, digits.find_first_of(" \0"sv)), 8);
-  if (!stated || block.substr(124, 12).find_first_not_of("01234567 \0"sv) != std::string_view::npos) return false;
+  if (!stated || block.substr(124, 12).find_first_not_of("01234567 \0"sv) != std::string_view::npos)
+    return false;
   std::uint64_t sum = 0;
   for (std::size_t index = 0; index < block.size(); ++index)
     sum += index >= 148 && index < 156 ? ' ' : static_cast<unsigned char>(block[index]);
@@ -51,7 +54,8 @@ bool is_tar(std::string_view head, std::string_view name) {
 }
 
 bool is_cpio(std::string_view head, std::string_view name) {
-  if (head.starts_with("\xc7\x71") || head.starts_with("\x71\xc7")) return ascii_lower(name).find(".cpio") != std::string::npos;
+  if (head.starts_with("\xc7\x71") || head.starts_with("\x71\xc7"))
+    return ascii_lower(name).find(".cpio") != std::string::npos;
   return (head.starts_with("070701") || head.starts_with("070702") || head.starts_with("070707")) &&
          head.size() > 76 && head.find_first_not_of("0123456789abcdefABCDEF") >= 76;
 }
@@ -60,7 +64,8 @@ bool is_cpio(std::string_view head, std::string_view name) {
 bool is_asar(std::string_view head, std::string_view name) {
   if (!head.starts_with("\4\0\0\0"sv)) return false;
   if (has_suffix(name, ".asar")) return true;
-  return has_at(head, 16, "{") && le32(head, 4) == std::uint64_t{le32(head, 8)} + 4 && le32(head, 12) < le32(head, 8);
+  return has_at(head, 16, "{") && le32(head, 4) == std::uint64_t{le32(head, 8)} + 4 &&
+         le32(head, 12) < le32(head, 8);
 }
 
 bool is_app_image(std::string_view head) {
@@ -97,7 +102,8 @@ Magic magic_of(std::string_view head) {
   if (head.starts_with("MZ")) return Magic::pe;
   if (is_universal(head)) return Magic::mach_o_universal;
   const auto is_mach_o = [](std::uint32_t word) { return word == 0xfeedface || word == 0xfeedfacf; };
-  return head.size() >= 4 && (is_mach_o(le32(head, 0)) || is_mach_o(be32(head, 0))) ? Magic::mach_o : Magic::none;
+  return head.size() >= 4 && (is_mach_o(le32(head, 0)) || is_mach_o(be32(head, 0))) ? Magic::mach_o
+                                                                                    : Magic::none;
 }
 
 bool may_be_container(std::string_view head, std::string_view name) {
@@ -114,14 +120,17 @@ Format detect_format(Source file, std::string_view name) {
   if (codec_of(head)) return format_under_codec(file, name);
   if (ends_with_zip(file)) return Format::zip;
   // A stub and entries but no end record: the reader will say that it is truncated.
-  if (has_zip_name(name) && file.read_some(0, 1 << 20).find("PK\3\4") != std::string::npos) return Format::zip;
+  if (has_zip_name(name) && file.read_some(0, 1 << 20).find("PK\3\4") != std::string::npos)
+    return Format::zip;
   return Format::none;
 }
 
 std::string format_name(Format format, Source file, std::string_view name) {
-  static constexpr std::array names{"", "zip", "asar", "tar", "deb", "rpm", "cpio", "7z", "pkg", "iso", "dmg", "squashfs"};
+  static constexpr std::array names{"",     "zip", "asar", "tar", "deb", "rpm",
+                                    "cpio", "7z",  "pkg",  "iso", "dmg", "squashfs"};
   static constexpr std::array codec_names{"gzip", "xz", "zstd", "bzip2", "xz"};
-  if (format == Format::zip && has_any_suffix(name, {".ipa", ".apk"})) return ascii_lower(name.substr(name.size() - 3));
+  if (format == Format::zip && has_any_suffix(name, {".ipa", ".apk"}))
+    return ascii_lower(name.substr(name.size() - 3));
   if (format != Format::compressed) return names.at(static_cast<std::size_t>(format));
   const auto codec = codec_of(file.read_some(0, codec_magic_size));
   if (!codec) throw Changed();
@@ -151,7 +160,8 @@ ContainerPtr open_container(Format format, Source file, std::string_view name, N
 }
 
 ContainerPtr open_root_file(Format format, const Root& root, const ScanLimits& limits) {
-  if (!is_disk_image(format)) return open_container(format, *root.file, root.name, {.folder = root.folder}, limits);
+  if (!is_disk_image(format))
+    return open_container(format, *root.file, root.name, {.folder = root.folder}, limits);
   if (root.seven_zip == nullptr) return nullptr;
   return format == Format::dmg ? open_dmg(*root.seven_zip, limits) : open_squashfs(*root.seven_zip, limits);
 }

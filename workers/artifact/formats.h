@@ -14,7 +14,21 @@
 
 namespace rea::artifact {
 
-enum class Format : std::uint8_t { none, zip, asar, tar, deb, rpm, cpio, seven_zip, xar, iso, dmg, squashfs, compressed };
+enum class Format : std::uint8_t {
+  none,
+  zip,
+  asar,
+  tar,
+  deb,
+  rpm,
+  cpio,
+  seven_zip,
+  xar,
+  iso,
+  dmg,
+  squashfs,
+  compressed
+};
 
 // What this worker was started on.
 struct Root {
@@ -42,7 +56,8 @@ inline bool is_disk_image(Format format) {
 }
 
 inline constexpr const char* unapproved_image =
-    "The disk image was hashed but not opened. To open it, set REA_ARTIFACT_NATIVE_MOUNT_ENABLED=true and pass "
+    "The disk image was hashed but not opened. To open it, set REA_ARTIFACT_NATIVE_MOUNT_ENABLED=true and "
+    "pass "
     "native_mount_approved (--native-mount-approved).";
 inline constexpr const char* nested_image =
     "A disk image opens only as the target itself: extract this one, then open it.";

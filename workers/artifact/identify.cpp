@@ -25,7 +25,11 @@ struct MachineNumbers {
   std::uint32_t x86, x86_64, arm, arm64;
 
   [[nodiscard]] std::string name_of(std::uint32_t number) const {
-    return number == x86 ? "x86" : number == x86_64 ? "x86_64" : number == arm ? "arm" : number == arm64 ? "arm64" : "";
+    return number == x86      ? "x86"
+           : number == x86_64 ? "x86_64"
+           : number == arm    ? "arm"
+           : number == arm64  ? "arm64"
+                              : "";
   }
 };
 
@@ -59,8 +63,10 @@ std::optional<Identity> identify_executable(Source file) try {
   const std::string head = file.read_some(0, head_size);
   switch (magic_of(head)) {
     case Magic::elf:
-      return executable("elf", elf_machines.name_of((has_at(head, 5, "\2") ? big_endian<std::uint16_t> : le16)(head, 18)));
-    case Magic::mach_o: return executable("mach-o", mach_o_machines.name_of((head.starts_with('\xfe') ? be32 : le32)(head, 4)));
+      return executable(
+          "elf", elf_machines.name_of((has_at(head, 5, "\2") ? big_endian<std::uint16_t> : le16)(head, 18)));
+    case Magic::mach_o:
+      return executable("mach-o", mach_o_machines.name_of((head.starts_with('\xfe') ? be32 : le32)(head, 4)));
     case Magic::mach_o_universal: return identify_universal(head);
     case Magic::pe: return identify_pe(file, head);
     default: return std::nullopt;
@@ -72,7 +78,8 @@ std::optional<Identity> identify_executable(Source file) try {
 std::string format_by_name(std::string_view name) {
   if (has_suffix(name, ".plist")) return "plist";
   if (has_suffix(name, ".map")) return "source-map";
-  return has_suffix(name, ".js") || has_suffix(name, ".mjs") || has_suffix(name, ".cjs") ? "javascript" : "file";
+  return has_suffix(name, ".js") || has_suffix(name, ".mjs") || has_suffix(name, ".cjs") ? "javascript"
+                                                                                         : "file";
 }
 
 // A program with an archive attached is a program here; an inventory still lists the archive.
@@ -104,7 +111,8 @@ std::optional<std::string> bundle_executable(const FolderAccess& bundle) {
   if (!is_file(bundle, info)) return std::nullopt;
   const std::string text = read_all(bundle.open(info).get(), max_plist_bytes).value_or("");
   plist_t parsed = nullptr;
-  (text.starts_with("bplist") ? plist_from_bin : plist_from_xml)(text.data(), static_cast<std::uint32_t>(text.size()), &parsed);
+  (text.starts_with("bplist") ? plist_from_bin : plist_from_xml)(
+      text.data(), static_cast<std::uint32_t>(text.size()), &parsed);
   const std::unique_ptr<void, decltype(&plist_free)> owner(parsed, plist_free);
   const char* name = plist_get_string_ptr(plist_dict_get_item(parsed, "CFBundleExecutable"), nullptr);
   if (name == nullptr || std::string_view(name).find('/') != std::string_view::npos) return std::nullopt;

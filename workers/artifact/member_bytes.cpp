@@ -12,13 +12,15 @@ bool place_member(Member& member, const std::string& prefix) {
   std::string path = normal_path(entry.path);
   if (path.empty()) {
     if (entry.kind == EntryKind::directory) return false;
-    throw artifact_failure(ArtifactFault::path, fmt::format("A {} in the package has no name.", name_of(entry.kind)),
+    throw artifact_failure(ArtifactFault::path,
+                           fmt::format("A {} in the package has no name.", name_of(entry.kind)),
                            "Ask the package's maker for a well-formed one.");
   }
   entry.path = prefix.empty() ? std::move(path) : prefix + path;
   if (!member.hard_link.empty()) member.hard_link = prefix + normal_path(member.hard_link);
   if (entry.link_target) {
-    if (entry.link_target->size() > max_link_target_bytes) throw unreadable(entry.path, Damage("its target is over 4096 bytes long"));
+    if (entry.link_target->size() > max_link_target_bytes)
+      throw unreadable(entry.path, Damage("its target is over 4096 bytes long"));
     entry.link_target = escape_invalid_utf8(*entry.link_target);
   }
   return true;
@@ -33,11 +35,15 @@ void charge_declared(Budget& budget, const Member& member, std::optional<std::ui
 }
 
 MemberBytes::MemberBytes(Container& container, Member& member, Budget& budget)
-    : entry_(member.entry), integrity_(member.integrity), budget_(budget), charged_(entry_.declared_size.value_or(0)) {
+    : entry_(member.entry),
+      integrity_(member.integrity),
+      budget_(budget),
+      charged_(entry_.declared_size.value_or(0)) {
   bytes_ = naming_damage(entry_.path, [&] { return container.open(member.handle, entry_); });
   if (const std::uint64_t size = entry_.declared_size.value_or(0); size > charged_)
     budget_.charge(entry_.path, std::exchange(charged_, size), size, std::nullopt);
-  if (integrity_ != nullptr && integrity_->block_size != 0 && !integrity_->blocks.empty() && charged_ > integrity_->block_size)
+  if (integrity_ != nullptr && integrity_->block_size != 0 && !integrity_->blocks.empty() &&
+      charged_ > integrity_->block_size)
     block_.emplace();
 }
 
@@ -54,7 +60,8 @@ std::string_view MemberBytes::read() {
     if (chunk.empty() && entry_.size < *declared)
       throw Damage(fmt::format("it is truncated, with {} of its {} bytes", entry_.size, *declared));
   }
-  if (entry_.size > charged_) budget_.charge(entry_.path, std::exchange(charged_, entry_.size), entry_.size, entry_.compressed_size);
+  if (entry_.size > charged_)
+    budget_.charge(entry_.path, std::exchange(charged_, entry_.size), entry_.size, entry_.compressed_size);
   budget_.count_read(chunk.size());
   whole_.update(chunk);
   if (block_) hash_blocks(chunk);
@@ -92,17 +99,20 @@ void MemberBytes::finish() {
   if (blocks_checked_ + 1 == integrity_->blocks.size()) check_block(sha256(""));
   entry_.contradiction = wrong_block_;
   if (!wrong_block_ && blocks_checked_ != integrity_->blocks.size())
-    throw Damage(fmt::format("it has {} blocks but hashes for {}", blocks_checked_, integrity_->blocks.size()));
+    throw Damage(
+        fmt::format("it has {} blocks but hashes for {}", blocks_checked_, integrity_->blocks.size()));
 }
 
 Failure integrity_mismatch(const ScannedEntry& entry) {
   const IntegrityContradiction& contradiction = *entry.contradiction;
-  const std::string subject = contradiction.block ? fmt::format("Block {} of {}", *contradiction.block, quote(entry.path))
-                                                  : quote(entry.path);
+  const std::string subject = contradiction.block
+                                  ? fmt::format("Block {} of {}", *contradiction.block, quote(entry.path))
+                                  : quote(entry.path);
   return Failure(ErrorCode::artifact_integrity_mismatch,
                  fmt::format("{} does not match the SHA-256 that its ASAR declares{}.", subject,
                              entry.unpacked ? "; its bytes are in the .unpacked folder" : ""),
-                 "Get a fresh copy. To record the mismatch and go on, set REA_ARTIFACT_INTEGRITY_CONTINUE_ENABLED=true "
+                 "Get a fresh copy. To record the mismatch and go on, set "
+                 "REA_ARTIFACT_INTEGRITY_CONTINUE_ENABLED=true "
                  "and pass integrity_policy=record-and-continue with integrity_continue_approved.")
       .with("logical_path", entry.path)
       .with("declared_sha256", contradiction.declared.hex())

@@ -31,8 +31,9 @@ bool has_same_content(const ScannedEntry& left, const ScannedEntry& right) {
 }
 
 [[noreturn]] void throw_ambiguous(std::string message) {
-  throw artifact_failure(ArtifactFault::path, std::move(message),
-                         "Tools disagree on what such a package holds. Ask its maker for one without the conflict.");
+  throw artifact_failure(
+      ArtifactFault::path, std::move(message),
+      "Tools disagree on what such a package holds. Ask its maker for one without the conflict.");
 }
 
 }  // namespace
@@ -55,9 +56,11 @@ Row& MemberTable::add(Member member) {
 
 Row& MemberTable::target_of(const Row& link) {
   const auto found = by_path_.find(link.member.hard_link);
-  if (found == by_path_.end() || found->second == &link || found->second->member.entry.kind == EntryKind::directory) {
+  if (found == by_path_.end() || found->second == &link ||
+      found->second->member.entry.kind == EntryKind::directory) {
     throw unreadable(link.member.entry.path,
-                     Damage(fmt::format("it is a hard link to {}, which is no file of the archive", quote(link.member.hard_link))));
+                     Damage(fmt::format("it is a hard link to {}, which is no file of the archive",
+                                        quote(link.member.hard_link))));
   }
   return *found->second;
 }
@@ -70,7 +73,8 @@ void MemberTable::resolve_hard_links(Budget& budget, const ScanLimits& limits) {
   // Sharing rewrites the paths that the index refers to.
   by_path_.clear();
   for (const auto& [link, target] : links)
-    if (link->member.entry.size > 0 && target->member.entry.size == 0) share_content(*target, *link, budget, limits);
+    if (link->member.entry.size > 0 && target->member.entry.size == 0)
+      share_content(*target, *link, budget, limits);
   for (const auto& [link, target] : links)
     if (link->member.entry.size == 0) share_content(*link, *target, budget, limits);
 }
@@ -85,8 +89,9 @@ void MemberTable::check_ancestors() const {
     for (std::size_t slash = 0; (slash = parent.find('/', slash + 1)) != std::string_view::npos;) {
       const auto found = by_path_.find(path.substr(0, slash));
       if (found == by_path_.end() || found->second->member.entry.kind == EntryKind::directory) continue;
-      throw_ambiguous(fmt::format("The entry {} lies beneath {}, which is a {} and not a folder.", quote(path),
-                                  quote(found->first), name_of(found->second->member.entry.kind)));
+      throw_ambiguous(fmt::format("The entry {} lies beneath {}, which is a {} and not a folder.",
+                                  quote(path), quote(found->first),
+                                  name_of(found->second->member.entry.kind)));
     }
   }
 }
@@ -98,13 +103,15 @@ Entries MemberTable::finish(Budget& budget, const ScanLimits& limits) && {
   for (const Row& row : rows_) {
     count += 1 + row.contents.size();
     if (row.repeats != nullptr && !has_same_content(row.repeats->member.entry, row.member.entry))
-      throw_ambiguous(fmt::format("The name {} occurs twice, with different content.", quote(row.member.entry.path)));
+      throw_ambiguous(
+          fmt::format("The name {} occurs twice, with different content.", quote(row.member.entry.path)));
   }
   Entries entries;
   entries.reserve(count);
   for (; !rows_.empty(); rows_.pop_front()) {
     Row& row = rows_.front();
-    if (row.repeats == nullptr) append_with_contents(entries, std::move(row.member.entry), std::move(row.contents));
+    if (row.repeats == nullptr)
+      append_with_contents(entries, std::move(row.member.entry), std::move(row.contents));
   }
   return entries;
 }

@@ -44,40 +44,42 @@ std::string normal_path(std::string_view stored) {
     path.append(path.empty() ? "" : "/").append(part);
   }
   if (path.find('\0') != std::string::npos) {
-    throw artifact_failure(ArtifactFault::path, fmt::format("The entry name {} holds a NUL byte.", quote(stored)),
+    throw artifact_failure(ArtifactFault::path,
+                           fmt::format("The entry name {} holds a NUL byte.", quote(stored)),
                            "Treat the package as hostile: tools disagree on where such a name ends.");
   }
   return is_ascii(path) ? path : to_nfc(escape_invalid_utf8(path));
 }
 
 void throw_escaping_name(std::string_view stored) {
-  throw artifact_failure(ArtifactFault::path,
-                         fmt::format("The entry name {} leads outside the package's root.", quote(stored)),
-                         "Do not unpack this package with other tools: it would write outside the target folder.");
+  throw artifact_failure(
+      ArtifactFault::path, fmt::format("The entry name {} leads outside the package's root.", quote(stored)),
+      "Do not unpack this package with other tools: it would write outside the target folder.");
 }
 
 void check_path_length(const ScanLimits& limits, std::string_view path) {
   if (path.size() <= limits.max_path_bytes) return;
   throw artifact_failure(ArtifactFault::path,
-                         fmt::format("The path {} is {} bytes long, over the limit of {}.", quote(path), path.size(),
-                                     limits.max_path_bytes),
+                         fmt::format("The path {} is {} bytes long, over the limit of {}.", quote(path),
+                                     path.size(), limits.max_path_bytes),
                          "Raise max_path_bytes (--max-path-bytes).");
 }
 
 void check_path_depth(const ScanLimits& limits, std::string_view path) {
   const auto depth = static_cast<std::size_t>(1 + std::count(path.begin(), path.end(), '/'));
   if (depth <= limits.max_depth) return;
-  throw artifact_failure(
-      ArtifactFault::path,
-      fmt::format("The path {} is {} levels deep, over the limit of {}.", quote(path), depth, limits.max_depth),
-      "Raise max_depth (--max-depth).");
+  throw artifact_failure(ArtifactFault::path,
+                         fmt::format("The path {} is {} levels deep, over the limit of {}.", quote(path),
+                                     depth, limits.max_depth),
+                         "Raise max_depth (--max-depth).");
 }
 
 bool has_suffix(std::string_view name, std::string_view suffix) {
   return name.size() >= suffix.size() && ascii_lower(name.substr(name.size() - suffix.size())) == suffix;
 }
 
-std::vector<std::size_t> collated_order(std::size_t count, const std::function<std::string(std::size_t)>& name_of) {
+std::vector<std::size_t> collated_order(std::size_t count,
+                                        const std::function<std::string(std::size_t)>& name_of) {
   std::vector<std::string> keys(count);
   for (std::size_t index = 0; index < count; ++index) keys[index] = icu_sort_key(name_of(index));
   std::vector<std::size_t> order(count);
@@ -92,7 +94,8 @@ std::vector<std::size_t> collated_order(std::size_t count, const std::function<s
 Failure unreadable(std::string_view name, const Damage& damage) {
   std::string message = fmt::format("Cannot read {}: {}.", quote(name), damage.what());
   if (dynamic_cast<const Changed*>(&damage) != nullptr)
-    return artifact_failure(ArtifactFault::integrity, std::move(message), "Try again once nothing is writing to it.");
+    return artifact_failure(ArtifactFault::integrity, std::move(message),
+                            "Try again once nothing is writing to it.");
   return artifact_failure(ArtifactFault::io, std::move(message),
                           "Check that the file is complete and readable, or get a fresh copy.");
 }

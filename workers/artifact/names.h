@@ -29,7 +29,8 @@ void check_path_depth(const ScanLimits& limits, std::string_view path);
 bool has_suffix(std::string_view name, std::string_view suffix);
 
 // The numbers below `count`, in the ICU order of their names; equal ones by their bytes.
-std::vector<std::size_t> collated_order(std::size_t count, const std::function<std::string(std::size_t)>& name_of);
+std::vector<std::size_t> collated_order(std::size_t count,
+                                        const std::function<std::string(std::size_t)>& name_of);
 
 Failure unreadable(std::string_view name, const Damage& damage);
 

@@ -6,6 +6,7 @@
 #include <future>
 #include <mutex>
 #include <stop_token>
+#include <thread>
 
 #include "ipc/text.h"
 #include "workers/artifact/companions.h"
@@ -42,7 +43,8 @@ class Scanner {
       naming_damage(root_.name, [&] { scan_file(*root_.file); });
     } else {
       scan_.format = "directory";
-      scan_.entries = scan_container(*open_folder(*root_.folder, [](const std::string&) { return true; }), top_level());
+      scan_.entries =
+          scan_container(*open_folder(*root_.folder, [](const std::string&) { return true; }), top_level());
     }
     adopt_companions(scan_.entries, awaited_hashes_);
     check_contradictions();
@@ -70,11 +72,13 @@ class Scanner {
     const Format format = detect_format(file, root_.name);
     scan_.magic = magic_of(head);
     scan_.size = file.size;
-    if (is_leaf(format) || (reach_ == Reach::loose_files && format != Format::asar)) return scan_leaf(file, head);
+    if (is_leaf(format) || (reach_ == Reach::loose_files && format != Format::asar))
+      return scan_leaf(file, head);
 
     scan_.format = format_name(format, file, root_.name);
     // The root's hash cannot be split among cores, so it starts first and runs beside the members.
-    std::packaged_task<Digest(std::stop_token)> hashing([&](const std::stop_token& stop) { return hash_root(file, nullptr, stop); });
+    std::packaged_task<Digest(std::stop_token)> hashing(
+        [&](const std::stop_token& stop) { return hash_root(file, nullptr, stop); });
     std::future<Digest> digest = hashing.get_future();
     const std::jthread hasher(std::move(hashing));
     if (const ContainerPtr container = open_root_file(format, root_, options_.limits)) {
@@ -131,14 +135,16 @@ class Scanner {
       }
     }
     // Large members go first, so that no core is left with one at the end; the rest keep their order on disk.
-    std::stable_partition(unread.begin(), unread.end(),
-                          [&](std::size_t index) { return table[index].member.entry.declared_size > chunk_size * 8; });
+    std::stable_partition(unread.begin(), unread.end(), [&](std::size_t index) {
+      return table[index].member.entry.declared_size > chunk_size * 8;
+    });
     run_in_parallel(unread, [&](std::size_t index) { read_member(container, table[index], level); });
 
     Entries entries = std::move(table).finish(budget_, options_.limits);
     const std::lock_guard lock(mutex_);
     for (const std::string& limitation : container.limitations)
-      scan_.limitations.push_back(level.prefix.empty() ? limitation : fmt::format("{}: {}", quote(level.name), limitation));
+      scan_.limitations.push_back(
+          level.prefix.empty() ? limitation : fmt::format("{}: {}", quote(level.name), limitation));
     return entries;
   }
 
@@ -159,7 +165,8 @@ class Scanner {
       admit(entry.path);
       if (entry.kind != EntryKind::directory) charge_declared(budget_, *member, level.packed);
       if (reach_ == Reach::loose_files) member->integrity = nullptr;
-      if (entry.unpacked && !entry.limitation.empty() && member->integrity != nullptr && member->integrity->whole) {
+      if (entry.unpacked && !entry.limitation.empty() && member->integrity != nullptr &&
+          member->integrity->whole) {
         const std::lock_guard lock(mutex_);
         awaited_hashes_.emplace(entry.path, *member->integrity->whole);
       }
@@ -173,11 +180,13 @@ class Scanner {
       return container.next();
     } catch (const Damage& damage) {
       if (earlier.size() == 0 || container.has_random_access()) throw;
-      throw Damage(fmt::format("after its entry {}, {}", quote(earlier[earlier.size() - 1].member.entry.path), damage.what()));
+      throw Damage(fmt::format("after its entry {}, {}", quote(earlier[earlier.size() - 1].member.entry.path),
+                               damage.what()));
     }
   }
 
-  [[nodiscard]] bool should_try_expanding(const ScannedEntry& entry, std::string_view head, const Level& level) const {
+  [[nodiscard]] bool should_try_expanding(const ScannedEntry& entry, std::string_view head,
+                                          const Level& level) const {
     if (reach_ != Reach::everything) return false;
     if (level.expansions_left > 0) return may_be_container(head, entry.path);
     return !level.packed && has_suffix(entry.path, ".asar");
@@ -186,9 +195,11 @@ class Scanner {
   void read_member(Container& container, Row& row, const Level& level) {
     ScannedEntry& entry = row.member.entry;
     Cursor bytes(std::make_unique<MemberBytes>(container, row.member, budget_));
-    const std::string_view head = bytes.peek(1).size() == entry.declared_size ? bytes.peek(1) : bytes.peek(head_size);
+    const std::string_view head =
+        bytes.peek(1).size() == entry.declared_size ? bytes.peek(1) : bytes.peek(head_size);
     entry.magic = magic_of(head);
-    if (entry.magic == Magic::mach_o_universal && reach_ == Reach::everything) return read_universal(bytes, head, row);
+    if (entry.magic == Magic::mach_o_universal && reach_ == Reach::everything)
+      return read_universal(bytes, head, row);
     if (should_try_expanding(entry, head, level)) return read_archive(container, bytes, row, level);
     while (!bytes.next().empty()) continue;
     fail_on_contradiction(entry);
@@ -241,7 +252,8 @@ class Scanner {
           entry.limitation = nested_image;
           return;
         }
-        row.contents = scan_container(*open_container(format, file, entry.path, companions, options_.limits), level);
+        row.contents =
+            scan_container(*open_container(format, file, entry.path, companions, options_.limits), level);
         entry.expanded = true;
       });
     } catch (const Failure& failure) {
@@ -259,10 +271,11 @@ class Scanner {
     for (const ScannedEntry& entry : scan_.entries) {
       fail_on_contradiction(entry);
       if (!entry.contradiction || ++count <= options_.max_integrity_mismatches) continue;
-      throw artifact_failure(ArtifactFault::limit,
-                             fmt::format("At {}, more entries contradict their declared hashes than the limit of {}.",
-                                         quote(entry.path), options_.max_integrity_mismatches),
-                             "Get a fresh copy, or raise max_integrity_mismatches (--max-integrity-mismatches).");
+      throw artifact_failure(
+          ArtifactFault::limit,
+          fmt::format("At {}, more entries contradict their declared hashes than the limit of {}.",
+                      quote(entry.path), options_.max_integrity_mismatches),
+          "Get a fresh copy, or raise max_integrity_mismatches (--max-integrity-mismatches).");
     }
   }
 

@@ -1,5 +1,7 @@
 #include "workers/artifact/server.h"
 
+#include <kj/debug.h>
+
 #include <algorithm>
 #include <chrono>
 #include <future>
@@ -20,7 +22,8 @@ std::span<const Item> page_of(const std::vector<Item>& items, std::size_t first,
   constexpr std::size_t page_bytes = 1 << 20;
   const std::span<const Item> rest = std::span(items).subspan(std::min(first, items.size()));
   std::size_t count = 0;
-  for (std::size_t bytes = 0; count < rest.size() && bytes < page_bytes;) bytes += sizeof(Item) + size_of(rest[count++]);
+  for (std::size_t bytes = 0; count < rest.size() && bytes < page_bytes;)
+    bytes += sizeof(Item) + size_of(rest[count++]);
   return rest.first(count);
 }
 
@@ -63,9 +66,10 @@ class ArtifactServer final : public wire::Artifact::Server {
       std::vector<WantedEntry> wanted;
       for (const auto entry : params.getWanted()) wanted.push_back(from_wire(entry));
       const Destination destination{.batch = batch_, .gate = gate_, .max_bytes = params.getMaxBytes()};
-      start(params.getName(), [this, destination, wanted = std::move(wanted), options = from_wire(params.getOptions())] {
-        fetched_ = artifact::fetch(root_, options, wanted, destination, activity_);
-      });
+      start(params.getName(),
+            [this, destination, wanted = std::move(wanted), options = from_wire(params.getOptions())] {
+              fetched_ = artifact::fetch(root_, options, wanted, destination, activity_);
+            });
     });
   }
 
@@ -101,13 +105,15 @@ class ArtifactServer final : public wire::Artifact::Server {
     results.setSize(scan_.size);
     results.setEntryCount(static_cast<std::uint32_t>(scan_.entries.size()));
     auto limitations = results.initLimitations(static_cast<unsigned>(scan_.limitations.size()));
-    for (unsigned index = 0; index < limitations.size(); ++index) limitations.set(index, scan_.limitations[index]);
+    for (unsigned index = 0; index < limitations.size(); ++index)
+      limitations.set(index, scan_.limitations[index]);
     return kj::READY_NOW;
   }
 
   kj::Promise<void> entries(EntriesContext context) override {
     const auto text_size = [](const ScannedEntry& entry) {
-      return entry.path.size() + (entry.link_target ? entry.link_target->size() : 0) + entry.limitation.size();
+      return entry.path.size() + (entry.link_target ? entry.link_target->size() : 0) +
+             entry.limitation.size();
     };
     write_page(page_of(scan_.entries, context.getParams().getFirst(), text_size), context.getResults());
     return kj::READY_NOW;
@@ -130,7 +136,7 @@ class ArtifactServer final : public wire::Artifact::Server {
   Gate gate_;
   std::optional<Gate> seven_zip_;
   std::optional<FolderAccess> folder_;
-  struct stat file_status_ {};
+  struct stat file_status_{};
   Root root_;
   Activity activity_;
   Identity identity_;

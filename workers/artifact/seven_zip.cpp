@@ -109,7 +109,9 @@ class Runner {
     checked(close_range(rpc_descriptor + 1, ~0U, 0), "close the runner's other descriptors");
     drop_privileges();
     Runner runner;
-    serve_gate(rpc_descriptor, [&](GateRequest request, const std::string& argument) { return runner.answer(request, argument); });
+    serve_gate(rpc_descriptor, [&](GateRequest request, const std::string& argument) {
+      return runner.answer(request, argument);
+    });
   } catch (...) {
     _exit(exit_unconfined);
   }

@@ -33,7 +33,8 @@ std::vector<ScannedEntry> SliceHasher::finish(const std::string& prefix, std::st
   std::vector<ScannedEntry> slices;
   for (Part& part : parts_) {
     const Slice& slice = part.slice;
-    if (slice.offset + slice.size > position_) fault_ = fmt::format("its {} slice ends past the end of the file", slice.name);
+    if (slice.offset + slice.size > position_)
+      fault_ = fmt::format("its {} slice ends past the end of the file", slice.name);
     slices.push_back({.path = prefix + slice.name,
                       .kind = EntryKind::slice,
                       .magic = magic_of(part.head),

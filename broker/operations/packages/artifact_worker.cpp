@@ -19,29 +19,29 @@ constexpr std::chrono::milliseconds longest_stall = std::chrono::minutes(2);
 std::vector<std::string> loader_arguments(const TargetIdentity& identity, bool is_universal) {
   if (identity.kind != "executable" || !identity.architecture) return {};
   const std::string& architecture = *identity.architecture;
-  const char* cpu = architecture == "x86" ? "--intel-32" : architecture == "x86_64" ? "--intel-64" : architecture == "arm" ? "--armv7" : "--aarch64";
+  const char* cpu = architecture == "x86"      ? "--intel-32"
+                    : architecture == "x86_64" ? "--intel-64"
+                    : architecture == "arm"    ? "--armv7"
+                                               : "--aarch64";
   if (is_universal) return {"-l", "FAT", cpu, "-l", "Mach-O"};
   return {"-l", identity.format == "elf" ? "ELF" : identity.format == "pe" ? "WinPE" : "Mach-O", cpu};
 }
 
 Failure stalled(const Call& call, std::string_view name) {
   return Failure(ErrorCode::provider_timeout,
-                 fmt::format("The worker that reads {} made no progress for two minutes and was ended.", quote(name)),
-                 "Check that the storage holding it responds. If it does, the file may be made to hang its readers.")
+                 fmt::format("The worker that reads {} made no progress for two minutes and was ended.",
+                             quote(name)),
+                 "Check that the storage holding it responds. If it does, the file may be made to hang its "
+                 "readers.")
       .with("operation", call.name())
       .with("timeout_ms", static_cast<std::int64_t>(longest_stall.count()));
 }
 
 }  // namespace
 
-void throw_for(const Call& call, Failure failure) {
-  const ErrorCode code = failure.error().code;
-  if (code != ErrorCode::artifact_operation_failed && code != ErrorCode::truncated) throw failure;
-  throw std::move(failure).with("operation", call.name());
-}
-
 OpenPackage OpenPackage::of(PackageRoot root) {
-  OpenPackage package{.name = root.path().substr(root.path().rfind('/') + 1), .file = root.permit.open(root.index)};
+  OpenPackage package{.name = root.path().substr(root.path().rfind('/') + 1),
+                      .file = root.permit.open(root.index)};
   if (S_ISDIR(status_of(package.file.get()).st_mode)) {
     package.folder = std::move(package.file);
   } else {
@@ -50,7 +50,8 @@ OpenPackage OpenPackage::of(PackageRoot root) {
   return package;
 }
 
-ArtifactWorker::ArtifactWorker(const Call& call, const OpenPackage& package, ScanOptions options, const FetchOutput& output)
+ArtifactWorker::ArtifactWorker(const Call& call, const OpenPackage& package, ScanOptions options,
+                               const FetchOutput& output)
     : call_(call), package_(package), options_(options) {
   WorkerPlan plan{.kind = "artifact"};
   const auto hand_over = [&](const char* role, int descriptor) {
@@ -72,11 +73,7 @@ ArtifactWorker::~ArtifactWorker() = default;
 
 template <class Prepare>
 auto ArtifactWorker::ask(Prepare prepare) {
-  try {
-    return worker_->call<wire::Artifact>(call_.cancellation(), prepare);
-  } catch (const Failure& failure) {
-    throw_for(call_, failure);
-  }
+  return worker_->call<wire::Artifact>(call_.cancellation(), prepare);
 }
 
 void ArtifactWorker::wait(const ProgressSink& progress) {
@@ -90,7 +87,8 @@ void ArtifactWorker::wait(const ProgressSink& progress) {
     if (latest > std::exchange(seen, std::max(seen, latest))) advanced_at = now;
     if (now - advanced_at > longest_stall) throw stalled(call_, package_.name);
     const Progress update{.done = static_cast<double>(seen.first),
-                          .message = fmt::format("Reading {}: {} entries, {}", printable(package_.name), seen.second, human_bytes(seen.first))};
+                          .message = fmt::format("Reading {}: {} entries, {}", printable(package_.name),
+                                                 seen.second, human_bytes(seen.first))};
     progress ? progress(update) : call_.report(update);
   }
 }
@@ -143,7 +141,8 @@ void ArtifactWorker::read_entries(Scan& scan, std::size_t count) {
       return request;
     });
     const auto entries = page->getEntries();
-    if (entries.size() == 0 || entries.size() > count - scan.entries.size()) worker_->reject("a page of the wrong size");
+    if (entries.size() == 0 || entries.size() > count - scan.entries.size())
+      worker_->reject("a page of the wrong size");
     for (const auto reported : entries) {
       auto entry = from_wire(reported);
       if (!entry) worker_->reject("a malformed entry");
@@ -153,7 +152,8 @@ void ArtifactWorker::read_entries(Scan& scan, std::size_t count) {
   }
 }
 
-std::vector<FetchedEntry> ArtifactWorker::fetch(const std::vector<WantedEntry>& wanted, std::uint64_t max_bytes) {
+std::vector<FetchedEntry> ArtifactWorker::fetch(const std::vector<WantedEntry>& wanted,
+                                                std::uint64_t max_bytes) {
   ask([&](auto& artifact) {
     auto request = artifact.fetchRequest();
     request.setName(as_data(package_.name));
@@ -172,7 +172,8 @@ std::vector<FetchedEntry> ArtifactWorker::fetch(const std::vector<WantedEntry>& 
       return request;
     });
     const auto entries = page->getEntries();
-    if (entries.size() == 0 || entries.size() > wanted.size() - fetched.size()) worker_->reject("a page of the wrong size");
+    if (entries.size() == 0 || entries.size() > wanted.size() - fetched.size())
+      worker_->reject("a page of the wrong size");
     for (const auto reported : entries) {
       auto entry = from_wire(reported);
       if (!entry) worker_->reject("a malformed entry");

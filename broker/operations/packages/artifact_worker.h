@@ -37,7 +37,8 @@ struct FetchOutput {
 class ArtifactWorker {
  public:
   // `package` must outlive it.
-  ArtifactWorker(const Call& call, const OpenPackage& package, ScanOptions options = {}, const FetchOutput& output = {});
+  ArtifactWorker(const Call& call, const OpenPackage& package, ScanOptions options = {},
+                 const FetchOutput& output = {});
   ArtifactWorker(const ArtifactWorker&) = delete;
   ArtifactWorker& operator=(const ArtifactWorker&) = delete;
   ~ArtifactWorker();
@@ -59,8 +60,5 @@ class ArtifactWorker {
   std::optional<FolderGate> gate_;
   std::unique_ptr<Worker> worker_;
 };
-
-// Throws `failure` with the call's name as its `operation`, if it is an artifact failure.
-[[noreturn]] void throw_for(const Call& call, Failure failure);
 
 }  // namespace rea

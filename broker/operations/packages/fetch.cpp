@@ -18,17 +18,14 @@ namespace {
 
 }  // namespace
 
-bool is_own_file(PackageRoot root, const std::string& entry) {
-  return root.permit.is_own_path(root.path() == "/" ? '/' + entry : root.path() + '/' + entry);
-}
-
 Fd FetchedBatch::file_of(std::size_t index) const {
   const FetchedEntry& entry = entries.at(index);
   if (entries.size() == 1) return file.duplicate();
   Fd copy = make_memory_file("rea-entry");
   auto offset = static_cast<off_t>(entry.position);
   for (std::uint64_t left = entry.length; left > 0;) {
-    const ssize_t count = checked(TEMP_FAILURE_RETRY(sendfile(copy.get(), file.get(), &offset, left)), "copy an entry");
+    const ssize_t count =
+        checked(TEMP_FAILURE_RETRY(sendfile(copy.get(), file.get(), &offset, left)), "copy an entry");
     if (count == 0) throw_short_batch();
     left -= static_cast<std::uint64_t>(count);
   }
@@ -42,17 +39,17 @@ FetchedBatch fetch_entries(const Call& call, PackageRoot root, const ScanOptions
   const OpenPackage package = OpenPackage::of(root);
   FetchedBatch batch{.file = make_memory_file("rea-entries")};
   // The worker is gone before the file is sealed.
-  batch.entries = ArtifactWorker(call, package, options, {.batch = batch.file.get()}).fetch(wanted, max_bytes);
+  batch.entries =
+      ArtifactWorker(call, package, options, {.batch = batch.file.get()}).fetch(wanted, max_bytes);
 
   std::uint64_t end = 0;
-  for (std::size_t index = 0; index < wanted.size(); ++index) {
-    FetchedEntry& entry = batch.entries[index];
-    if (is_own_file(root, wanted[index].path)) entry.unavailable = own_file_refusal;
+  for (FetchedEntry& entry : batch.entries) {
     if (!entry.unavailable.empty()) entry = {.unavailable = entry.unavailable};
     end = std::max(end, entry.position + entry.length);
   }
   const bool is_misplaced = wanted.size() == 1 && batch.entries[0].position != 0;
-  if (is_misplaced || static_cast<std::uint64_t>(status_of(batch.file.get()).st_size) < end) throw_short_batch();
+  if (is_misplaced || static_cast<std::uint64_t>(status_of(batch.file.get()).st_size) < end)
+    throw_short_batch();
   checked(ftruncate(batch.file.get(), static_cast<off_t>(end)), "trim fetched entries");
   checked(lseek(batch.file.get(), 0, SEEK_SET), "rewind fetched entries");
   seal_memory_file(batch.file.get());

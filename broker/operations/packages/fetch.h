@@ -19,10 +19,6 @@ struct FetchedBatch {
   [[nodiscard]] Fd file_of(std::size_t index) const;
 };
 
-// Whether an entry of a folder is one of REA's own policy files, whose content is never given out.
-bool is_own_file(PackageRoot root, const std::string& entry);
-inline constexpr const char* own_file_refusal = "The entry is one of REA's own policy files.";
-
 inline constexpr std::uint64_t default_fetch_bytes = std::uint64_t{1} << 30;
 
 // Reads the wanted entries in one pass. Paths are as a scan gives them, and every archive on the way

@@ -22,12 +22,13 @@ GateReply reply_with(Fd file) {
 GateReply link_text(int link) {
   std::array<char, PATH_MAX> text{};
   const ssize_t size = readlinkat(link, "", text.data(), text.size());
-  return size < 0 ? GateReply{.error = errno} : GateReply{.text = {text.data(), static_cast<std::size_t>(size)}};
+  return size < 0 ? GateReply{.error = errno}
+                  : GateReply{.text = {text.data(), static_cast<std::size_t>(size)}};
 }
 
 // Beneath `/`, these would show the broker's own environment and memory.
 bool is_kernel_view(int handle) {
-  struct statfs system {};
+  struct statfs system{};
   return fstatfs(handle, &system) != 0 || system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC;
 }
 
@@ -35,7 +36,9 @@ bool is_kernel_view(int handle) {
 
 FolderGate::FolderGate(int folder, MakeOutput make_output)
     : folder_(folder), make_output_(std::move(make_output)), ends_(make_gate()), server_([this] {
-        serve_gate(ends_.second.get(), [this](GateRequest request, const std::string& argument) { return answer(request, argument); });
+        serve_gate(ends_.second.get(), [this](GateRequest request, const std::string& argument) {
+          return answer(request, argument);
+        });
       }) {}
 
 FolderGate::~FolderGate() {
@@ -46,7 +49,8 @@ FolderGate::~FolderGate() {
 GateReply FolderGate::answer(GateRequest request, const std::string& argument) const {
   if (request != GateRequest::output) return answer_for_path(request, argument);
   std::size_t number = 0;
-  if (!make_output_ || std::from_chars(argument.data(), argument.data() + argument.size(), number).ec != std::errc{})
+  if (!make_output_ ||
+      std::from_chars(argument.data(), argument.data() + argument.size(), number).ec != std::errc{})
     return {.error = EINVAL};
   return reply_with(make_output_(number));
 }
@@ -55,7 +59,7 @@ GateReply FolderGate::answer_for_path(GateRequest request, const std::string& pa
   if (folder_ < 0) return {.error = EINVAL};
   // Looked at first without opening it, since merely opening a device can act on it.
   const Fd handle = open_beneath(folder_, path, O_PATH | O_NOFOLLOW);
-  struct stat status {};
+  struct stat status{};
   if (!handle || fstat(handle.get(), &status) != 0) return {.error = errno};
   if (!S_ISDIR(status.st_mode) && is_kernel_view(handle.get())) return {.error = EACCES};
   switch (request) {

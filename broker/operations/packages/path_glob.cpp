@@ -43,7 +43,8 @@ bool expand_braces(const std::u32string& pattern, std::vector<std::u32string>& e
     if (character == U',') continue;
     for (std::size_t index = 1; index < marks.size(); ++index) {
       const std::u32string choice = pattern.substr(marks[index - 1] + 1, marks[index] - marks[index - 1] - 1);
-      if (!expand_braces(pattern.substr(0, marks[0]) + choice + pattern.substr(position + 1), expanded)) return false;
+      if (!expand_braces(pattern.substr(0, marks[0]) + choice + pattern.substr(position + 1), expanded))
+        return false;
     }
     return true;
   }
@@ -102,9 +103,10 @@ bool match_component(Text pattern, Text name) {
 PathGlob::PathGlob(std::string_view pattern) {
   std::vector<std::u32string> expanded;
   if (!expand_braces(code_points(to_nfc(to_valid_utf8(pattern))), expanded)) {
-    throw Failure(ErrorCode::invalid_request,
-                  fmt::format("The pattern {} has more than {} alternatives.", quote(pattern), max_alternatives),
-                  "Use fewer {a,b} groups.");
+    throw Failure(
+        ErrorCode::invalid_request,
+        fmt::format("The pattern {} has more than {} alternatives.", quote(pattern), max_alternatives),
+        "Use fewer {a,b} groups.");
   }
   for (const std::u32string& alternative : expanded) {
     std::vector<std::u32string>& parts = alternatives_.emplace_back();
@@ -117,10 +119,13 @@ PathGlob::PathGlob(std::string_view pattern) {
 bool PathGlob::matches(std::string_view path) const {
   const std::u32string text = code_points(path);
   const std::vector<Text> names = components(text);
-  return std::any_of(alternatives_.begin(), alternatives_.end(), [&](const std::vector<std::u32string>& parts) {
-    return match_sequence(std::span(parts), std::span(names), Text(U"**"),
-                          [&](std::size_t position, Text name) -> std::size_t { return match_component(parts[position], name) ? 1 : 0; });
-  });
+  return std::any_of(alternatives_.begin(), alternatives_.end(),
+                     [&](const std::vector<std::u32string>& parts) {
+                       return match_sequence(std::span(parts), std::span(names), Text(U"**"),
+                                             [&](std::size_t position, Text name) -> std::size_t {
+                                               return match_component(parts[position], name) ? 1 : 0;
+                                             });
+                     });
 }
 
 }  // namespace rea

@@ -18,8 +18,8 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> na
 }
 
 bool is_archive_format(std::string_view format) {
-  return is_one_of(format, {"zip", "ipa", "apk", "asar", "tar", "deb", "rpm", "cpio", "7z", "pkg", "iso", "dmg",
-                            "squashfs", "gzip", "xz", "zstd", "bzip2"});
+  return is_one_of(format, {"zip", "ipa", "apk", "asar", "tar", "deb", "rpm", "cpio", "7z", "pkg", "iso",
+                            "dmg", "squashfs", "gzip", "xz", "zstd", "bzip2"});
 }
 
 bool is_short_text(std::string_view text) {
@@ -34,7 +34,8 @@ bool suits_kind(std::string_view format, std::string_view kind) {
 }
 
 bool lies_in(const ScannedEntry& entry, const ScannedEntry& container) {
-  return container.expanded && entry.path.starts_with(container.path) && entry.path[container.path.size()] == '/';
+  return container.expanded && entry.path.starts_with(container.path) &&
+         entry.path[container.path.size()] == '/';
 }
 
 }  // namespace
@@ -54,8 +55,9 @@ ReplyFault fault_in(const TargetIdentity& identity, bool is_folder) {
   if (identity.architecture && !is_one_of(*identity.architecture, {"x86", "x86_64", "arm", "arm64"}))
     return "an unknown architecture";
   const bool is_bundle = !identity.executable.empty();
-  if (is_bundle && (!is_folder || !is_short_text(identity.executable) || !is_logical_path(identity.executable) ||
-                    !identity.executable.starts_with("Contents/MacOS/"))) {
+  if (is_bundle &&
+      (!is_folder || !is_short_text(identity.executable) || !is_logical_path(identity.executable) ||
+       !identity.executable.starts_with("Contents/MacOS/"))) {
     return "an executable outside its bundle";
   }
   const bool is_plain_folder = is_folder && !is_bundle;
@@ -69,9 +71,11 @@ ReplyFault fault_in(const ScannedEntry& entry, const ScanLimits& limits) {
       std::count(entry.path.begin(), entry.path.end(), '/') >= std::int64_t{limits.max_depth}) {
     return "an invalid path";
   }
-  if (!is_short_text(entry.limitation) || !is_short_text(entry.capabilities) || (entry.link_target && !is_short_text(*entry.link_target)))
+  if (!is_short_text(entry.limitation) || !is_short_text(entry.capabilities) ||
+      (entry.link_target && !is_short_text(*entry.link_target)))
     return "invalid text";
-  if (entry.mode > 07777U || entry.size > limits.max_total_bytes || entry.declared_size > largest_size || entry.compressed_size > largest_size)
+  if (entry.mode > 07777U || entry.size > limits.max_total_bytes || entry.declared_size > largest_size ||
+      entry.compressed_size > largest_size)
     return "a number out of range";
   const bool has_bytes = entry.kind == EntryKind::file || entry.kind == EntryKind::slice;
   if (entry.sha256 ? !has_bytes || entry.encrypted : has_bytes && entry.limitation.empty())
@@ -83,9 +87,12 @@ ReplyFault fault_in(const ScannedEntry& entry, const ScanLimits& limits) {
 }
 
 ReplyFault fault_in(const Scan& scan, const ScanOptions& options, bool is_folder) {
-  const bool is_file_format = scan.format.empty() || scan.format == "mach-o-universal" || is_archive_format(scan.format);
-  if ((is_folder ? scan.format != "directory" : !is_file_format) || scan.magic > Magic::pe) return "an unknown format";
-  if (is_folder == scan.sha256.has_value() || scan.size > options.limits.max_total_bytes) return "an invalid root";
+  const bool is_file_format =
+      scan.format.empty() || scan.format == "mach-o-universal" || is_archive_format(scan.format);
+  if ((is_folder ? scan.format != "directory" : !is_file_format) || scan.magic > Magic::pe)
+    return "an unknown format";
+  if (is_folder == scan.sha256.has_value() || scan.size > options.limits.max_total_bytes)
+    return "an invalid root";
   if (scan.format.empty() && !scan.entries.empty()) return "entries of a plain file";
   if (!std::all_of(scan.limitations.begin(), scan.limitations.end(), is_short_text)) return "invalid text";
 
@@ -96,17 +103,20 @@ ReplyFault fault_in(const Scan& scan, const ScanOptions& options, bool is_folder
     if (!paths.insert(entry.path).second) return "one path twice";
     if (entry.container && (*entry.container >= index || !lies_in(entry, scan.entries[*entry.container])))
       return "an entry outside its container";
-    if (entry.contradiction && (!options.records_contradictions || ++contradictions > options.max_integrity_mismatches))
+    if (entry.contradiction &&
+        (!options.records_contradictions || ++contradictions > options.max_integrity_mismatches))
       return "a contradiction that it was not allowed to pass";
   }
   return std::nullopt;
 }
 
 ReplyFault fault_in(const FetchedEntry& entry, const WantedEntry& wanted, std::uint64_t max_bytes) {
-  if (!entry.unavailable.empty()) return is_short_text(entry.unavailable) ? std::nullopt : ReplyFault("invalid text");
+  if (!entry.unavailable.empty())
+    return is_short_text(entry.unavailable) ? std::nullopt : ReplyFault("invalid text");
   const std::uint64_t rest = entry.full_size - std::min(entry.full_size, wanted.offset);
   if (entry.full_size > largest_size || entry.length != std::min(rest, wanted.length.value_or(rest)) ||
-      entry.length > max_bytes || entry.position > max_bytes - entry.length || (entry.decompressed && !wanted.decompress)) {
+      entry.length > max_bytes || entry.position > max_bytes - entry.length ||
+      (entry.decompressed && !wanted.decompress)) {
     return "other bytes than were asked for";
   }
   return std::nullopt;

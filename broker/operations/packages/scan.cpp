@@ -6,12 +6,14 @@
 
 namespace rea {
 
-Scan scan_package(const Call& call, PackageRoot root, const ScanOptions& options, const ProgressSink& progress) {
+Scan scan_package(const Call& call, PackageRoot root, const ScanOptions& options,
+                  const ProgressSink& progress) {
   const OpenPackage package = OpenPackage::of(root);
   return ArtifactWorker(call, package, options).scan(false, progress);
 }
 
-Digest fingerprint_package(const Call& call, PackageRoot root, const ScanOptions& options, const ProgressSink& progress) {
+Digest fingerprint_package(const Call& call, PackageRoot root, const ScanOptions& options,
+                           const ProgressSink& progress) {
   const OpenPackage package = OpenPackage::of(root);
   return fingerprint_of(ArtifactWorker(call, package, options).scan(true, progress));
 }
@@ -24,8 +26,8 @@ Digest fingerprint_of(const Scan& scan) {
     const bool is_loose = !entry.container && (!scan.sha256 || entry.unpacked);
     if (!is_loose) continue;
     add(entry.path);
-    add(fmt::format("{} {:o} {} {}", name_of(entry.kind), entry.mode.value_or(0), entry.sha256 ? entry.sha256->hex() : "",
-                    entry.capabilities));
+    add(fmt::format("{} {:o} {} {}", name_of(entry.kind), entry.mode.value_or(0),
+                    entry.sha256 ? entry.sha256->hex() : "", entry.capabilities));
     add(entry.link_target.value_or(""));
   }
   return hasher.finish();

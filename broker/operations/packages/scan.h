@@ -1,7 +1,7 @@
 #pragma once
 
 // Listing and hashing a package, in a confined worker that lives for the one call. These block, are
-// safe on several threads at once, and throw artifact failures that name the call as `operation`.
+// safe on several threads at once, and throw artifact failures.
 
 #include <cstddef>
 

@@ -29,7 +29,8 @@ ScanLimits scan_limits(const Arguments& arguments) {
 bool may_record_contradictions(const Arguments& arguments, const Session& session) {
   if (arguments.optional_text("integrity_policy") != "record-and-continue") return false;
   if (!arguments.flag("integrity_continue_approved")) {
-    throw Failure(ErrorCode::invalid_request, "The integrity policy record-and-continue needs approval in the same call.",
+    throw Failure(ErrorCode::invalid_request,
+                  "The integrity policy record-and-continue needs approval in the same call.",
                   "Also pass integrity_continue_approved=true (--integrity-continue-approved).");
   }
   if (!session.authority().settings()->artifact_integrity_continue_enabled) {
@@ -43,14 +44,22 @@ bool may_record_contradictions(const Arguments& arguments, const Session& sessio
 
 std::vector<Field> scan_limit_fields() {
   const ScanLimits defaults;
-  const auto limit = [](std::string name, std::string description, double lowest, double highest, std::uint64_t value) {
-    return Field::integer(std::move(name), std::move(description)).between(lowest, highest).or_default(static_cast<std::int64_t>(value));
+  const auto limit = [](std::string name, std::string description, double lowest, double highest,
+                        std::uint64_t value) {
+    return Field::integer(std::move(name), std::move(description))
+        .between(lowest, highest)
+        .or_default(static_cast<std::int64_t>(value));
   };
   return {
-      limit("max_entries", "Most entries, those of nested archives included.", 1, 1'000'000, defaults.max_entries),
-      limit("max_total_bytes", "Most unpacked bytes in all.", 1, largest_exact_number, defaults.max_total_bytes),
-      limit("max_entry_bytes", "Most unpacked bytes in one entry.", 1, largest_exact_number, defaults.max_entry_bytes),
-      Field::number("max_compression_ratio", "Highest ratio for any entry. If omitted, 1000 for entries over 64 MiB.").between(1, 100'000),
+      limit("max_entries", "Most entries, those of nested archives included.", 1, 1'000'000,
+            defaults.max_entries),
+      limit("max_total_bytes", "Most unpacked bytes in all.", 1, largest_exact_number,
+            defaults.max_total_bytes),
+      limit("max_entry_bytes", "Most unpacked bytes in one entry.", 1, largest_exact_number,
+            defaults.max_entry_bytes),
+      Field::number("max_compression_ratio",
+                    "Highest ratio for any entry. If omitted, 1000 for entries over 64 MiB.")
+          .between(1, 100'000),
       limit("max_depth", "Most components in a path.", 0, 100, defaults.max_depth),
       limit("max_path_bytes", "Longest path, in bytes.", 1, 65535, defaults.max_path_bytes),
   };
@@ -62,8 +71,11 @@ std::vector<Field> integrity_fields() {
                     "What to do when an entry does not match its declared hash. Continuing also needs "
                     "integrity_continue_approved and the operator's setting.")
           .or_default("fail"),
-      Field::flag("integrity_continue_approved", "The user approved record-and-continue for this call.").or_default(false),
-      Field::integer("max_integrity_mismatches", "Most mismatches to record before failing.").between(1, 100).or_default(10),
+      Field::flag("integrity_continue_approved", "The user approved record-and-continue for this call.")
+          .or_default(false),
+      Field::integer("max_integrity_mismatches", "Most mismatches to record before failing.")
+          .between(1, 100)
+          .or_default(10),
   };
 }
 
@@ -75,7 +87,8 @@ Field expand_depth_field() {
 
 Field disk_image_field() {
   return Field::flag("native_mount_approved",
-                     "The user approved reading a DMG or SquashFS image. Nothing is mounted; the operator must enable it.")
+                     "The user approved reading a DMG or SquashFS image. Nothing is mounted; the operator "
+                     "must enable it.")
       .or_default(false);
 }
 
@@ -84,8 +97,10 @@ ScanOptions scan_options(const Arguments& arguments, const Session& session) {
                       .records_contradictions = may_record_contradictions(arguments, session),
                       .reads_disk_images = arguments.flag("native_mount_approved")};
   if (arguments.has("max_integrity_mismatches"))
-    options.max_integrity_mismatches = static_cast<std::uint32_t>(arguments.count("max_integrity_mismatches"));
-  if (arguments.has("expand_depth")) options.expand_depth = static_cast<std::uint32_t>(arguments.count("expand_depth"));
+    options.max_integrity_mismatches =
+        static_cast<std::uint32_t>(arguments.count("max_integrity_mismatches"));
+  if (arguments.has("expand_depth"))
+    options.expand_depth = static_cast<std::uint32_t>(arguments.count("expand_depth"));
   return options;
 }
 

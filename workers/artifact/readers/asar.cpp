@@ -13,7 +13,8 @@ constexpr std::uint64_t max_header_bytes = 256 << 20;
 
 class AsarReader final : public Container {
  public:
-  AsarReader(Source file, Neighbourhood companions, const ScanLimits& limits) : companions_(std::move(companions)) {
+  AsarReader(Source file, Neighbourhood companions, const ScanLimits& limits)
+      : companions_(std::move(companions)) {
     const std::string sizes = file.read(0, 16);
     const std::uint64_t json_size = le32(sizes, 12);
     if (json_size > max_header_bytes) throw Damage("its ASAR header is over 256 MiB");
@@ -57,9 +58,11 @@ class AsarReader final : public Container {
     member.integrity = &record.integrity;
     if (record.is_unpacked) {
       if (!has_companion(record))
-        member.entry.limitation = "The entry is kept beside its ASAR, in the .unpacked folder, and no file is there.";
+        member.entry.limitation =
+            "The entry is kept beside its ASAR, in the .unpacked folder, and no file is there.";
     } else if (*record.offset > data_.size || *record.size > data_.size - *record.offset) {
-      throw Damage(fmt::format("the archive is truncated: its entry {} ends past the end", quote(record.path)));
+      throw Damage(
+          fmt::format("the archive is truncated: its entry {} ends past the end", quote(record.path)));
     }
   }
 

@@ -85,7 +85,8 @@ class HeaderReader final : public Json::json_sax_t {
   bool number_float(double /*number*/, const std::string& /*text*/) override { return other_value(); }
   bool binary(Json::binary_t& /*bytes*/) override { return other_value(); }
 
-  bool parse_error(std::size_t position, const std::string& /*token*/, const Json::exception& /*error*/) override {
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
     throw Damage(fmt::format("its ASAR header is not valid JSON at byte {}", position));
   }
 
@@ -117,7 +118,8 @@ class HeaderReader final : public Json::json_sax_t {
   // Any value but an object, once what is known of it has been taken.
   bool other_value() const {
     if (open_.empty()) throw Damage("its ASAR header is not a JSON object");
-    if (place() == Place::files) throw Damage(fmt::format("its ASAR header has no record for {}", quote(key_)));
+    if (place() == Place::files)
+      throw Damage(fmt::format("its ASAR header has no record for {}", quote(key_)));
     return true;
   }
 

@@ -20,7 +20,9 @@ class CompressedFile final : public Container {
 
   std::optional<Member> next() override { return std::exchange(member_, std::nullopt); }
 
-  StreamPtr open(std::size_t /*handle*/, ScannedEntry& /*entry*/) override { return decompress_if_needed(stream_of(file_)); }
+  StreamPtr open(std::size_t /*handle*/, ScannedEntry& /*entry*/) override {
+    return decompress_if_needed(stream_of(file_));
+  }
 
  private:
   Source file_;

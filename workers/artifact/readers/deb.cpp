@@ -27,7 +27,9 @@ class DebReader final : public Container {
     return std::nullopt;
   }
 
-  StreamPtr open(std::size_t handle, ScannedEntry& entry) override { return (tar_ ? tar_ : parts_)->open(handle, entry); }
+  StreamPtr open(std::size_t handle, ScannedEntry& entry) override {
+    return (tar_ ? tar_ : parts_)->open(handle, entry);
+  }
 
  private:
   static constexpr std::string_view control_prefix = "DEBIAN/";

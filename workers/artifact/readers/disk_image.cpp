@@ -27,17 +27,23 @@ class RunOutput final : public Stream {
  public:
   RunOutput(Gate& seven_zip, const std::string& command) : seven_zip_(seven_zip) {
     GateReply reply = seven_zip.ask(GateRequest::run, command);
-    if (reply.error == ENOENT) throw_unavailable("Disk images are read with 7-Zip, which is not installed.", "Install the 7zip package.");
+    if (reply.error == ENOENT)
+      throw_unavailable("Disk images are read with 7-Zip, which is not installed.",
+                        "Install the 7zip package.");
     if (reply.error == ENOSYS) {
-      throw_unavailable("7-Zip opens paths, which only Landlock can confine, and Landlock is not available here.",
-                        "Use Linux 5.13 or later with Landlock enabled; `rea doctor` says how.");
+      throw_unavailable(
+          "7-Zip opens paths, which only Landlock can confine, and Landlock is not available here.",
+          "Use Linux 5.13 or later with Landlock enabled; `rea doctor` says how.");
     }
-    if (!reply.file) throw_unavailable(fmt::format("7-Zip could not be started: {}.", errno_text(reply.error)), "Try again.");
+    if (!reply.file)
+      throw_unavailable(fmt::format("7-Zip could not be started: {}.", errno_text(reply.error)),
+                        "Try again.");
     pipe_ = std::move(reply.file);
   }
 
   std::string_view next() override {
-    const ssize_t count = checked(TEMP_FAILURE_RETRY(read(pipe_.get(), buffer_.data(), buffer_.size())), "read from 7-Zip");
+    const ssize_t count =
+        checked(TEMP_FAILURE_RETRY(read(pipe_.get(), buffer_.data(), buffer_.size())), "read from 7-Zip");
     if (count == 0) check_status(seven_zip_.ask(GateRequest::wait).error);
     return {buffer_.data(), static_cast<std::size_t>(count)};
   }
@@ -45,8 +51,10 @@ class RunOutput final : public Stream {
  private:
   static void check_status(int status) {
     if (WIFSIGNALED(status))
-      throw Damage(WTERMSIG(status) == SIGSYS ? "7-Zip broke the rules of its sandbox on it" : "7-Zip crashed on it");
-    if (status != 0) throw Damage("7-Zip finds the image truncated, corrupt or compressed in a way that it lacks");
+      throw Damage(WTERMSIG(status) == SIGSYS ? "7-Zip broke the rules of its sandbox on it"
+                                              : "7-Zip crashed on it");
+    if (status != 0)
+      throw Damage("7-Zip finds the image truncated, corrupt or compressed in a way that it lacks");
   }
 
   Gate& seven_zip_;
@@ -128,7 +136,9 @@ class ImageReader final : public Container {
     return std::nullopt;
   }
 
-  StreamPtr open(std::size_t /*handle*/, ScannedEntry& /*entry*/) override { return std::make_unique<ItemBytes>(*output_, left_); }
+  StreamPtr open(std::size_t /*handle*/, ScannedEntry& /*entry*/) override {
+    return std::make_unique<ItemBytes>(*output_, left_);
+  }
 
  private:
   // Each layer that was opened, from the image inward, has a Type.
@@ -136,7 +146,8 @@ class ImageReader final : public Container {
     for (std::optional<std::string> line; (line = read_line(listing)) && *line != "----------";)
       if (line->starts_with("Type = ")) file_system_ = line->substr(7);
     if (file_system_ == "Dmg")
-      limitations.emplace_back("The image has no single volume that REA reads, so its partitions are listed as files.");
+      limitations.emplace_back(
+          "The image has no single volume that REA reads, so its partitions are listed as files.");
   }
 
   void read_items(Cursor& listing, const ScanLimits& limits) {
@@ -159,7 +170,8 @@ class ImageReader final : public Container {
     if (file_system_ == "HFS") {
       // 7-Zip puts the volume's name first, and shows two folders that macOS hides.
       entry.path.erase(0, std::min(entry.path.find('/'), entry.path.size() - 1) + 1);
-      if (entry.path == "[HFS+ Private Data]" || entry.path == ".HFS+ Private Directory Data\r") return std::nullopt;
+      if (entry.path == "[HFS+ Private Data]" || entry.path == ".HFS+ Private Directory Data\r")
+        return std::nullopt;
     }
     set_type(entry, item.is_folder ? S_IFDIR : item.mode);
     if (item.mode != 0) set_mode(entry, item.mode);

@@ -31,7 +31,8 @@ std::vector<Name> list_names(int folder) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + position);
       position += entry->d_reclen;
       const std::string_view text(entry->d_name);
-      if (text != "." && text != "..") names.push_back({std::string(text), static_cast<std::uint32_t>(DTTOIF(entry->d_type))});
+      if (text != "." && text != "..")
+        names.push_back({std::string(text), static_cast<std::uint32_t>(DTTOIF(entry->d_type))});
     }
   }
   return names;
@@ -93,7 +94,8 @@ class FolderReader final : public Container {
     }
     const std::vector<Name> names = list_names(folder.get());
     std::vector<std::string> subfolders;
-    for (const std::size_t index : collated_order(names.size(), [&](std::size_t at) { return names[at].text; })) {
+    for (const std::size_t index :
+         collated_order(names.size(), [&](std::size_t at) { return names[at].text; })) {
       const std::string child = path.empty() ? names[index].text : path + '/' + names[index].text;
       naming_damage(child, [&] { add(child, names[index].type, subfolders); });
     }

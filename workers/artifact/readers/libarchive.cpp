@@ -128,9 +128,10 @@ class EntryBytes final : public Stream {
 
 // Names that are not in the declared encoding earn a warning, and come back as they were stored.
 bool has_foreign_text(archive_entry* entry) {
-  const auto texts = {archive_entry_pathname(entry), archive_entry_symlink(entry), archive_entry_hardlink(entry),
-                      archive_entry_uname(entry), archive_entry_gname(entry)};
-  return std::any_of(texts.begin(), texts.end(), [](const char* text) { return text != nullptr && !is_utf8(text); });
+  const auto texts = {archive_entry_pathname(entry), archive_entry_symlink(entry),
+                      archive_entry_hardlink(entry), archive_entry_uname(entry), archive_entry_gname(entry)};
+  return std::any_of(texts.begin(), texts.end(),
+                     [](const char* text) { return text != nullptr && !is_utf8(text); });
 }
 
 std::string capabilities_of(archive_entry* entry) {
@@ -139,14 +140,17 @@ std::string capabilities_of(archive_entry* entry) {
   std::size_t size = 0;
   archive_entry_xattr_reset(entry);
   while (archive_entry_xattr_next(entry, &name, &value, &size) == ARCHIVE_OK)
-    if (std::strcmp(name, capability_attribute) == 0) return capabilities_text({static_cast<const char*>(value), size});
+    if (std::strcmp(name, capability_attribute) == 0)
+      return capabilities_text({static_cast<const char*>(value), size});
   return {};
 }
 
 class ArchiveReader : public Container {
  public:
-  ArchiveReader(EnableFormat enable, StreamPtr bytes) : handle_(std::make_shared<Handle>(enable, std::move(bytes))) {}
-  ArchiveReader(EnableFormat enable, Source file) : handle_(std::make_shared<Handle>(enable, stream_of(file), file)) {}
+  ArchiveReader(EnableFormat enable, StreamPtr bytes)
+      : handle_(std::make_shared<Handle>(enable, std::move(bytes))) {}
+  ArchiveReader(EnableFormat enable, Source file)
+      : handle_(std::make_shared<Handle>(enable, stream_of(file), file)) {}
 
   std::optional<Member> next() final {
     archive_entry* header = nullptr;
@@ -174,7 +178,8 @@ class ArchiveReader : public Container {
  private:
   [[noreturn]] void fail_at_header() const {
     if (archive_read_has_encrypted_entries(handle_->get()) > 0) {
-      throw artifact_failure(ArtifactFault::unavailable, "The archive is encrypted, so its entries cannot be listed.",
+      throw artifact_failure(ArtifactFault::unavailable,
+                             "The archive is encrypted, so its entries cannot be listed.",
                              "Decrypt it with the tool that made it, and open the result.");
     }
     handle_->fail();
@@ -216,7 +221,8 @@ class StreamedReader : public ArchiveReader {
     std::string_view chunk = handle_->unconsumed();
     do {
       has_data = has_data || chunk.find_first_not_of('\0') != std::string_view::npos;
-      if ((size += chunk.size()) > max_trailer) throw Damage("over 1 GiB of other data follows the archive's end");
+      if ((size += chunk.size()) > max_trailer)
+        throw Damage("over 1 GiB of other data follows the archive's end");
     } while (!(chunk = handle_->bytes().next()).empty());
     if (has_data) limitations.emplace_back("Other data follows the archive's end marker and was not listed.");
   }

@@ -24,8 +24,17 @@ struct NamedTag {
 };
 
 constexpr auto metadata_tags = std::to_array<NamedTag>({
-    {"Name", 1000}, {"Version", 1001}, {"Release", 1002}, {"Architecture", 1022}, {"License", 1014}, {"URL", 1020},
-    {"Summary", 1004}, {"Requires", 1049}, {"Provides", 1047}, {"Conflicts", 1054}, {"Obsoletes", 1090},
+    {"Name", 1000},
+    {"Version", 1001},
+    {"Release", 1002},
+    {"Architecture", 1022},
+    {"License", 1014},
+    {"URL", 1020},
+    {"Summary", 1004},
+    {"Requires", 1049},
+    {"Provides", 1047},
+    {"Conflicts", 1054},
+    {"Obsoletes", 1090},
 });
 
 struct ScriptTags {
@@ -35,12 +44,26 @@ struct ScriptTags {
 };
 
 constexpr auto script_tags = std::to_array<ScriptTags>({
-    {"pretrans", 1151, 1153}, {"prein", 1023, 1085}, {"postin", 1024, 1086}, {"preun", 1025, 1087},
-    {"postun", 1026, 1088}, {"posttrans", 1152, 1154}, {"preuntrans", 5103, 5105}, {"postuntrans", 5104, 5106},
-    {"verify", 1079, 1091}, {"triggers", 1065, 1092}, {"filetriggers", 5066, 5067}, {"transfiletriggers", 5076, 5077},
+    {"pretrans", 1151, 1153},
+    {"prein", 1023, 1085},
+    {"postin", 1024, 1086},
+    {"preun", 1025, 1087},
+    {"postun", 1026, 1088},
+    {"posttrans", 1152, 1154},
+    {"preuntrans", 5103, 5105},
+    {"postuntrans", 5104, 5106},
+    {"verify", 1079, 1091},
+    {"triggers", 1065, 1092},
+    {"filetriggers", 5066, 5067},
+    {"transfiletriggers", 5076, 5077},
 });
 
-enum FileTag : std::uint32_t { folder_indexes = 1116, base_names = 1117, folder_names = 1118, file_capabilities = 5010 };
+enum FileTag : std::uint32_t {
+  folder_indexes = 1116,
+  base_names = 1117,
+  folder_names = 1118,
+  file_capabilities = 5010
+};
 
 // An index of 16-byte records (tag, type, offset, count), then the store that they point into.
 class Header {
@@ -74,7 +97,9 @@ class Header {
     return found;
   }
 
-  [[nodiscard]] std::uint32_t number(std::uint32_t tag, std::size_t index) const { return be32(find(tag).first, index * 4); }
+  [[nodiscard]] std::uint32_t number(std::uint32_t tag, std::size_t index) const {
+    return be32(find(tag).first, index * 4);
+  }
 
  private:
   // The store from the tag's first value on, and how many values it has.
@@ -127,7 +152,9 @@ class RpmReader final : public Container {
 
  private:
   // The payload's root is the system's, so an absolute name escapes nothing.
-  static void make_relative(std::string& name) { name.erase(0, name.starts_with("./") ? 2 : name.starts_with('/') ? 1 : 0); }
+  static void make_relative(std::string& name) {
+    name.erase(0, name.starts_with("./") ? 2 : name.starts_with('/') ? 1 : 0);
+  }
 
   void add_metadata(const Header& header) {
     std::string text;
@@ -142,7 +169,8 @@ class RpmReader final : public Container {
   void add_scripts(const Header& header) {
     for (const auto& script : script_tags) {
       std::string text;
-      for (const std::string_view body : header.texts(script.body)) text.append(text.empty() ? "" : "\n").append(body);
+      for (const std::string_view body : header.texts(script.body))
+        text.append(text.empty() ? "" : "\n").append(body);
       if (!text.empty()) texts_.emplace_back(fmt::format("RPM/{}", script.name), std::move(text));
     }
   }
@@ -155,7 +183,8 @@ class RpmReader final : public Container {
     for (std::size_t index = 0; index < capabilities.size(); ++index) {
       if (capabilities[index].empty()) continue;
       const std::uint32_t folder = header.number(folder_indexes, index);
-      if (index >= names.size() || folder >= folders.size() || folders[folder].size() > max_link_target_bytes ||
+      if (index >= names.size() || folder >= folders.size() ||
+          folders[folder].size() > max_link_target_bytes ||
           capabilities[index].size() > max_link_target_bytes) {
         throw Damage("its RPM header is corrupt");
       }

@@ -35,14 +35,16 @@ void add_slice(std::vector<Slice>& slices, Slice slice) {
     if (slice.offset < earlier.offset + earlier.size && earlier.offset < slice.offset + slice.size)
       throw Damage("its slices overlap");
   }
-  if (std::any_of(slices.begin(), slices.end(), [&](const Slice& earlier) { return earlier.name == slice.name; }))
+  if (std::any_of(slices.begin(), slices.end(),
+                  [&](const Slice& earlier) { return earlier.name == slice.name; }))
     slice.name += fmt::format(".{}", slices.size());
   slices.push_back(std::move(slice));
 }
 
 class UniversalReader final : public Container {
  public:
-  explicit UniversalReader(Source file) : file_(file), slices_(read_slices(file.read_some(0, universal_header_size))) {}
+  explicit UniversalReader(Source file)
+      : file_(file), slices_(read_slices(file.read_some(0, universal_header_size))) {}
 
   std::optional<Member> next() override {
     if (position_ == slices_.size()) return std::nullopt;

@@ -66,7 +66,8 @@ class CrcCheck final : public Stream {
 
 class ZipReader final : public Container {
  public:
-  ZipReader(Source file, const ScanLimits& limits) : file_(file), records_(read_zip_directory(file, limits)) {}
+  ZipReader(Source file, const ScanLimits& limits)
+      : file_(file), records_(read_zip_directory(file, limits)) {}
 
   std::optional<Member> next() override {
     if (position_ == records_.size()) return std::nullopt;
@@ -96,7 +97,8 @@ class ZipReader final : public Container {
     if (record.is_encrypted) {
       mark_encrypted(entry);
     } else if (!is_supported(record.method)) {
-      entry.limitation = fmt::format("The entry uses ZIP compression method {}, which REA does not read.", record.method);
+      entry.limitation =
+          fmt::format("The entry uses ZIP compression method {}, which REA does not read.", record.method);
     } else if (entry.kind == EntryKind::symlink) {
       entry.link_target = link_target(record, entry.path);
     }
@@ -118,7 +120,8 @@ class ZipReader final : public Container {
     if (!header.starts_with("PK\3\4")) throw Damage("its local header is missing");
     const std::uint64_t data_start = header.size() + le16(header, 26) + le16(header, 28);
     if (data_start + record.compressed_size > entry.size) throw Damage("its data overlaps the next entry");
-    return std::make_unique<CrcCheck>(decode(record, entry, entry.part(data_start, record.compressed_size)), record.crc);
+    return std::make_unique<CrcCheck>(decode(record, entry, entry.part(data_start, record.compressed_size)),
+                                      record.crc);
   }
 
   static StreamPtr decode(const ZipRecord& record, Source entry, Source data) {

@@ -39,7 +39,8 @@ bool has_at(Source file, std::uint64_t offset, std::string_view magic) {
 
 // The ZIP64 end record that belongs to the end record at `end`. After a stub, its stated offset is wrong.
 std::optional<std::uint64_t> find_end64(Source file, std::uint64_t end) {
-  if (end < locator_size + end64_size || !has_at(file, end - locator_size, locator_magic)) return std::nullopt;
+  if (end < locator_size + end64_size || !has_at(file, end - locator_size, locator_magic))
+    return std::nullopt;
   const std::uint64_t latest = end - locator_size - end64_size;
   for (const std::uint64_t position : {latest, le64(file.read(end - locator_size, locator_size), 8)})
     if (position <= latest && has_at(file, position, end64_magic)) return position;
@@ -53,7 +54,8 @@ std::optional<Directory> directory_before(Source file, std::uint64_t end) {
   std::uint64_t stated_start = le32(record, 16);
   if (const auto end64 = find_end64(file, end)) {
     const std::string record64 = file.read(*end64, end64_size);
-    directory = {.size = le64(record64, 40), .count = le64(record64, 32), .is_split = le32(record64, 16) != 0};
+    directory = {
+        .size = le64(record64, 40), .count = le64(record64, 32), .is_split = le32(record64, 16) != 0};
     stated_start = le64(record64, 48);
     end = *end64;
   }
@@ -150,14 +152,15 @@ ZipRecord read_record(Cursor& directory) {
   const std::uint16_t flags = le16(bytes, 8);
   const std::uint32_t attributes = le32(bytes, 38);
 
-  ZipRecord record{.name = decode_name(bytes.substr(record_size, name_size), (flags & utf8_flag) != 0, extras),
-                   .size = le32(bytes, 24),
-                   .compressed_size = le32(bytes, 20),
-                   .start = le32(bytes, 42),
-                   .crc = le32(bytes, 16),
-                   .method = le16(bytes, 10),
-                   .mode = static_cast<std::uint16_t>(attributes >> 16),
-                   .is_encrypted = (flags & encrypted_flag) != 0};
+  ZipRecord record{
+      .name = decode_name(bytes.substr(record_size, name_size), (flags & utf8_flag) != 0, extras),
+      .size = le32(bytes, 24),
+      .compressed_size = le32(bytes, 20),
+      .start = le32(bytes, 42),
+      .crc = le32(bytes, 16),
+      .method = le16(bytes, 10),
+      .mode = static_cast<std::uint16_t>(attributes >> 16),
+      .is_encrypted = (flags & encrypted_flag) != 0};
   widen(record, extras);
   if (const auto extra = find_extra(extras, asi_unix); record.mode == 0 && extra && extra->size() >= 6)
     record.mode = le16(*extra, 4);
@@ -179,7 +182,8 @@ void set_limits(std::vector<ZipRecord>& records, std::uint64_t directory_start) 
   for (ZipRecord* record : last_first) {
     const std::uint64_t room = limit - std::min(limit, record->start);
     if (room < zip_local_header_size || record->compressed_size > room - zip_local_header_size)
-      throw Damage(fmt::format("its entry {} overlaps another or the central directory", quote(record->name)));
+      throw Damage(
+          fmt::format("its entry {} overlaps another or the central directory", quote(record->name)));
     record->limit = limit;
     limit = record->start;
   }
@@ -194,8 +198,10 @@ bool ends_with_zip(Source file) {
 
 std::vector<ZipRecord> read_zip_directory(Source file, const ScanLimits& limits) {
   const auto directory = find_directory(file);
-  if (!directory) throw Damage("its ZIP central directory is missing or incomplete, so the file is truncated or corrupt");
-  if (directory->is_split) throw Damage("it is one part of a split ZIP; join the parts with `zip -s 0` first");
+  if (!directory)
+    throw Damage("its ZIP central directory is missing or incomplete, so the file is truncated or corrupt");
+  if (directory->is_split)
+    throw Damage("it is one part of a split ZIP; join the parts with `zip -s 0` first");
 
   std::vector<ZipRecord> records;
   Cursor bytes(stream_of(file.part(directory->start, directory->size)));
@@ -207,7 +213,8 @@ std::vector<ZipRecord> read_zip_directory(Source file, const ScanLimits& limits)
   // Writers that predate ZIP64 let the count wrap or stick.
   if (records.size() != directory->count && records.size() % 0x10000 != directory->count &&
       (directory->count != 0xffff || records.size() < 0xffff)) {
-    throw Damage(fmt::format("its central directory holds {} entries but declares {}", records.size(), directory->count));
+    throw Damage(fmt::format("its central directory holds {} entries but declares {}", records.size(),
+                             directory->count));
   }
   set_limits(records, directory->start);
   return records;

@@ -14,10 +14,12 @@ void require_inside(std::uint64_t size, std::uint64_t offset, std::uint64_t leng
 
 class SourceStream final : public Stream {
  public:
-  explicit SourceStream(Source source) : source_(source), buffer_(std::min<std::uint64_t>(source.size, chunk_size)) {}
+  explicit SourceStream(Source source)
+      : source_(source), buffer_(std::min<std::uint64_t>(source.size, chunk_size)) {}
 
   std::string_view next() override {
-    const auto chunk = buffer_.span().first(std::min<std::uint64_t>(buffer_.size(), source_.size - position_));
+    const auto chunk =
+        buffer_.span().first(std::min<std::uint64_t>(buffer_.size(), source_.size - position_));
     source_.read(position_, chunk);
     position_ += chunk.size();
     return {chunk.data(), chunk.size()};

@@ -40,7 +40,8 @@ inline bool has_at(std::string_view bytes, std::size_t offset, std::string_view 
 template <class Number>
 Number big_endian(std::string_view bytes, std::uint64_t offset) {
   std::uint64_t value = 0;
-  for (const char byte : field(bytes, offset, sizeof(Number))) value = value << 8 | static_cast<unsigned char>(byte);
+  for (const char byte : field(bytes, offset, sizeof(Number)))
+    value = value << 8 | static_cast<unsigned char>(byte);
   return static_cast<Number>(value);
 }
 

@@ -133,8 +133,8 @@ class WholeInflater final : public Stream {
   static constexpr std::uint64_t max_size = 256 << 10;
 
   WholeInflater(Source input, std::uint64_t size) : output_(size) {
-    thread_local const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> library(
-        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    thread_local const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)>
+        library(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
     if (!library) throw std::bad_alloc();
     const Buffer compressed(input.size);
     input.read(0, compressed.span());
@@ -185,7 +185,8 @@ class LzmaDecoder : public Decoder {
 // ZIP keeps the five bytes of properties that a .lzma file begins with, but not the size that follows.
 class ZipLzmaDecoder final : public LzmaDecoder {
  public:
-  ZipLzmaDecoder(StreamPtr input, std::uint64_t size) : LzmaDecoder(std::move(input), Codec::lzma), size_(size) {}
+  ZipLzmaDecoder(StreamPtr input, std::uint64_t size)
+      : LzmaDecoder(std::move(input), Codec::lzma), size_(size) {}
 
  private:
   void begin_member(Cursor& input) override {
@@ -214,7 +215,8 @@ class ZstdDecoder final : public Decoder {
     ZSTD_inBuffer in{input.data(), input.size(), 0};
     ZSTD_outBuffer out{output.data(), output.size(), 0};
     const std::size_t status = ZSTD_decompressStream(state_.get(), &out, &in);
-    if (ZSTD_isError(status)) throw Damage(fmt::format("the zstd data is unreadable ({})", ZSTD_getErrorName(status)));
+    if (ZSTD_isError(status))
+      throw Damage(fmt::format("the zstd data is unreadable ({})", ZSTD_getErrorName(status)));
     return {in.size - in.pos, out.size - out.pos, status == 0};
   }
 
@@ -257,10 +259,13 @@ bool is_lzma_header(std::string_view head) {
 
 std::optional<Codec> codec_of(std::string_view head) {
   if (head.starts_with("\x1f\x8b\x08")) return Codec::gzip;
-  if (head.starts_with("\xfd" "7zXZ\0"sv)) return Codec::xz;
+  if (head.starts_with("\xfd"
+                       "7zXZ\0"sv))
+    return Codec::xz;
   // pzstd begins with a skippable frame.
   if (head.starts_with("\x28\xb5\x2f\xfd") || head.starts_with("P*M\x18")) return Codec::zstd;
-  if (head.starts_with("BZh") && (has_at(head, 4, "1AY&SY") || has_at(head, 4, "\x17rE8P\x90"))) return Codec::bzip2;
+  if (head.starts_with("BZh") && (has_at(head, 4, "1AY&SY") || has_at(head, 4, "\x17rE8P\x90")))
+    return Codec::bzip2;
   if (is_lzma_header(head)) return Codec::lzma;
   return std::nullopt;
 }
@@ -281,7 +286,8 @@ StreamPtr decompress_if_needed(StreamPtr input) {
 }
 
 StreamPtr inflate_raw(Source input, std::uint64_t size) {
-  if (std::max(input.size, size) <= WholeInflater::max_size) return std::make_unique<WholeInflater>(input, size);
+  if (std::max(input.size, size) <= WholeInflater::max_size)
+    return std::make_unique<WholeInflater>(input, size);
   return std::make_unique<Inflater>(stream_of(input), Decoder::Members::one);
 }
 

@@ -167,7 +167,8 @@ class Deflate64 final : public Stream {
   }
 
   void read_codes() {
-    static constexpr std::array<std::uint8_t, 19> order{16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15};
+    static constexpr std::array<std::uint8_t, 19> order{16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
+                                                        11, 4,  12, 3, 13, 2, 14, 1, 15};
     const unsigned literal_count = 257 + bits_.take(5);
     const unsigned total = literal_count + 1 + bits_.take(5);
     std::array<std::uint8_t, order.size()> code_lengths{};
@@ -202,7 +203,8 @@ class Deflate64 final : public Stream {
       const std::size_t end = filled_ + read_length(symbol);
       const unsigned distance = 1 + read_scaled(distances_.decode(bits_), 2);
       if (distance > filled_) throw_corrupt();
-      for (std::size_t position = filled_; position < end; ++position) output[position] = output[position - distance];
+      for (std::size_t position = filled_; position < end; ++position)
+        output[position] = output[position - distance];
       filled_ = end;
     }
   }
