@@ -151,21 +151,6 @@ void merge_pseudocode(FunctionDossier& dossier) {
   dossier.has_all_pseudocode = pieces.is_complete();
 }
 
-// What every page of one analysis has in common.
-std::string analysis_of(const Evidence& page) {
-  if (page.operation != "analyze_function" || page.predicate_type != "rea.analysis/v2" || !page.subject) {
-    throw unusable(page, fmt::format("comes from {} and is not a function dossier", quote(page.operation)),
-                   "Pass what analyze_function returned.");
-  }
-  JsonWriter out;
-  out.begin_array().value(page.subject->sha256).value(page.provider);
-  for (const char* key : {"document", "procedure", "include_assembly", "max_instructions"}) {
-    out.value(JsonView(page.parameters)[key]);
-  }
-  for (const char* key : {"procedure", "instruction_scan"}) out.value(JsonView(page.normalized_result)[key]);
-  return out.end_array().finish().text();
-}
-
 void read_parts(FunctionDossier& dossier) {
   const Evidence& first = *dossier.pages.front();
   const JsonView result = first.normalized_result;
@@ -188,6 +173,20 @@ void read_parts(FunctionDossier& dossier) {
 
 }  // namespace
 
+std::string analysis_key(const Evidence& page) {
+  if (page.operation != "analyze_function" || page.predicate_type != "rea.analysis/v2" || !page.subject) {
+    throw unusable(page, fmt::format("comes from {} and is not a function dossier", quote(page.operation)),
+                   "Pass what analyze_function returned.");
+  }
+  JsonWriter out;
+  out.begin_array().value(page.subject->sha256).value(page.provider);
+  for (const char* key : {"document", "procedure", "include_assembly", "max_instructions"}) {
+    out.value(JsonView(page.parameters)[key]);
+  }
+  for (const char* key : {"procedure", "instruction_scan"}) out.value(JsonView(page.normalized_result)[key]);
+  return out.end_array().finish().text();
+}
+
 FunctionDossier read_dossier(std::vector<EvidencePtr> pages) {
   if (pages.empty() || pages.size() > max_pages) {
     throw Failure(
@@ -195,9 +194,9 @@ FunctionDossier read_dossier(std::vector<EvidencePtr> pages) {
         fmt::format("A function takes 1 to {} analyze_function records, not {}.", max_pages, pages.size()),
         "Analyze it with a higher `limit`, so that it needs fewer pages.");
   }
-  const std::string analysis = analysis_of(*pages.front());
+  const std::string analysis = analysis_key(*pages.front());
   for (const EvidencePtr& page : pages) {
-    if (analysis_of(*page) == analysis) continue;
+    if (analysis_key(*page) == analysis) continue;
     throw unusable(*page, fmt::format("is not a page of the same analysis as {}", pages.front()->id),
                    "Pages must share the target, procedure, include_assembly and max_instructions.");
   }

@@ -39,6 +39,9 @@ struct FunctionDossier {
   [[nodiscard]] const Provider& provider() const { return pages.front()->provider; }
 };
 
+// Equal for the pages of one analysis. Refuses a record that is no dossier.
+std::string analysis_key(const Evidence& page);
+
 // Refuses pages that are malformed, belong to different analyses or disagree where they overlap.
 // Every item of the result has the members of its kind.
 FunctionDossier read_dossier(std::vector<EvidencePtr> pages);

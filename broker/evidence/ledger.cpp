@@ -101,11 +101,7 @@ void Ledger::append(const UnknownMutation& mutation) {
     throw unknown_failure(UnknownFault::already_exists, unknown.id, "already asks this question",
                           "Change it with update_unknown.");
   }
-  if (unknown.revision != current + 1) {
-    throw unknown_failure(UnknownFault::revision_conflict, unknown.id,
-                          fmt::format("is at revision {}, not {}", current, unknown.revision - 1),
-                          "Read its current revision with list_unknowns, and update that.");
-  }
+  if (unknown.revision != current + 1) throw stale_revision(unknown.id, current, unknown.revision - 1);
   apply(Bundle::of({mutation.record}, {mutation.revision}), Known::keep);
   lock.unlock();
   announce();

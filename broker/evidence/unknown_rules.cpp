@@ -136,6 +136,12 @@ Failure unknown_failure(UnknownFault fault, std::string_view id, std::string_vie
       .with("reason", std::string(kind.reason));
 }
 
+Failure stale_revision(std::string_view id, std::uint64_t current, std::uint64_t expected) {
+  return unknown_failure(UnknownFault::revision_conflict, id,
+                         fmt::format("is at revision {}, not {}", current, expected),
+                         "Read its current revision with list_unknowns, and update that.");
+}
+
 void check_revision(const Unknown& unknown) {
   const auto require = [&](bool holds, std::string_view predicate, const char* remedy) {
     if (!holds) throw unknown_failure(UnknownFault::invalid_transition, unknown.id, predicate, remedy);

@@ -29,6 +29,8 @@ enum class UnknownFault : std::uint8_t {
 Failure unknown_failure(UnknownFault fault, std::string_view id, std::string_view predicate,
                         std::string remedy);
 
+Failure stale_revision(std::string_view id, std::uint64_t current, std::uint64_t expected);
+
 // The rules that one revision can break by itself.
 void check_revision(const Unknown& unknown);
 

@@ -9,6 +9,13 @@ namespace rea {
 // Each family of operations declares itself. Their order here is that of tools/list and of the help.
 void add_target_tools(Catalog& catalog);
 void add_session(Catalog& catalog);
+void add_evidence_reading(Catalog& catalog);
+void add_bundles(Catalog& catalog);
+void add_unknowns(Catalog& catalog);
+void add_function_derivations(Catalog& catalog);
+void add_changed_behavior(Catalog& catalog);
+void add_judgements(Catalog& catalog);
+void add_derived_commands(Catalog& catalog);
 
 namespace {
 
@@ -16,6 +23,13 @@ Catalog assemble() {
   Catalog all;
   add_target_tools(all);
   add_session(all);
+  add_evidence_reading(all);
+  add_bundles(all);
+  add_unknowns(all);
+  add_function_derivations(all);
+  add_changed_behavior(all);
+  add_judgements(all);
+  add_derived_commands(all);
   return all;
 }
 

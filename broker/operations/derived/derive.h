@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "broker/evidence/json_view.h"
+#include "broker/evidence/page.h"
+#include "broker/evidence/unknown.h"
+#include "broker/operations/call.h"
+
+// What the tools that derive Evidence from Evidence have in common.
+namespace rea {
+
+// `fields`, then paging and unknown_registry_approved.
+std::vector<Field> derived_input(std::vector<Field> fields);
+
+// The stored records that an argument names.
+std::vector<EvidencePtr> records_in(const Call& call, std::string_view field);
+FindEvidence finder(const Call& call);
+
+// Runs `compute` between two yield points, so that a cancelled call publishes nothing. `question`
+// gives the unknown, if any, that a result amounts to.
+Outcome derive(const Call& call, const std::function<EvidencePtr(Page)>& compute,
+               std::optional<OpenQuestion> (*question)(const JsonView& result));
+
+inline bool is_undecided(const JsonView& status) {
+  return status.is("unknown") || status.is("truncated");
+}
+
+}  // namespace rea
