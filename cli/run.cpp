@@ -61,7 +61,8 @@ Outcome perform(const CommandLine& line, Supervisor& supervisor, Cancellation& c
                                  return ask_terminal(question, cancellation);
                                }};
   const Command& command = *line.command;
-  Authority authority(environ, Authority::Caller::terminal);
+  using enum Authority::Caller;
+  Authority authority(environ, command.name == "policy" ? administrator : terminal);
   Session session(authority, supervisor);
   return Dispatcher(session, cancellation, front_end).run(command, *line.arguments);
 }

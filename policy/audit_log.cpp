@@ -136,7 +136,7 @@ void for_each_line(int fd, std::uint64_t size, Visit visit) {
 }
 
 std::optional<std::string> problem_with(std::string_view line, const std::optional<Link>& link,
-                                        const Link& previous, const std::optional<Link>& head) {
+                                        const Link& previous) {
   if (!link) return "it does not match its hash, so it was edited";
   if (link->sequence != previous.sequence + 1) {
     return fmt::format("it is record {} where record {} belongs, so lines were removed, added or moved",
@@ -144,9 +144,18 @@ std::optional<std::string> problem_with(std::string_view line, const std::option
   }
   if (!line.starts_with(opening_after(previous)))
     return "it does not follow from the line before, which was replaced";
-  if (head && head->sequence == link->sequence && head != link)
-    return "it is not the record that the head file names";
+
   return std::nullopt;
+}
+
+// For an unbroken chain that does not hold the record which its head names.
+std::optional<AuditFault> fault_at_end(std::uint64_t lines, const std::optional<Link>& head) {
+  if (!head && lines == 0) return std::nullopt;
+  if (!head)
+    return AuditFault{lines, "the head file is missing or damaged, so later lines may have been removed"};
+  if (head->sequence <= lines)
+    return AuditFault{head->sequence, "it is not the record that the head file names"};
+  return AuditFault{lines + 1, fmt::format("the log ends here, but {} records were written", head->sequence)};
 }
 
 AuditReading read_lines(const std::string& path, std::size_t keep_last) {
@@ -162,22 +171,18 @@ AuditReading read_lines(const std::string& path, std::size_t keep_last) {
   AuditReading reading;
   std::deque<std::string> kept;
   Link previous;
+  bool reached_head = previous == head;
   for_each_line(log.get(), size, [&](std::string_view line) {
     ++reading.lines;
     kept.emplace_back(line);
     if (kept.size() > keep_last) kept.pop_front();
     if (reading.fault) return;
     const std::optional<Link> link = link_of(line);
-    if (auto problem = problem_with(line, link, previous, head)) reading.fault = {reading.lines, *problem};
+    if (auto problem = problem_with(line, link, previous)) reading.fault = {reading.lines, *problem};
     previous = link.value_or(previous);
+    reached_head = reached_head || previous == head;
   });
-  if (!reading.fault && !head && reading.lines > 0) {
-    reading.fault = {reading.lines,
-                     "the head file is missing or damaged, so later lines may have been removed"};
-  } else if (!reading.fault && head && head->sequence > previous.sequence) {
-    reading.fault = {reading.lines + 1,
-                     fmt::format("the log ends here, but {} records were written", head->sequence)};
-  }
+  if (!reading.fault && !reached_head) reading.fault = fault_at_end(reading.lines, head);
   reading.last_lines.assign(kept.begin(), kept.end());
   reading.last_hash = previous.hash;
   return reading;

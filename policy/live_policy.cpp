@@ -261,7 +261,13 @@ std::optional<Grant> LivePolicy::revoke(const std::string& id) {
   }
   if (!revoked && store_) revoked = revoke_in_project(id);
   // Recorded last, so that a broken log cannot keep authority standing.
-  if (revoked) audit("revocation", {{"grant", to_json(*revoked, GrantState::revoked)}});
+  try {
+    if (revoked) audit("revocation", {{"grant", to_json(*revoked, GrantState::revoked)}});
+  } catch (const Failure& problem) {
+    throw Failure(problem.error().code,
+                  fmt::format("{} is revoked, but that is not on record. {}", quote(id), problem.what()),
+                  problem.error().remedy);
+  }
   return revoked;
 }
 

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "broker/mcp/control_server.h"
 #include "broker/mcp/line_splitter.h"
 #include "broker/mcp/log.h"
 #include "broker/mcp/outbox.h"
@@ -60,10 +61,11 @@ void read_requests(Server& server, const Outbox& outbox, const Cancellation& sto
 }
 
 // On a thread of its own, while the event loop turns.
-void serve_connection(Session& session, const Cancellation& stopping) {
+void serve_connection(Session& session, const Cancellation& stopping, const ReloadBell& bell) {
   Outbox outbox(STDOUT_FILENO);
   {
     Server server(session, [&](std::string line) { outbox.send(std::move(line)); });
+    const ControlServer control(session, server, bell);
     log(session.authority(), LogLevel::info, "serving", {{"version", package_version()}});
     read_requests(server, outbox, stopping);
     server.stop(stopping.is_cancelled() ? 0ms : grace_at_end_of_input);
@@ -84,9 +86,11 @@ void serve_stdio(Session& session) {
       stopping->cancel();
     });
   }
+  const auto bell = std::make_shared<ReloadBell>();
+  loop.on_signal(SIGHUP, [bell] { bell->ring(); });
   loop.run([&] {
     open_startup_target(session, *starting);
-    serve_connection(session, *stopping);
+    serve_connection(session, *stopping, *bell);
   });
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "broker/mcp/elicitation.h"
 #include "broker/mcp/exchange.h"
 #include "broker/mcp/log.h"
 #include "broker/operations/dispatcher.h"
@@ -129,9 +130,12 @@ Result call_tool(const Exchange& exchange) {
                               {.progress = exchange.progress, .client = exchange.client});
   const CallLog call_log(exchange.session.authority(), tool.name);
   try {
-    Result result = success_result(tool, dispatcher.run(tool, arguments), exchange);
+    const Outcome outcome = run_with_consent(exchange, [&] { return dispatcher.run(tool, arguments); });
+    Result result = success_result(tool, outcome, exchange);
     call_log.succeeded();
     return result;
+  } catch (const InputRequired& question) {
+    return question.result;
   } catch (const Failure& failure) {
     call_log.failed(failure.error().code);
     return failure_result(failure.error(), exchange.revision);

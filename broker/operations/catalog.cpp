@@ -16,6 +16,7 @@ void add_function_derivations(Catalog& catalog);
 void add_changed_behavior(Catalog& catalog);
 void add_judgements(Catalog& catalog);
 void add_derived_commands(Catalog& catalog);
+void add_policy(Catalog& catalog);
 
 namespace {
 
@@ -30,6 +31,7 @@ Catalog assemble() {
   add_changed_behavior(all);
   add_judgements(all);
   add_derived_commands(all);
+  add_policy(all);
   return all;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "broker/evidence/json_view.h"
+#include "cli/render/policy.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
 
@@ -17,7 +18,9 @@ struct Rendering {
 };
 
 // Commands that present their results in their own way.
-const std::vector<Rendering> renderings{};
+const std::vector<Rendering> renderings{
+    {"policy", "text", render_policy},
+};
 
 std::string json_lines(const CanonicalJson& value) {
   if (!value.text().starts_with('[')) return value.text() + "\n";

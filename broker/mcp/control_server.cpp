@@ -1,0 +1,147 @@
+#include "broker/mcp/control_server.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <array>
+
+#include "broker/mcp/log.h"
+#include "broker/mcp/server.h"
+#include "broker/operations/policy/administration.h"
+#include "broker/operations/session.h"
+#include "broker/supervisor/supervisor.h"
+#include "ipc/json.h"
+#include "ipc/text.h"
+#include "policy/authority.h"
+#include "policy/paths.h"
+#include "policy/scope_json.h"
+
+namespace rea::mcp {
+namespace {
+
+// Callers are served one at a time, so a silent one must not hold up the next for long.
+constexpr int patience_seconds = 5;
+
+Fd make_event() {
+  return Fd(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "start the control thread"));
+}
+
+void log_problem(const Session& session, std::string_view event, const Error& problem) {
+  log(session.authority(), LogLevel::warn, event, {{"problem", problem.message}, {"remedy", problem.remedy}});
+}
+
+bool uses_store(const LivePolicy& policy, const std::string& path) {
+  const std::string own = policy.configuration()->settings()->permission_project_store;
+  return !own.empty() && resolve_path(own).path == resolve_path(path).path;
+}
+
+}  // namespace
+
+ReloadBell::ReloadBell() : event_(make_event()) {}
+
+void ReloadBell::ring() const {
+  eventfd_write(event_.get(), 1);
+}
+
+void ReloadBell::silence() const {
+  eventfd_t rings = 0;
+  eventfd_read(event_.get(), &rings);
+}
+
+ControlServer::ControlServer(Session& session, const Server& server, const ReloadBell& bell)
+    : session_(session), server_(server), bell_(bell), stopped_(make_event()) {
+  try {
+    listener_.emplace(session.authority().settings()->control_folder);
+  } catch (const Failure& failure) {
+    log_problem(session, "no_control_socket", failure.error());
+  }
+  for (const Error& problem : session.authority().policy().state().problems()) {
+    log_problem(session, "grants_dropped", problem);
+  }
+  thread_ = std::thread([this] { serve(); });
+}
+
+ControlServer::~ControlServer() {
+  eventfd_write(stopped_.get(), 1);
+  thread_.join();
+}
+
+void ControlServer::serve() const {
+  std::array<pollfd, 3> events{
+      {{stopped_.get(), POLLIN}, {bell_.fd(), POLLIN}, {listener_ ? listener_->fd() : -1, POLLIN}}};
+  const auto& [stop, bell, caller] = events;
+  for (bool is_first = true; stop.revents == 0; is_first = false) {
+    try {
+      if (is_first && listener_) listener_->remove_stale_sockets();
+      if (poll(events.data(), events.size(), -1) <= 0) continue;
+      if (bell.revents != 0) {
+        bell_.silence();
+        reload();
+      }
+      if (caller.revents != 0) serve_caller();
+    } catch (...) {
+      log_problem(session_, "control_failed", current_error());
+    }
+  }
+}
+
+void ControlServer::serve_caller() const {
+  const Fd caller = listener_->accept_trusted();
+  const std::optional<std::string> line =
+      caller ? control::receive_line(caller.get(), patience_seconds) : std::nullopt;
+  if (!line) return;
+  Json reply;
+  try {
+    reply = answer(parse_json(*line));
+  } catch (...) {
+    const Error error = current_error();
+    reply = {{"failure", error.message + " " + error.remedy}};
+  }
+  control::send_line(caller.get(), json_text(reply), patience_seconds);
+}
+
+Json ControlServer::answer(const Json& request) const {
+  LivePolicy& policy = session_.authority().policy();
+  const std::string action = request.at("action");
+  if (action == "status") return status();
+  if (action == "reload") return reload();
+  if (action == "explain") return control::explain(policy, request);
+  if (action == "restore") return {{"restored", policy.restore(request.at("grant_id"))}};
+  if (action == "revoke") return control::revoke(policy, request.at("grant_id"));
+  if (action == "overlaps") {
+    if (!uses_store(policy, request.at("project_store"))) return Json::object();
+    return {{"overlaps", control::overlapping_grants(policy, scope_from_json(request.at("scope")))}};
+  }
+  throw Failure(ErrorCode::invalid_request, "This server does not know the action " + quote(action) + ".",
+                "Use the `rea` that it was started with.");
+}
+
+Json ControlServer::status() const {
+  Json status = control::describe_policy(session_.authority().policy());
+  status["started_at"] = iso_time(started_at_);
+  status["operations"] = status["workers"] = status["connection_grants"] = Json::array();
+  for (const RunningCall& call : server_.running_calls()) {
+    status["operations"].push_back({{"operation", call.tool}, {"started_at", iso_time(call.started_at)}});
+  }
+  for (const WorkerStatus& worker : session_.supervisor().live_workers()) {
+    status["workers"].push_back({{"kind", worker.kind}, {"pid", worker.pid}});
+  }
+  for (const Json& grant : status["grants"]) {
+    if (grant["lifetime"] == "once" || grant["lifetime"] == "session")
+      status["connection_grants"].push_back(grant);
+  }
+  return status;
+}
+
+Json ControlServer::reload() const {
+  const ReloadReport report = session_.authority().policy().reload();
+  for (const Error& problem : report.problems) log_problem(session_, "reload_problem", problem);
+  log(session_.authority(), report.problems.empty() ? LogLevel::info : LogLevel::warn, "policy_reloaded",
+      {{"ceilings", report.ceilings_reloaded ? "reloaded" : "kept"}});
+  session_.announce_tools_changed();
+  return {{"reloaded", report.problems.empty()},
+          {"ceilings_reloaded", report.ceilings_reloaded},
+          {"problems", control::problems_to_json(report.problems)}};
+}
+
+}  // namespace rea::mcp

@@ -1,0 +1,223 @@
+#include "cli/render/policy.h"
+
+#include <fmt/core.h>
+
+#include "ipc/json.h"
+#include "ipc/text.h"
+#include "policy/scope_json.h"
+#include "policy/wording.h"
+
+// All text passes through printable(): paths may be hostile, and so may another user's server.
+namespace rea::cli {
+namespace {
+
+std::string text(const Json& object, const char* name) {
+  const Json value = object.value(name, Json());
+  if (value.is_null()) return "";
+  return printable(value.is_string() ? value.get<std::string>() : json_text(value));
+}
+
+Json list(const Json& object, const char* name) {
+  return object.value(name, Json::array());
+}
+
+std::string joined_texts(const Json& texts) {
+  return printable(joined(texts.get<std::vector<std::string>>()));
+}
+
+std::string scope_text(const Json& scope) {
+  return describe(scope_from_json(scope));
+}
+
+// Every column but the last is padded to its widest cell.
+std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view margin) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], utf16_length(row[column]));
+    }
+  }
+  std::string out;
+  for (const auto& row : rows) {
+    out += margin;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      out.append(row[column]).append(widths[column] + 2 - utf16_length(row[column]), ' ');
+    }
+    out.erase(out.find_last_not_of(' ') + 1);
+    out += '\n';
+  }
+  return out;
+}
+
+std::string notes(const Json& value, const Style& style, std::string_view margin = "") {
+  std::string out;
+  const auto add = [&](Tone tone, std::string_view label, const Json& note) {
+    out += fmt::format("{}{} {}\n", margin, style.paint(tone, label), printable(note.get<std::string>()));
+  };
+  for (const Json& warning : list(value, "warnings")) add(Tone::yellow, "warning:", warning);
+  for (const Json& problem : list(value, "problems")) add(Tone::red, "problem:", problem);
+  for (const char* name : {"failure", "error"}) {
+    if (value.value(name, Json()).is_string()) add(Tone::red, "error:", value[name]);
+  }
+  return out;
+}
+
+std::string grant_table(const Json& grants, std::string_view margin) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Json& grant : grants) {
+    const std::string until = text(grant, "expires_at");
+    const bool is_administrator = text(grant, "lifetime") == "administrator";
+    std::string what =
+        is_administrator ? "the ceiling" : text(grant, "capability") + ": " + scope_text(grant);
+    if (!until.empty()) what += "; until " + until;
+    if (!grant.value("covers", true)) what += " (does not cover it)";
+    rows.push_back({text(grant, "grant_id"), text(grant, "state"), what});
+  }
+  return table(rows, margin);
+}
+
+Json with_lifetime(const Json& grants, bool (*wanted)(const std::string&)) {
+  Json chosen = Json::array();
+  for (const Json& grant : grants) {
+    if (wanted(text(grant, "lifetime"))) chosen.push_back(grant);
+  }
+  return chosen;
+}
+
+std::vector<std::vector<std::string>> file_rows(const Json& policy) {
+  std::vector<std::vector<std::string>> rows = {{"policy file", text(policy, "policy_file")},
+                                                {"project store", text(policy, "project_store")},
+                                                {"audit log", text(policy, "audit_log")}};
+  std::erase_if(rows, [](const auto& row) { return row.back().empty(); });
+  return rows;
+}
+
+std::string ceiling_table(const Json& policy) {
+  std::vector<std::vector<std::string>> rows = {{"capability", "its grant", "ceiling"}};
+  for (const Json& ceiling : list(policy, "administrator_ceilings")) {
+    const std::string capability = text(ceiling, "capability");
+    std::string state;
+    for (const Json& grant : list(policy, "grants")) {
+      if (text(grant, "grant_id") == "administrator:" + capability) state = text(grant, "state");
+    }
+    rows.push_back({capability, state, scope_text(ceiling)});
+  }
+  return table(rows, "  ");
+}
+
+std::string server_text(const Json& server, const Style& style) {
+  auto rows = file_rows(server);
+  for (const Json& operation : list(server, "operations")) {
+    rows.push_back({"running", text(operation, "operation") + ", since " + text(operation, "started_at")});
+  }
+  for (const Json& worker : list(server, "workers")) {
+    rows.push_back({"worker", text(worker, "kind") + ", pid " + text(worker, "pid")});
+  }
+  if (server.contains("operations") && server["operations"].empty()) rows.push_back({"running", "nothing"});
+  const std::string since = server.contains("started_at") ? ", since " + text(server, "started_at") : "";
+  return fmt::format("\n{}{}\n{}{}{}", style.paint(Tone::bold, "Server " + text(server, "pid")), since,
+                     table(rows, "  "), grant_table(list(server, "connection_grants"), "  "),
+                     notes(server, style, "  "));
+}
+
+std::string status_text(const Json& status, const Style& style) {
+  std::string out = style.paint(Tone::bold, "With this shell's settings") + "\n";
+  if (const auto files = file_rows(status); !files.empty()) out += table(files, "  ") + "\n";
+  out += ceiling_table(status);
+  const Json project =
+      with_lifetime(status["grants"], [](const std::string& name) { return name == "project"; });
+  if (!project.empty())
+    out += "\n" + style.paint(Tone::bold, "Project grants") + "\n" + grant_table(project, "  ");
+  for (const Json& server : status["servers"]) out += server_text(server, style);
+  return status["servers"].empty() ? out + "\nNo server is running.\n" : out;
+}
+
+std::string explanation_text(const Json& answer, const Style& style) {
+  const std::string grant = text(answer, "grant_id");
+  std::string out =
+      answer["allowed"] == true
+          ? style.paint(Tone::green, "Allowed") + (grant.empty() ? ": it needs no grant" : " by " + grant)
+          : style.paint(Tone::red, "Denied") + ": " + text(answer, "reason");
+  const Json& requested = answer.at("requested");
+  std::vector<std::vector<std::string>> rows = {
+      {"requested", text(requested, "capability") + ": " + scope_text(requested)},
+      {"ceiling", answer.at("ceiling").is_null() ? "none" : scope_text(answer["ceiling"])},
+      {"set by", answer.at("ceiling_set_by").empty() ? "default" : joined_texts(answer["ceiling_set_by"])}};
+  out += "\n" + table(rows, "  ");
+  if (!answer.at("grants_tried").empty())
+    out += "  grants tried\n" + grant_table(answer["grants_tried"], "    ");
+  if (const Json error = answer.value("error", Json()); error.is_object()) {
+    out += fmt::format("\n{}\n{}\n", text(error, "message"), text(error.at("remediation"), "action"));
+  }
+  return out;
+}
+
+std::string reload_text(const Json& servers, const Style& style) {
+  std::string out = servers.empty() ? "No server is running.\n" : "";
+  for (const Json& server : servers) {
+    std::string_view result = "did not reload";
+    if (server.contains("ceilings_reloaded")) result = "keeps its last good ceilings";
+    if (server.value("ceilings_reloaded", false)) result = "reloaded";
+    out += fmt::format("Server {} {}.\n{}", text(server, "pid"), result, notes(server, style, "  "));
+  }
+  return out;
+}
+
+std::string record_summary(const Json& record) {
+  if (record.contains("unreadable")) return "not a record: " + text(record, "unreadable");
+  if (record.contains("requested")) {
+    const Json& scope = record["requested"];
+    const std::string grant = text(record, "grant_id");
+    return fmt::format("{} {}: {}{}", text(record, "reason"), text(scope, "capability"), scope_text(scope),
+                       grant.empty() ? "" : ", by " + grant);
+  }
+  if (record.contains("grant")) return text(record["grant"], "grant_id") + ": " + scope_text(record["grant"]);
+  if (record.contains("problems")) return joined_texts(record["problems"]);
+  return text(record, "grant_id");
+}
+
+std::string audit_text(const Json& audit, const Style& style) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Json& record : audit["records"]) {
+    rows.push_back(
+        {text(record, "sequence"), text(record, "time"), text(record, "event"), record_summary(record)});
+  }
+  std::string out = table(rows, "");
+  if (!audit.contains("verified"))
+    return out + fmt::format("{} of {} records.\n", rows.size(), text(audit, "total"));
+  if (audit["verified"] == false) return out;
+  return out + fmt::format("{} {} records. The last hash is {}.\n", style.paint(Tone::green, "Verified"),
+                           text(audit, "total"), text(audit, "last_hash"));
+}
+
+std::string result_text(const Json& value, const Style& style) {
+  if (value.contains("administrator_ceilings")) return status_text(value, style);
+  if (value.contains("allowed")) return explanation_text(value, style);
+  if (value.contains("servers")) return reload_text(value["servers"], style);
+  if (value.contains("records")) return audit_text(value, style);
+  if (value.contains("grants"))
+    return value["grants"].empty() ? "The project has no grants.\n" : grant_table(value["grants"], "");
+  if (value.contains("granted")) {
+    const std::string until = text(value["grant"], "expires_at");
+    return fmt::format("Granted {}: {} for {}{}.\n", text(value, "granted"),
+                       text(value["grant"], "capability"), scope_text(value["grant"]),
+                       until.empty() ? "" : ", until " + until);
+  }
+  if (value.contains("revoked")) return fmt::format("Revoked {}.\n", text(value, "revoked"));
+  if (value.contains("restored")) return fmt::format("Restored {}.\n", text(value, "restored"));
+  return "";
+}
+
+}  // namespace
+
+std::string render_policy(const Json& value, const Style& style) {
+  try {
+    return result_text(value, style) + notes(value, style);
+  } catch (const std::exception&) {
+    // An edited audit record or a server of another release may have any shape, and is still shown.
+    return render_outline(value, style);
+  }
+}
+
+}  // namespace rea::cli
