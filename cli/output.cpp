@@ -20,8 +20,12 @@ Output::Output(std::string format) : format_(std::move(format)) {
 
 void Output::show(const Command& command, const Outcome& outcome) const {
   const Style style = style_of(STDOUT_FILENO);
-  if (outcome.evidence) return print(render(command.name, format_, outcome.evidence->json(), style));
-  print(render(command.name, format_, outcome.value, style));
+  if (outcome.evidence) {
+    print(render(command.name, format_, outcome.evidence->json(), style));
+  } else {
+    print(render(command.name, format_, outcome.value, style));
+  }
+  for (const std::string& note : outcome.notes) std::fputs((printable(note) + "\n").c_str(), stderr);
 }
 
 void Output::show(const Error& error) const {

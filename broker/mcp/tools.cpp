@@ -44,6 +44,7 @@ struct Answer {
   std::string text;
   CanonicalJson structure;
   std::vector<ResourceLink> links;
+  std::vector<std::string> notes;
   bool is_error = false;
 };
 
@@ -54,6 +55,9 @@ Result result_of(const Answer& answer, Revision revision) {
   for (const ResourceLink& link : answer.links) {
     out.begin_object().field("description", link.description).field("mimeType", "application/json");
     out.field("name", link.name).field("type", "resource_link").field("uri", link.uri).end_object();
+  }
+  for (const std::string& note : answer.notes) {
+    out.begin_object().field("text", note).field("type", "text").end_object();
   }
   out.end_array();
   if (answer.is_error) out.field("isError", true);
@@ -100,7 +104,8 @@ Result success_result(const Operation& tool, const Outcome& outcome, const Excha
   if (value.text().size() > max_result_bytes) throw too_large(outcome);
   Answer answer{.text = value.text() == "null" ? "OK" : pretty_json(value.text()),
                 .structure = wraps_result(tool) ? wrapped("result", value) : value,
-                .links = links_of(outcome, exchange)};
+                .links = links_of(outcome, exchange),
+                .notes = outcome.notes};
   Result result = result_of(answer, exchange.revision);
   if (result.body.text().size() > max_result_bytes) {
     answer.text = value.text();  // it may fit without its indentation

@@ -8,6 +8,7 @@ namespace rea {
 
 // Each family of operations declares itself. Their order here is that of tools/list and of the help.
 void add_target_tools(Catalog& catalog);
+void add_inventory(Catalog& catalog);
 void add_session(Catalog& catalog);
 void add_evidence_reading(Catalog& catalog);
 void add_bundles(Catalog& catalog);
@@ -23,6 +24,7 @@ namespace {
 Catalog assemble() {
   Catalog all;
   add_target_tools(all);
+  add_inventory(all);
   add_session(all);
   add_evidence_reading(all);
   add_bundles(all);

@@ -32,6 +32,7 @@ struct Outcome {
   EvidencePtr evidence;             // if set, the record is the value
   CanonicalJson value;              // otherwise
   std::vector<ResourceLink> links;  // beyond the record's own
+  std::vector<std::string> notes;   // sentences on how the answer was come by, shown beside it
   int exit_code = 0;                // of a command
 };
 

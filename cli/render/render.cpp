@@ -4,6 +4,7 @@
 #include <array>
 
 #include "broker/evidence/json_view.h"
+#include "cli/render/inventory.h"
 #include "cli/render/policy.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
@@ -20,6 +21,8 @@ struct Rendering {
 // Commands that present their results in their own way.
 const std::vector<Rendering> renderings{
     {"policy", "text", render_policy},
+    {"inventory-artifact", "text", render_inventory},
+    {"investigate-versions", "text", render_version_run},
 };
 
 std::string json_lines(const CanonicalJson& value) {

@@ -1,0 +1,139 @@
+#include "cli/render/inventory.h"
+
+#include <fmt/core.h>
+
+#include "broker/evidence/json_view.h"
+#include "ipc/text.h"
+
+namespace rea::cli {
+namespace {
+
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+std::string labelled(const Style& style, std::string_view label, std::string_view value) {
+  return fmt::format("{} {}\n", style.paint(Tone::faint, fmt::format("{:<9}", label)), value);
+}
+
+std::string limitation_lines(const JsonView& limitations, const Style& style) {
+  std::string lines;
+  for (const std::string& text : limitations.strings()) {
+    lines += labelled(style, "note", wrap(printable(text), 10, style.width));
+  }
+  return lines;
+}
+
+// As ls shows them. A format that records no mode gets dots, and an x if it marks the file executable.
+std::string permissions_of(const JsonView& entry) {
+  const JsonView kind = entry.at("entry_kind");
+  std::string text = kind.is("directory") ? "d" : kind.is("symlink") ? "l" : "-";
+  if (entry["mode"].is_null()) return text + (entry.at("executable").flag() ? "..x......" : ".........");
+  const std::uint64_t mode = entry["mode"].count();
+  for (unsigned bit = 0; bit < 9; ++bit) text += (mode & (0400U >> bit)) != 0 ? "rwx"[bit % 3] : '-';
+  for (unsigned group = 0; group < 3; ++group) {
+    char& execute = text[3 * (group + 1)];
+    if ((mode & (04000U >> group)) != 0) execute = (execute == 'x' ? "sst" : "SST")[group];
+  }
+  return text;
+}
+
+std::string remarks_on(const JsonView& entry, const Style& style) {
+  std::string text;
+  if (entry["link_target"].is_string()) text += " -> " + printable(entry["link_target"].string());
+  if (entry["capabilities"].is_string())
+    text += " " + style.paint(Tone::yellow, printable(entry["capabilities"].string()));
+  if (entry.at("entry_kind").is("symlink")) return text;
+  const Tone tone = entry.at("hash_status").is("mismatched") ? Tone::red : Tone::yellow;
+  for (const std::string& remark : entry.at("limitations").strings())
+    text += "  " + style.paint(tone, printable(remark));
+  return text;
+}
+
+std::string entry_line(const JsonView& entry, const Style& style) {
+  const JsonView size = entry.at("declared_size");
+  const bool is_folder = entry.at("entry_kind").is("directory");
+  const std::string path = printable(entry.at("logical_path").string());
+  return fmt::format("{} {:>10}  {}{}\n", style.paint(Tone::faint, permissions_of(entry)),
+                     size.is_null() || is_folder ? "" : human_bytes(size.count()),
+                     is_folder ? style.paint(Tone::cyan, path + "/") : path, remarks_on(entry, style));
+}
+
+std::string paging_line(const JsonView& page) {
+  const std::uint64_t total = page.at("total").count();
+  const std::uint64_t shown = page.at("items").size();
+  const std::uint64_t offset = page.at("offset").count();
+  if (total == 0) return "No path matches.\n";
+  if (shown == 0)
+    return fmt::format("The offset is past the last of {}.\n", counted(total, "entry", "entries"));
+  if (shown == total) return "";
+  const JsonView next = page.at("next_offset");
+  return fmt::format("Entries {} to {} of {}.{}\n", offset + 1, offset + shown, total,
+                     next.is_null() ? "" : fmt::format(" For more, add --offset {}.", next.count()));
+}
+
+std::string finding_line(const JsonView& finding, const Style& style) {
+  constexpr std::string_view prefix = "artifact:";
+  const std::string status = finding.at("status").string();
+  const Tone tone = status == "added"                                  ? Tone::green
+                    : status == "removed" || status == "contradiction" ? Tone::red
+                                                                       : Tone::yellow;
+  return fmt::format("{} {}\n", style.paint(tone, fmt::format("{:<13}", printable(status))),
+                     printable(finding.at("dimension").string().substr(prefix.size())));
+}
+
+std::string run_headline(const JsonView& summary) {
+  const std::uint64_t changes = summary.at("static_candidates").count();
+  const std::uint64_t contradictions = summary.at("contradictions").count();
+  const std::uint64_t unresolved = summary.at("unresolved").count();
+  if (changes + contradictions + unresolved == 0) return "No path differs";
+  std::string text = counted(changes, "path differs", "paths differ");
+  if (contradictions > 0) text += ", " + counted(contradictions, "contradiction", "contradictions");
+  if (unresolved > 0) text += fmt::format(", {} unresolved", unresolved);
+  return text;
+}
+
+}  // namespace
+
+std::string render_inventory(const Json& record, const Style& style) {
+  const CanonicalJson text(record);
+  const JsonView evidence = text;
+  const JsonView result = evidence.at("normalized_result");
+  const JsonView manifest = result.at("manifest");
+  const JsonView page = result.at("occurrences");
+  std::string out = fmt::format("{}: {}, {}\n\n",
+                                style.paint(Tone::bold, printable(evidence["subject"].at("name").string())),
+                                manifest.at("root_format").string(),
+                                counted(manifest.at("occurrence_count").count(), "entry", "entries"));
+  for (const JsonView& entry : page.at("items").elements()) out += entry_line(entry, style);
+  out += paging_line(page) + "\n";
+  for (const JsonView& found : result.at("integrity_contradictions").elements()) {
+    out += labelled(style, "untrusted", style.paint(Tone::red, printable(found.at("logical_path").string())));
+    out += labelled(style, " declared", found.at("declared_sha256").string());
+    out += labelled(style, " observed", found.at("observed_sha256").string());
+  }
+  out += labelled(style, "sha256", manifest.at("root_sha256").string());
+  out += labelled(style, "manifest", manifest.at("manifest_id").string());
+  out += labelled(style, "evidence", evidence.at("evidence_id").string());
+  return out + limitation_lines(result.at("limitations"), style);
+}
+
+std::string render_version_run(const Json& record, const Style& style) {
+  const CanonicalJson text(record);
+  const JsonView evidence = text;
+  const JsonView result = evidence.at("normalized_result");
+  const JsonView findings = result.at("findings");
+  const JsonView run = result.at("investigation_run");
+  std::string out = style.paint(Tone::bold, run_headline(result.at("summary"))) + "\n\n";
+  for (const JsonView& finding : findings.at("items").elements()) out += finding_line(finding, style);
+  const std::uint64_t total = findings.at("total").count();
+  if (const std::uint64_t shown = findings.at("items").size(); shown < total) {
+    out += fmt::format("{} more are in the workspace.\n", total - shown);
+  }
+  if (total > 0) out += "\n";
+  out += labelled(style, "run", run.at("run_id").string());
+  out += labelled(style, "evidence", evidence.at("evidence_id").string());
+  return out + limitation_lines(run.at("limitations"), style);
+}
+
+}  // namespace rea::cli
