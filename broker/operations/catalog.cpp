@@ -10,6 +10,7 @@ namespace rea {
 void add_target_tools(Catalog& catalog);
 void add_inventory(Catalog& catalog);
 void add_session(Catalog& catalog);
+void add_reference_source(Catalog& catalog);
 void add_evidence_reading(Catalog& catalog);
 void add_bundles(Catalog& catalog);
 void add_unknowns(Catalog& catalog);
@@ -34,6 +35,7 @@ Catalog assemble() {
   add_judgements(all);
   add_derived_commands(all);
   add_policy(all);
+  add_reference_source(all);
   return all;
 }
 

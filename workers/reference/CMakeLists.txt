@@ -1,0 +1,2 @@
+rea_worker(reference)
+rea_use(rea_reference PRIVATE libgit2 re2)
