@@ -40,6 +40,7 @@ interface ReferenceSource {
   struct Import {
     kind @0 :Kind;
     specifier @1 :Text;
+    isDynamic @2 :Bool;  # an import() expression
 
     enum Kind {
       imports @0;

@@ -47,7 +47,8 @@ def test_it_needs_a_reference_root(rea, tree):
 def test_secrets_and_ignored_files_are_left_unread(rea, tree):
     write(tree, {".gitignore": "\ufeff*.BAK\r\n!keep.bak\r\n/top\r\ncache/\r\nlogs/**/[0-9].txt\r\n",
                  ".env": "", "id_rsa": "", "tokens.ts": "", "token_list": "", "site.vault": "", "x.bak": "",
-                 "keep.bak": "", "top": "", "a/top": "", "cache/c": "", "logs/y/1.txt": "", "logs/y/z.txt": ""})
+                 "keep.bak": "", "top": "", "a/top": "", "cache/c": "", "logs/y/1.txt": "",
+                 "logs/y/z.txt": ""})
     graph = import_tree(rea, tree, REA_REFERENCE_SECRET_PATTERNS_JSON=["*.vault"])
     reasons = {item["path"]: item["reason"] for item in graph["exclusions"]}
     assert reasons == (dict.fromkeys([".env", "id_rsa", "site.vault", "token_list"], "configured-secret")
@@ -69,9 +70,10 @@ def test_imports_are_read_from_code_and_not_from_text(rea, tree):
     graph = import_tree(rea, tree)
     assert {(link["to"], link["kind"], link["resolution"]) for link in graph["relationships"]} == {
         ("lib/index.js", "imports", "internal"), ("gone", "imports", "unresolved"),
-        ("side-effect", "imports", "external"), ("lazy", "imports", "external"),
-        ("untyped", "declares-module", "unknown"),
-    } | {(name, "requires", "external") for name in ("equals", "found", "in-substitution", "after-jsx", "first")}
+        ("side-effect", "imports", "external"), ("untyped", "declares-module", "unknown"),
+    } | {(name, "requires", "external")
+         for name in ("equals", "found", "in-substitution", "after-jsx", "first")}
+    assert [link["to"] for link in graph["dynamic_imports"]] == ["lazy"]
     assert [failure["path"] for failure in graph["parse_failures"]] == ["binary.js", "broken.js"]
 
 

@@ -166,8 +166,10 @@ ScriptImports find_imports(std::string_view source) {
         at + 1 < tokens.size() && (tokens[at + 1].is(")") || tokens[at + 1].is(","));
     const auto add = [&](ImportKind kind) { imports.found.push_back({kind, unescaped(token.text)}); };
 
-    if (follows({"import"}) || (in_module_clause && follows({"from"})) ||
-        (is_whole_argument && follows({"import", "("}))) {
+    if (is_whole_argument && follows({"import", "("})) {
+      add(ImportKind::IMPORTS);
+      imports.found.back().is_dynamic = true;
+    } else if (follows({"import"}) || (in_module_clause && follows({"from"}))) {
       add(ImportKind::IMPORTS);
       in_module_clause = false;
     } else if (is_whole_argument &&

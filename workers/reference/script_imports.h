@@ -11,6 +11,7 @@ namespace rea::reference {
 struct ScriptImport {
   wire::ReferenceSource::Import::Kind kind;
   std::string specifier;
+  bool is_dynamic = false;
 };
 
 struct ScriptImports {

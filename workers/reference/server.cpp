@@ -21,6 +21,7 @@ void write_entry(const SourceEntry& entry, Source::Entry::Builder out) {
   for (const unsigned index : kj::indices(imports)) {
     imports[index].setKind(entry.imports.found[index].kind);
     imports[index].setSpecifier(entry.imports.found[index].specifier);
+    imports[index].setIsDynamic(entry.imports.found[index].is_dynamic);
   }
 }
 

@@ -93,7 +93,8 @@ class ReplyReader {
     imports_ += given.getImports().size();
     require(imports_ <= Source::MAX_IMPORTS, "too many imports");
     for (const auto import : given.getImports()) {
-      entry.imports.push_back({meaning(import.getKind(), import_kinds), text(import.getSpecifier())});
+      entry.imports.push_back(
+          {meaning(import.getKind(), import_kinds), text(import.getSpecifier()), import.getIsDynamic()});
     }
     return entry;
   }

@@ -93,8 +93,14 @@ void write_parse_failures(JsonWriter& out, const Findings& findings) {
   out.end_array();
 }
 
+bool all_resolved(const std::set<Relationship>& relationships) {
+  return std::all_of(relationships.begin(), relationships.end(), [](const Relationship& link) {
+    return link.resolution == "internal" || link.resolution == "external";
+  });
+}
+
 void write_relationships(JsonWriter& out, const std::set<Relationship>& relationships) {
-  out.key("relationships").begin_array();
+  out.begin_array();
   for (const auto& [from_path, to, kind, resolution] : relationships) {
     out.begin_object().field("from_path", from_path).field("kind", kind).field("parse_state", "parsed");
     out.field("resolution", resolution).field("to", to).end_object();
@@ -110,25 +116,26 @@ std::vector<std::string> listed(const std::set<std::string>& texts) {
 
 CanonicalJson source_graph(const Findings& findings) {
   std::set<Relationship> relationships;
+  std::set<Relationship> dynamic_imports;  // apart, because REA 1.4's `relationships` never held them
   std::set<std::string> languages;
   std::set<std::string> manifests;
   for (const Entry& entry : findings.entries) {
     if (entry.kind != EntryKind::file) continue;
-    for (const Import& import : entry.imports) relationships.insert(resolve(findings, entry.path, import));
+    for (const Import& import : entry.imports) {
+      (import.is_dynamic ? dynamic_imports : relationships).insert(resolve(findings, entry.path, import));
+    }
     if (const auto language = language_of(entry.path)) languages.insert(*language);
     const auto classes = classifications_of(entry.path);
     if (std::count(classes.begin(), classes.end(), "manifest") > 0) manifests.insert(entry.path);
   }
 
-  const bool is_complete =
-      findings.limitations.empty() && findings.exclusions.empty() &&
-      std::all_of(findings.entries.begin(), findings.entries.end(), is_whole) &&
-      std::all_of(relationships.begin(), relationships.end(), [](const Relationship& link) {
-        return link.resolution == "internal" || link.resolution == "external";
-      });
+  const bool is_complete = findings.limitations.empty() && findings.exclusions.empty() &&
+                           std::all_of(findings.entries.begin(), findings.entries.end(), is_whole) &&
+                           all_resolved(relationships) && all_resolved(dynamic_imports);
 
   JsonWriter out;
   out.begin_object().field("authority", "historical-reference");
+  write_relationships(out.key("dynamic_imports"), dynamic_imports);
   write_tree(out, findings, Detail::full);
   out.field("inventory_state", is_complete ? "complete" : "partial").field("languages", listed(languages));
   out.field("limitations", listed(findings.limitations)).field("manifests", listed(manifests));
@@ -136,7 +143,7 @@ CanonicalJson source_graph(const Findings& findings) {
   // The importer's name is a constant of this format.
   out.key("provenance").begin_object().field("caller", "rea-cli").field("importer", "rea-agents");
   out.field("importer_version", nullptr).end_object();
-  write_relationships(out, relationships);
+  write_relationships(out.key("relationships"), relationships);
   out.field("root_alias", "$REFERENCE_ROOT").field("root_sha256", root_digest(findings));
   out.field("schema", "HistoricalSourceGraph/v1");
   out.key("vcs")

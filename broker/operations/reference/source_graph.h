@@ -15,6 +15,7 @@ enum class EntryKind : std::uint8_t { file, directory, symlink };
 struct Import {
   std::string_view kind;  // imports, requires or declares-module
   std::string specifier;
+  bool is_dynamic = false;
 };
 
 struct Entry {
