@@ -4,6 +4,7 @@
 #include <array>
 
 #include "broker/evidence/json_view.h"
+#include "cli/render/conclusions.h"
 #include "cli/render/inventory.h"
 #include "cli/render/policy.h"
 #include "ipc/json.h"
@@ -20,6 +21,12 @@ struct Rendering {
 
 // Commands that present their results in their own way.
 const std::vector<Rendering> renderings{
+    {"build-call-path", "text", render_call_paths},
+    {"compare", "text", render_bundle_comparison},
+    {"compare-functions", "text", render_function_comparison},
+    {"correlate-static-and-runtime", "text", render_correlations},
+    {"find-changed-behavior", "text", render_changed_behavior},
+    {"verify-reconstruction", "text", render_verification},
     {"policy", "text", render_policy},
     {"inventory-artifact", "text", render_inventory},
     {"investigate-versions", "text", render_version_run},

@@ -15,3 +15,5 @@ function(rea_fuzz_target name)
 endfunction()
 
 rea_fuzz_target(worker_reply rea_broker)
+rea_fuzz_target(bundle rea_broker)
+rea_fuzz_target(canonical_json rea_broker)

@@ -1,0 +1,26 @@
+// Whatever the bundle reader accepts, a ledger takes, and it survives being written and read again.
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "broker/evidence/json_reader.h"
+#include "broker/evidence/json_view.h"
+#include "broker/evidence/ledger.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string text(data, data + size);
+  rea::Bundle bundle;
+  try {
+    rea::JsonReader reader(text);
+    bundle = rea::read_bundle(reader);
+  } catch (const rea::JsonTextError&) {
+    return 0;
+  } catch (const rea::Failure& failure) {
+    if (failure.error().code != rea::ErrorCode::evidence_integrity_mismatch) std::abort();
+    return 0;
+  }
+  rea::Ledger ledger;
+  ledger.merge(bundle, rea::Ledger::Known::replace);
+  if (rea::read_bundle(ledger.bundle().json()).digest() != bundle.digest()) std::abort();
+  return 0;
+}
