@@ -1,0 +1,176 @@
+#include "workers/content/compare.h"
+
+#include <algorithm>
+
+#include "ipc/text.h"
+#include "workers/content/binaries.h"
+#include "workers/content/build_stamps.h"
+#include "workers/content/decompress.h"
+#include "workers/content/hunks.h"
+#include "workers/content/keys.h"
+#include "workers/content/manifest.h"
+#include "workers/content/noise.h"
+#include "workers/content/signals.h"
+
+namespace rea::content {
+namespace {
+
+// A stray NUL in a comment must not turn a script into an opaque binary.
+bool is_text(std::string_view bytes) {
+  const std::string_view head = bytes.substr(0, 64 << 10);
+  const auto controls = std::count_if(head.begin(), head.end(), [](unsigned char c) {
+    return c < ' ' && (c < '\t' || c > '\r') && c != '\x1b';
+  });
+  return controls <= 1 + std::ssize(head) / 100 && !is_executable(bytes);
+}
+
+class Comparison {
+ public:
+  Comparison(const Question& question, std::optional<std::string> before, std::string after)
+      : question_(question),
+        is_added_(!before),
+        before_(std::move(before).value_or("")),
+        after_(std::move(after)) {}
+
+  Report run() && {
+    if (question_.role == Role::listing) {
+      diff_unexcused(before_, after_, Layout::prose);
+      return std::move(report_);
+    }
+    unwrap();
+    compare_manifests(report_, question_.path, old_version(), after_);
+    if (question_.path.ends_with(".entitlements") || question_.path.ends_with(".xcent")) {
+      compare_entitlements(report_, before_, after_);
+    }
+    const bool declares_something_new = !report_.observations.empty();
+
+    std::vector<Substitution> substitutions = question_.substitutions;
+    substitutions.insert(substitutions.end(), report_.versions.begin(), report_.versions.end());
+    const NoiseProver prover(question_.path, substitutions);
+    if (report_.noise.empty() && !compare_derived_files() && !compare_by_key(prover)) compare_plainly(prover);
+    if (declares_something_new) report_.noise.clear();
+    return std::move(report_);
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::string_view> old_version() const {
+    return is_added_ ? std::nullopt : std::optional<std::string_view>(before_);
+  }
+
+  template <class Predicate>
+  [[nodiscard]] bool both(Predicate holds) const {
+    return holds(after_) && (is_added_ || holds(before_));
+  }
+
+  // Takes off compression and UTF-16, but only from both sides or neither.
+  void unwrap() {
+    if (both(is_compressed)) {
+      std::optional<std::string> new_plain = decompress(after_);
+      std::optional<std::string> old_plain = is_added_ ? std::string() : decompress(before_);
+      if (!new_plain || !old_plain) {
+        report_.caveats.insert(Caveat::malformed);
+        return;
+      }
+      before_ = std::move(*old_plain);
+      after_ = std::move(*new_plain);
+      if (!is_added_ && before_ == after_) report_.noise = {Noise::compression};
+    }
+    if (both([](std::string_view text) {
+          return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+        })) {
+      before_ = decode_saved_text(std::move(before_));
+      after_ = decode_saved_text(std::move(after_));
+    }
+  }
+
+  // Files that tools compute from others, which are compared themselves.
+  bool compare_derived_files() {
+    const std::string& path = question_.path;
+    if (path.ends_with(".map") && both(is_source_map)) {
+      report_.noise = {Noise::source_map};
+    } else if (both([&](std::string_view text) { return is_checksum_list(path, text); })) {
+      report_.noise = {Noise::checksum};
+    } else if (!is_added_ && path.ends_with("_CodeSignature/CodeResources") &&
+               both([](std::string_view text) { return flatten_plist(text).has_value(); })) {
+      report_.noise = {Noise::signature};
+    }
+    return !report_.noise.empty();
+  }
+
+  bool compare_by_key(const NoiseProver& prover) {
+    const bool is_plist = looks_like_plist(after_);
+    if (!is_plist && !question_.path.ends_with(".json")) return false;
+    const auto flatten = is_plist ? flatten_plist : flatten_json;
+    const std::optional<KeyedValues> new_values = flatten(after_);
+    const std::optional<KeyedValues> old_values = is_added_ ? KeyedValues() : flatten(before_);
+    // Many a .json file has comments; it is news only when a file stops being JSON.
+    if (!new_values && (is_plist || (!is_added_ && old_values && !is_json(after_)))) {
+      report_.caveats.insert(Caveat::malformed);
+    }
+    if (!new_values || !old_values) return false;
+
+    const std::string old_lines = as_lines(*old_values);
+    const std::string new_lines = as_lines(*new_values);
+    if (!is_added_ && have_same_keys(*old_values, *new_values)) {
+      if (auto met = prover.prove(old_lines, new_lines)) {
+        report_.noise = met->empty() ? std::set{Noise::formatting} : *met;
+      }
+    }
+    const std::string added = report_.noise.empty() ? diff(old_lines, new_lines, Layout::keys, prover)
+                                                    : diff_unexcused(old_lines, new_lines, Layout::keys);
+    // The order of keys can matter, as in a package's exports, and only the text shows it.
+    if (report_.hunk_count == 0 && report_.noise.empty()) return false;
+    report_.form = is_plist ? Form::plist : Form::json;
+    if (report_.noise.empty()) observe_addresses(report_, added, old_lines);
+    return true;
+  }
+
+  static bool have_same_keys(const KeyedValues& before, const KeyedValues& after) {
+    return std::equal(before.begin(), before.end(), after.begin(), after.end(),
+                      [](const KeyedValue& a, const KeyedValue& b) { return a.key == b.key; });
+  }
+
+  void compare_plainly(const NoiseProver& prover) {
+    if (!both(is_text)) return compare_binaries(report_, question_, prover, old_version(), after_);
+
+    const bool is_prose = question_.role == Role::changelog || question_.role == Role::documentation;
+    const Layout layout = is_prose ? Layout::prose : Layout::code;
+    if (!is_added_) report_.noise = prover.prove(before_, after_).value_or(std::set<Noise>());
+    if (!report_.noise.empty()) {
+      diff_unexcused(before_, after_, layout);
+      return;
+    }
+    const std::string added = diff(before_, after_, layout, prover);
+    if (is_prose) return observe_advisories(report_, added, before_);
+
+    std::string code;
+    append_code(code, added);
+    observe_capabilities(report_, code, before_);
+    observe_addresses(report_, code, before_);
+    observe_hidden_text(report_, added, before_);
+  }
+
+  std::string diff(std::string_view before, std::string_view after, Layout layout,
+                   const NoiseProver& prover) {
+    return diff_text(report_, before, after, layout, &prover, question_.detail_bytes);
+  }
+
+  // A folded file keeps its hunks, so that a reader can check the folding.
+  std::string diff_unexcused(std::string_view before, std::string_view after, Layout layout) {
+    return diff_text(report_, before, after, layout, nullptr, question_.detail_bytes);
+  }
+
+  const Question& question_;
+  bool is_added_;
+  std::string before_;
+  std::string after_;
+  Report report_;
+};
+
+}  // namespace
+
+Report compare(const Question& question, std::optional<std::string> before, std::string after) {
+  return Comparison(question, std::move(before), std::move(after)).run();
+}
+
+}  // namespace rea::content

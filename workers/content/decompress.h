@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rea::content {
+
+// By the magic number of gzip, xz, bzip2 or zstd.
+bool is_compressed(std::string_view bytes);
+
+// Nothing if the data is damaged, expands beyond 64 MiB, or has more in it than the one stream, so
+// that equal results never hide a difference that could carry a payload.
+std::optional<std::string> decompress(std::string_view bytes);
+
+}  // namespace rea::content

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// JSON and property lists as flat lists, which can be compared by key whatever their layout.
+namespace rea::content {
+
+struct KeyedValue {
+  std::string key;    // scripts.test, files[], authors[0].name, exports["./a"]
+  std::string value;  // as JSON writes it
+
+  bool operator==(const KeyedValue&) const = default;
+};
+
+// In document order, with repeated keys kept.
+using KeyedValues = std::vector<KeyedValue>;
+
+// Nothing if the text is malformed, or too deep or large to be worth reading by key.
+std::optional<KeyedValues> flatten_json(std::string_view text);
+std::optional<KeyedValues> flatten_plist(std::string_view bytes);
+
+bool is_json(std::string_view text);
+bool looks_like_plist(std::string_view bytes);
+
+// True for JSON with a source map's keys and no others. The name alone proves nothing: Node.js
+// runs a file of any name.
+bool is_source_map(std::string_view text);
+
+// A line "key: value" for each, sorted by key.
+std::string as_lines(KeyedValues values);
+
+// Builds a flat list from a walk over a tree.
+class Flattener {
+ public:
+  // Each returns false once the document has proved too deep or too large.
+  bool open(bool is_array);
+  bool close();
+  bool scalar(std::string value);
+  void name(std::string_view key);
+
+  KeyedValues take() { return std::move(values_); }
+
+ private:
+  struct Level {
+    std::string path;
+    bool is_array = false;
+    std::size_t count = 0;
+  };
+
+  bool add(std::string key, std::string value);
+
+  std::vector<Level> levels_;
+  std::string member_path_;
+  KeyedValues values_;
+  std::size_t bytes_ = 0;
+};
+
+std::string json_string(std::string_view text);
+
+}  // namespace rea::content

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "ipc/content.h"
+
+namespace rea::content {
+
+// Proves that two texts are equal but for noise, by walking both in step: wherever they part, a
+// rule must account for the difference, or there is no proof.
+class NoiseProver {
+ public:
+  // `substitutions` must outlive the prover.
+  NoiseProver(std::string_view path, const std::vector<Substitution>& substitutions);
+
+  // The kinds of noise met on the way, which are none for equal texts.
+  [[nodiscard]] std::optional<std::set<Noise>> prove(std::string_view before, std::string_view after) const;
+
+  // The same for binaries, where nothing may change its length, and where the compiler's __DATE__
+  // and __TIME__ stand without a label.
+  [[nodiscard]] std::optional<std::set<Noise>> prove_in_place(std::string_view before,
+                                                              std::string_view after) const;
+
+ private:
+  struct Parting;
+  struct Step;
+
+  [[nodiscard]] std::optional<std::set<Noise>> walk(std::string_view before, std::string_view after,
+                                                    bool in_place) const;
+  [[nodiscard]] std::optional<Step> by_substitution(const Parting& parting) const;
+  [[nodiscard]] std::optional<Step> by_line(const Parting& parting) const;
+  static std::optional<Step> by_timestamp(const Parting& parting, bool in_place);
+
+  std::multimap<std::string_view, const Substitution*> by_first_bytes_;
+  std::size_t longest_substitution_ = 0;
+  bool is_manifest_ = false;
+};
+
+// True for a list of the package's own files with their digests and nothing else, such as Debian's
+// md5sums. Those files are compared themselves.
+bool is_checksum_list(std::string_view path, std::string_view text);
+
+}  // namespace rea::content
