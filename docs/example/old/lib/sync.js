@@ -1,0 +1,10 @@
+"use strict";
+
+const server = "https://sync.tidy-notes.example/v1/notes";
+
+async function sync(notes) {
+  const response = await fetch(server, { method: "PUT", body: JSON.stringify(notes) });
+  if (!response.ok) throw new Error(`sync failed with status ${response.status}`);
+}
+
+module.exports = { sync };
