@@ -36,15 +36,14 @@ bool is_alive(int pid) {
 
 WorkspaceLock::WorkspaceLock(const Place& place, const Cancellation& cancellation)
     : place_(place), name_(place.name + ".lock") {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (!try_acquire()) {
-    cancellation.check();
-    if (std::chrono::steady_clock::now() > deadline) {
-      fail_locked("another process has been writing it for five minutes",
-                  "Let that process finish, or end it.");
-    }
-    std::this_thread::sleep_for(poll_interval);
-  }
+  const Deadline deadline = std::chrono::steady_clock::now() + patience;
+  do {
+    file_ = open_beneath(place_.folder.get(), name_, O_RDWR | O_CREAT | O_NONBLOCK, 0600);
+    if (!file_) fail_io(errno);
+    wait_for_flock(deadline, cancellation);
+  } while (!is_still_named());
+  require_abandoned();
+  write_claim();
 }
 
 // The name goes while the flock is still held; a waiter then finds that it has locked a stale file.
@@ -52,34 +51,42 @@ WorkspaceLock::~WorkspaceLock() {
   unlinkat(place_.folder.get(), name_.c_str(), 0);
 }
 
-bool WorkspaceLock::try_acquire() {
-  Fd file = open_beneath(place_.folder.get(), name_, O_RDWR | O_CREAT | O_NONBLOCK, 0600);
-  if (!file) fail_io(errno);
-  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno == EWOULDBLOCK) return false;
-    fail_io(errno);
+// A blocking flock could not be cancelled.
+void WorkspaceLock::wait_for_flock(Deadline deadline, const Cancellation& cancellation) const {
+  while (flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) fail_io(errno);
+    cancellation.check();
+    if (std::chrono::steady_clock::now() > deadline) {
+      fail_locked("other processes have been writing it for five minutes", "Let them finish, or end them.");
+    }
+    std::this_thread::sleep_for(poll_interval);
   }
-  struct stat named{};
-  const bool is_named = fstatat(place_.folder.get(), name_.c_str(), &named, AT_SYMLINK_NOFOLLOW) == 0;
-  if (!is_named || named.st_ino != status_of(file.get()).st_ino) return false;
-  require_abandoned(file);
+}
 
+bool WorkspaceLock::is_still_named() const {
+  struct stat named{};
+  if (fstatat(place_.folder.get(), name_.c_str(), &named, AT_SYMLINK_NOFOLLOW) == 0) {
+    return named.st_ino == status_of(file_.get()).st_ino;
+  }
+  if (errno != ENOENT) fail_io(errno);
+  return false;
+}
+
+void WorkspaceLock::write_claim() const {
   const std::string claim = fmt::format("{}{}", getpid(), flock_mark);
   errno = ENOSPC;  // for a short write
-  if (ftruncate(file.get(), 0) != 0 ||
-      pwrite(file.get(), claim.data(), claim.size(), 0) != std::ssize(claim)) {
+  if (ftruncate(file_.get(), 0) != 0 ||
+      pwrite(file_.get(), claim.data(), claim.size(), 0) != std::ssize(claim)) {
     const int number = errno;
     unlinkat(place_.folder.get(), name_.c_str(), 0);
     fail_io(number);
   }
-  file_ = std::move(file);
-  return true;
 }
 
-void WorkspaceLock::require_abandoned(const Fd& file) const {
+void WorkspaceLock::require_abandoned() const {
   constexpr std::uint64_t longest_claim = 64;
-  const bool is_file = S_ISREG(status_of(file.get()).st_mode);
-  const std::string claim = is_file ? read_all(file.get(), longest_claim).value_or("?") : "?";
+  const bool is_file = S_ISREG(status_of(file_.get()).st_mode);
+  const std::string claim = is_file ? read_all(file_.get(), longest_claim).value_or("?") : "?";
   if (claim.empty()) return;
   int pid = 0;
   const std::string_view rest = std::from_chars(claim.data(), claim.data() + claim.size(), pid).ptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 
 #include "broker/supervisor/cancellation.h"
@@ -20,8 +21,12 @@ class WorkspaceLock {
   ~WorkspaceLock();
 
  private:
-  bool try_acquire();
-  void require_abandoned(const Fd& file) const;
+  using Deadline = std::chrono::steady_clock::time_point;
+
+  void wait_for_flock(Deadline deadline, const Cancellation& cancellation) const;
+  [[nodiscard]] bool is_still_named() const;
+  void require_abandoned() const;
+  void write_claim() const;
   [[noreturn]] void fail_io(int number) const;
   [[noreturn]] void fail_locked(const std::string& cause, const std::string& remedy) const;
 
