@@ -67,7 +67,8 @@ def sigint_latency(bench):
         if process.wait() != 130:
             raise RuntimeError(f"the interrupted run exited with {process.returncode}")
         delays.append((time.perf_counter() - sent) * 1000)
-    bench.report("SIGINT to exit, slowest", max(delays), 100, "ms", f"median {statistics.median(delays):.1f} ms")
+    bench.report("SIGINT to exit, slowest", max(delays), 100, "ms",
+                 f"median {statistics.median(delays):.1f} ms")
 
 
 @job
@@ -98,6 +99,7 @@ def large_version_run(bench):
     changes = json.loads(printed.stdout)["normalized_result"]["findings"]["total"]
     if changes != 10_000 + 1:  # and the root
         raise RuntimeError(f"the reopened run holds {changes} changes")
-    bench.report("workspace of 100,000 entries a side", (bench.scratch / "ws.json").stat().st_size / 2**20, 1024,
-                 "MiB", f"{first.seconds:.1f} s in {first.megabytes:.0f} MB; "
+    mebibytes = (bench.scratch / "ws.json").stat().st_size / 2**20
+    bench.report("workspace of 100,000 entries a side", mebibytes, 1024, "MiB",
+                 f"{first.seconds:.1f} s in {first.megabytes:.0f} MB; "
                  f"reopened in {again.seconds:.1f} s and {again.megabytes:.0f} MB")

@@ -61,7 +61,8 @@ def make_asar(path, files, declared=None, unpacked=()):
 
 
 def make_tampered_asar(path):
-    return make_asar(path, {"main.js": b"evil", "other.js": b"fine"}, {"main.js": b"good", "other.js": b"fine"})
+    declared = {"main.js": b"good", "other.js": b"fine"}
+    return make_asar(path, declared | {"main.js": b"evil"}, declared)
 
 
 def items(record, collection):

@@ -35,12 +35,14 @@ def test_ids_follow_the_published_formulas(mcp, tmp_path):
     root = artifact_id(digest({"kind": "directory-root", "children": [
         {"logical_path": "lib", "artifact_id": folder}, {"logical_path": "lib/a.js", "artifact_id": script},
         {"logical_path": "lib/a.js.map", "artifact_id": source_map}]}))
-    assert [entry["artifact_id"] for entry in items(record, "occurrences")] == [root, folder, script, source_map]
+    found = [entry["artifact_id"] for entry in items(record, "occurrences")]
+    assert found == [root, folder, script, source_map]
 
     edge = {"parent_artifact_id": script, "child_artifact_id": source_map, "relation": "maps-source",
             "logical_path": "lib/a.js.map", "occurrence_id": "occ_" + digest(
                 {"root_artifact_id": root, "logical_path": "lib/a.js.map", "entry_kind": "file"})}
-    assert edge | {"edge_id": "edge_" + digest(edge), "ordinal": 2, "producer": None} in items(record, "edges")
+    edge |= {"edge_id": "edge_" + digest(edge), "ordinal": 2, "producer": None}
+    assert edge in items(record, "edges")
 
     lists = {name: items(record, name) for name in ("nodes", "occurrences", "edges")}
     graph = digest(lists | {"integrity_contradictions": []})
@@ -92,7 +94,8 @@ def test_continuing_needs_all_three_conditions(rea, tmp_path, enabled, asked, ap
                 "REA_INVESTIGATION_INPUT_ROOTS_JSON": [tmp_path]}
     refusal = ("artifact_integrity_mismatch" if not asked else "invalid_request" if not approved
                else "artifact_operation_failed" if not enabled else None)
-    for command in (("inventory-artifact", package), ("investigate-versions", package, package, "ws.json", "-y")):
+    for command in (("inventory-artifact", package),
+                    ("investigate-versions", package, package, "ws.json", "-y")):
         done = rea.run(*command, *flags, **settings)
         assert (done.returncode, done.json.get("code")) == (1 if refusal else 0, refusal)
     assert (tmp_path / "ws.json").exists() == (enabled and asked and approved)
@@ -102,7 +105,8 @@ def test_a_contradiction_is_recorded_and_is_never_unchanged(rea, tmp_path):
     mcp, package = rea.mcp(**ENABLED), make_tampered_asar(tmp_path / "app.asar")
     record = inventory(mcp, package, **CONTINUE)
     (found,) = record["normalized_result"]["integrity_contradictions"]
-    assert (found["logical_path"], found["trust"], found["unpacked"]) == ("main.js", "observed-untrusted", False)
+    assert (found["logical_path"], found["unpacked"]) == ("main.js", False)
+    assert found["trust"] == "observed-untrusted"
     assert (found["declared_sha256"], found["observed_sha256"]) == (sha256(b"good"), sha256(b"evil"))
     assert [entry["hash_status"] for entry in items(record, "occurrences")] == [
         "verified", "mismatched", "verified"]
@@ -117,7 +121,8 @@ def test_a_contradiction_is_recorded_and_is_never_unchanged(rea, tmp_path):
 def test_paging_notices_a_rewrite_that_keeps_size_and_mtime(mcp, tmp_path):
     folder = make_folder(tmp_path / "app", OLD)
     archive = make_asar(tmp_path / "app.asar", {"addon.node": b"same"}, unpacked=["addon.node"])
-    for package, member in ((folder, folder / "lib/same.js"), (archive, tmp_path / "app.asar.unpacked/addon.node")):
+    companion = tmp_path / "app.asar.unpacked/addon.node"
+    for package, member in ((folder, folder / "lib/same.js"), (archive, companion)):
         before, status = inventory(mcp, package), member.stat()
         assert inventory(mcp, package) == before
         member.write_bytes(b"SAME")
@@ -158,7 +163,7 @@ def test_modes_and_link_targets_are_compared(mcp, tmp_path):
         (folder / "moved").symlink_to(target)
         (folder / "steady").symlink_to("tool")
     changes = items(compare(mcp, tmp_path / "old", tmp_path / "new"), "changes")
-    assert [(change["logical_path"], change["classification"], change["dimensions"]) for change in changes] == [
+    assert [(item["logical_path"], item["classification"], item["dimensions"]) for item in changes] == [
         ("moved", "changed", ["metadata"]), ("tool", "changed", ["metadata"])]
 
 
@@ -186,11 +191,13 @@ def test_a_manifest_id_serves_for_imported_pages(rea, tmp_path):
     first.ok("export_evidence_bundle", path=tmp_path / "bundle.json")
     assert sides["left"] in second.error("compare_artifacts", **sides)["message"]
     second.ok("import_evidence_bundle", path=tmp_path / "bundle.json")
-    assert verdicts(second.ok("compare_artifacts", **sides)) == verdicts(first.ok("compare_artifacts", **sides))
+    imported, scanned = (verdicts(mcp.ok("compare_artifacts", **sides)) for mcp in (second, first))
+    assert imported == scanned and len(imported) == 4
 
 
 def test_pages_of_two_packages_are_not_one_side(mcp, tmp_path):
-    old, new = inventory(mcp, make_zip(tmp_path / "old.zip", OLD)), inventory(mcp, make_zip(tmp_path / "new.zip", NEW))
+    old = inventory(mcp, make_zip(tmp_path / "old.zip", OLD))
+    new = inventory(mcp, make_zip(tmp_path / "new.zip", NEW))
     error = mcp.error("compare_artifacts", left=[old, new], right=new)
     assert error["code"] == "evidence_integrity_mismatch" and "different manifests" in error["message"]
 
@@ -198,7 +205,8 @@ def test_pages_of_two_packages_are_not_one_side(mcp, tmp_path):
 def test_a_page_is_a_resource_and_its_variables_complete(mcp, tmp_path):
     record = inventory(mcp, make_zip(tmp_path / "app.zip", OLD))
     body = mcp.read(f"rea://artifact/{manifest_id(record)}/edges")
-    assert (body["evidence_id"], body["page"]) == (record["evidence_id"], record["normalized_result"]["edges"])
+    assert body["evidence_id"] == record["evidence_id"]
+    assert body["page"] == record["normalized_result"]["edges"]
     assert "error" in mcp.request("resources/read", {"uri": f"rea://artifact/{manifest_id(record)}/manifest"})
     completion = mcp.result("completion/complete", {
         "ref": {"type": "ref/resource", "uri": "rea://artifact/{manifestId}/{collection}"},

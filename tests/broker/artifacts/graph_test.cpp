@@ -108,8 +108,9 @@ TEST(ArtifactGraph, RefusesAlteredPagesEvenUnderAFreshEvidenceId) {
   EXPECT_THAT(refusal("\"observed-untrusted\"", "\"trusted\""), says("trust"));
   EXPECT_THAT(refusal("\"mode\":420", "\"mode\":493"), says("the manifest's digest"));
   EXPECT_THAT(refusal("\"node_count\":3", "\"node_count\":2"), says("more items"));
-  EXPECT_THAT([&] { read_pages({page, with_text_replaced(*page, "\"mode\":420", "\"mode\":0")}, "left", never); },
-              says("disagree"));
+  EXPECT_THAT(
+      [&] { read_pages({page, with_text_replaced(*page, "\"mode\":420", "\"mode\":0")}, "left", never); },
+      says("disagree"));
 }
 
 TEST(ArtifactComparison, IsSymmetricAndAccountsForEveryPath) {
