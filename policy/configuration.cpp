@@ -253,7 +253,7 @@ std::vector<std::string> Configuration::own_paths() const {
   if (!settings.audit_log.empty()) paths.push_back(audit_head_path(settings.audit_log));
   if (environment_.contains("REA_CONTROL_FOLDER")) paths.push_back(default_control_folder(geteuid()));
   std::erase(paths, "");
-  for (std::string& path : paths) path = resolve_path(path).path;
+  for (std::string& path : paths) path = destination_of(path);
   return paths;
 }
 

@@ -72,4 +72,19 @@ ResolvedPath resolve_path(std::string_view typed, PathMode mode) {
   return resolved;
 }
 
+std::string destination_of(std::string_view path) {
+  constexpr int max_links = 40;
+  ResolvedPath resolved = resolve_path(path);
+  for (int links = 0; resolved.error != 0 && links < max_links; ++links) {
+    // Only the first component that does not resolve can be a link.
+    std::string link = resolved.path;
+    while (access(parent_of(link).c_str(), F_OK) != 0 && link != "/") link = parent_of(link);
+    std::array<char, PATH_MAX> target{};
+    if (readlink(link.c_str(), target.data(), target.size() - 1) < 0) break;
+    resolved =
+        resolve_path(absolute_path(target.data(), parent_of(link)) + resolved.path.substr(link.size()));
+  }
+  return resolved.path;
+}
+
 }  // namespace rea

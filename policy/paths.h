@@ -26,4 +26,7 @@ struct ResolvedPath {
 
 ResolvedPath resolve_path(std::string_view typed, PathMode mode = PathMode::existing);
 
+// Where a file made at `path` would be: as resolve_path, but through links that lead nowhere yet.
+std::string destination_of(std::string_view path);
+
 }  // namespace rea

@@ -94,7 +94,7 @@ void make_private_folders(const std::string& path) {
 }
 
 PrivateFileUpdate::PrivateFileUpdate(const std::string& path) {
-  place_.path = resolve_path(path).path;
+  place_.path = destination_of(path);
   place_.name = last_component(place_.path);
   const std::string folder = parent_of(place_.path);
   make_private_folders(folder);

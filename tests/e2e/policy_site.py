@@ -60,7 +60,7 @@ class Site:
 def hang_up(server):
     """Sends SIGHUP and waits until the reload is done."""
     server.result("ping")
-    server.received.clear()
+    server.received[:] = [message for message in server.received if "method" not in message]
     server.process.send_signal(signal.SIGHUP)
     server.notification("notifications/tools/list_changed")
 

@@ -1,4 +1,5 @@
 """Administering servers while they run: reloads, revocations and the control socket."""
+import contextlib
 import json
 import os
 import re
@@ -103,6 +104,64 @@ def test_narrowing_the_ceiling_under_a_grant_makes_it_inactive(rea, site):
     assert site.denial(server, "a/bc")["details"]["reason"] == "outside_administrator_ceiling"
     assert "beyond_ceiling" in site.denial(server, "a/b")["message"]
     assert not site.allows(rea.mcp(), "a/b")
+
+
+def children_of(process):
+    pids = []
+    for listing in Path(f"/proc/{process.pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError):
+            pids += map(int, listing.read_text().split())
+    return pids
+
+
+def has_answered(server, call):
+    server.result("ping")
+    return any(message.get("id") == call for message in server.received)
+
+
+@contextlib.contextmanager
+def workers_stopped(server):
+    """Holds up whatever workers the server has at this moment."""
+    handles = []
+    for pid in children_of(server.process):
+        with contextlib.suppress(ProcessLookupError):
+            handles.append(os.pidfd_open(pid))
+            signal.pidfd_send_signal(handles[-1], signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for handle in handles:
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(handle, signal.SIGCONT)
+            os.close(handle)
+
+
+def test_an_operation_outlives_the_revocation_of_its_grant(rea, site):
+    target = site / "a/large.bin"
+    server = rea.mcp()
+
+    def revoke_in_mid_call():
+        """The server's status after the revocation, unless the call was too quick to be caught."""
+        with target.open("ab") as file:
+            file.truncate(file.tell() + (128 << 20))
+        site.configure(target_roots=[site / "a"], permission_auto_grant=False)
+        hang_up(server)
+        site.policy("grant", "target_read", "--root", "a", "--id", "packages")
+        call = server.start_call("inventory_artifact", {"target": target})
+        wait_until(lambda: children_of(server.process) or has_answered(server, call))
+        with workers_stopped(server):
+            site.policy("revoke", "packages")
+            site.configure(target_roots=[])
+            hang_up(server)
+            (status,) = site.policy("status")["servers"]
+        result = server.wait(call)["result"]
+        assert not result.get("isError"), result
+        return status if status["workers"] else None
+
+    status = wait_until(revoke_in_mid_call)
+    assert [operation["operation"] for operation in status["operations"]] == ["inventory_artifact"]
+    assert {worker["kind"] for worker in status["workers"]} == {"artifact"}
+    assert server.error("inventory_artifact", target=target)["code"] == "permission_required"
 
 
 def test_a_broken_policy_file_keeps_the_last_good_ceilings(rea, site):

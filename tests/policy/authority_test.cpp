@@ -134,6 +134,15 @@ TEST_F(AuthorityTest, OwnFilesAreOutOfReachWhateverTheRoots) {
   EXPECT_THROW(static_cast<void>(permit(request(target_read, "@/a/second-name")).open()), Failure);
 }
 
+TEST_F(AuthorityTest, AnOwnFileCannotBePlantedAtTheEndOfADanglingLink) {
+  set("REA_EVIDENCE_ROOTS_JSON", R"(["@"])");
+  use_store();
+  link("@/grants.json", "z/real.json");
+  link("@/home/.rea", "@/a/moved");
+  EXPECT_EQ(reason(refusal(request(evidence_write, "@/z/real.json", PathMode::creatable))), "protected_path");
+  EXPECT_EQ(reason(refusal(request(artifact_extract, "@/a/moved", PathMode::creatable))), "protected_path");
+}
+
 TEST_F(AuthorityTest, ContentReachesAnMcpClientFromFewerPlaces) {
   set("REA_INVESTIGATION_INPUT_ROOTS_JSON", R"(["@/a/b"])");
   const fs::path before = fs::current_path();
