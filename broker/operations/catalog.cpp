@@ -9,6 +9,8 @@ namespace rea {
 // Each family of operations declares itself. Their order here is that of tools/list and of the help.
 void add_target_tools(Catalog& catalog);
 void add_inventory(Catalog& catalog);
+void add_read_artifact(Catalog& catalog);
+void add_extract_artifact(Catalog& catalog);
 void add_session(Catalog& catalog);
 void add_reference_source(Catalog& catalog);
 void add_evidence_reading(Catalog& catalog);
@@ -26,6 +28,8 @@ Catalog assemble() {
   Catalog all;
   add_target_tools(all);
   add_inventory(all);
+  add_read_artifact(all);
+  add_extract_artifact(all);
   add_session(all);
   add_evidence_reading(all);
   add_bundles(all);

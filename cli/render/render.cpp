@@ -6,6 +6,7 @@
 #include "broker/evidence/json_view.h"
 #include "cli/render/conclusions.h"
 #include "cli/render/inventory.h"
+#include "cli/render/packages.h"
 #include "cli/render/policy.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
@@ -27,6 +28,8 @@ const std::vector<Rendering> renderings{
     {"correlate-static-and-runtime", "text", render_correlations},
     {"find-changed-behavior", "text", render_changed_behavior},
     {"verify-reconstruction", "text", render_verification},
+    {"extract-artifact", "text", render_extraction},
+    {"read-artifact", "text", render_excerpt},
     {"policy", "text", render_policy},
     {"inventory-artifact", "text", render_inventory},
     {"investigate-versions", "text", render_version_run},

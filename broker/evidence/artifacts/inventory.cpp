@@ -95,6 +95,10 @@ CanonicalJson locations_of(const ArtifactGraph& graph, Page page, const Selectio
 
 }  // namespace
 
+Provider artifact_provider() {
+  return {"rea-artifact-graph", "REA safe artifact graph provider", "1"};
+}
+
 Subject subject_of(const Inventory& inventory) {
   std::string_view name = inventory.path;
   while (name.size() > 1 && name.ends_with('/')) name.remove_suffix(1);
@@ -108,7 +112,7 @@ Subject subject_of(const Inventory& inventory) {
 EvidencePtr inventory_evidence(const Inventory& inventory, const InventoryPage& page) {
   const Selections chosen = select(*inventory.graph, page.filter);
   return seal({.subject = subject_of(inventory),
-               .provider = {"rea-artifact-graph", "REA safe artifact graph provider", "1"},
+               .provider = artifact_provider(),
                .operation = std::string(inventory_operation),
                .parameters = parameters_of(inventory.options, page),
                .normalized_result = result_of(inventory, page, chosen),

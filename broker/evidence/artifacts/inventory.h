@@ -62,6 +62,9 @@ PagedGraph paginate(const Inventory& inventory, std::uint64_t page_size, const C
 // The id of the manifest in an inventory record; none for any other record.
 std::optional<std::string> manifest_id_in(const Evidence& record);
 
+// The provider of every record about what a package holds.
+Provider artifact_provider();
+
 // The root of the package, as a record names it.
 Subject subject_of(const Inventory& inventory);
 

@@ -30,9 +30,7 @@ std::vector<Field> with_scan_fields(std::vector<Field> fields) {
 }
 
 std::vector<Request> scopes(const Arguments& arguments, const Session& /*session*/) {
-  if (!arguments.flag("native_mount_approved")) return {};
-  return {{.scope = {.capability = Capability::native_mount, .mount = true},
-           .identity = "inventory_artifact:native_mount"}};
+  return disk_image_requests(arguments, "inventory_artifact");
 }
 
 Page page_named(const Arguments& arguments, const std::string& prefix) {

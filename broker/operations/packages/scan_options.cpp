@@ -92,6 +92,12 @@ Field disk_image_field() {
       .or_default(false);
 }
 
+std::vector<Request> disk_image_requests(const Arguments& arguments, const std::string& operation) {
+  if (!arguments.flag("native_mount_approved")) return {};
+  return {{.scope = {.capability = Capability::native_mount, .mount = true},
+           .identity = operation + ":native_mount"}};
+}
+
 ScanOptions scan_options(const Arguments& arguments, const Session& session) {
   ScanOptions options{.limits = scan_limits(arguments),
                       .records_contradictions = may_record_contradictions(arguments, session),

@@ -2,10 +2,12 @@
 
 // The arguments that every scanning operation shares.
 
+#include <string>
 #include <vector>
 
 #include "broker/operations/input.h"
 #include "ipc/artifact.h"
+#include "policy/scope.h"
 
 namespace rea {
 
@@ -16,8 +18,9 @@ std::vector<Field> scan_limit_fields();
 // integrity_policy, integrity_continue_approved and max_integrity_mismatches.
 std::vector<Field> integrity_fields();
 Field expand_depth_field();
-// native_mount_approved. An operation that takes it must ask for native_mount when it is true.
+// native_mount_approved. An operation that takes it must include disk_image_requests in its scopes.
 Field disk_image_field();
+std::vector<Request> disk_image_requests(const Arguments& arguments, const std::string& operation);
 
 // Reads whichever of those fields `arguments` has. Throws unless record-and-continue, if it is asked
 // for, is both approved in the call and enabled by the operator.
