@@ -316,3 +316,22 @@ def test_the_files_of_the_first_release_still_open(rea):
     written = rea.ok("policy", "audit", "--verify")["total"]
     rea.ok("policy", "revoke", "sources")
     assert rea.ok("policy", "audit", "--verify")["total"] == written + 1 > 2
+
+
+def test_the_capture_switch_withholds_that_grant_alone(site):
+    site.configure(evidence_roots=[site / "a"], process_capture_enabled=True,
+                   process_capture_auto_grant=False, process_working_roots=[site / "a"],
+                   process_executable_roots=["/usr/bin"], process_allowed_env=["LANG", "TZ"])
+    scope = ("process_capture", "--root", "a/b", "--executable", "/usr/bin/env", "--environment-names", "TZ")
+    assert site.policy("explain", "evidence_read", "--root", "a")["allowed"]
+    assert site.policy("explain", *scope)["reason"] == "grant_required"
+
+    site.policy("grant", *scope, "--id", "run")
+    assert site.policy("explain", *scope)["grant_id"] == "run"
+    for flags, reason, missing in (
+            (["--network", "loopback"], "grant_required", {"network": "loopback"}),
+            (["--network", "external"], "outside_administrator_ceiling", {"network": "external"}),
+            (["--environment-names", "LANG"], "grant_required", {"environment_names": ["LANG"]}),
+            (["--environment-names", "tz"], "outside_administrator_ceiling", {"environment_names": ["tz"]})):
+        details = site.policy("explain", *scope, *flags)["error"]["details"]
+        assert (details["reason"], details["missing"]) == (reason, missing)
