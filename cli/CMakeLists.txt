@@ -2,6 +2,7 @@ find_package(CLI11 2.1 REQUIRED)
 
 rea_library(rea_cli rea_broker)
 target_link_libraries(rea_cli PRIVATE CLI11::CLI11)
+rea_use(rea_cli PRIVATE tomlplusplus)
 # Parsing one command line gains nothing from optimisation, which doubles the time to compile CLI11.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
@@ -10,3 +11,16 @@ target_link_libraries(rea PRIVATE rea_cli)
 set_target_properties(rea PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(product rea)
 install(TARGETS rea DESTINATION bin)
+
+# The man page and the shell completions come from the program itself.
+function(rea_install_output destination)
+  string(JOIN " " arguments ${ARGN})
+  install(CODE "
+    set(path \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${destination}\")
+    execute_process(COMMAND \"$<TARGET_FILE:rea>\" ${arguments} OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+    file(WRITE \"\${path}\" \"\${text}\")")
+endfunction()
+rea_install_output(share/man/man1/rea.1 manual man)
+rea_install_output(share/bash-completion/completions/rea completions bash)
+rea_install_output(share/fish/vendor_completions.d/rea.fish completions fish)
+rea_install_output(share/zsh/vendor-completions/_rea completions zsh)

@@ -16,6 +16,12 @@ struct LocalCall {
   Supervisor& supervisor;
   Cancellation& cancellation;
   const FrontEnd& front_end;
+
+  [[nodiscard]] Confirmation confirm_unless_yes(std::string_view question) const {
+    const Confirmation answer = arguments.flag("yes") ? Confirmation::given : front_end.confirm(question);
+    cancellation.check();
+    return answer;
+  }
 };
 
 }  // namespace rea::cli

@@ -11,9 +11,11 @@
 #include "broker/operations/dispatcher.h"
 #include "broker/operations/session.h"
 #include "broker/supervisor/supervisor.h"
+#include "cli/completions.h"
 #include "cli/help.h"
-#include "cli/local.h"
+#include "cli/manual.h"
 #include "cli/output.h"
+#include "cli/setup/commands.h"
 #include "cli/terminal.h"
 #include "ipc/json.h"
 #include "ipc/version.h"
@@ -21,6 +23,9 @@
 
 namespace rea::cli {
 namespace {
+
+const std::map<std::string_view, Outcome (*)(const LocalCall&)> local_commands{
+    {"doctor", doctor}, {"setup", setup}, {"uninstall", uninstall}};
 
 // If one were closed, the next file opened would take its number, and our output with it.
 void occupy_standard_descriptors() {
@@ -61,6 +66,9 @@ Outcome perform(const CommandLine& line, Supervisor& supervisor, Cancellation& c
                                  return ask_terminal(question, cancellation);
                                }};
   const Command& command = *line.command;
+  if (const auto local = local_commands.find(command.name); local != local_commands.end()) {
+    return local->second({Arguments(command.input, *line.arguments), supervisor, cancellation, front_end});
+  }
   using enum Authority::Caller;
   Authority authority(environ, command.name == "policy" ? administrator : terminal);
   Session session(authority, supervisor);
@@ -113,11 +121,24 @@ int run_server() {
   }
 }
 
+// The server and the generated documents have a format of their own, whatever the output is connected to.
+int run_named(const CommandLine& line, const Output& output) {
+  const std::string& name = line.command->name;
+  if (name == "mcp") return run_server();
+  if (name != "completions" && name != "manual") return run_command(line, output);
+  const Arguments arguments(line.command->input, *line.arguments);
+  if (name == "completions") {
+    print(completion_script(arguments.text("shell")));
+  } else {
+    print(arguments.text("markup") == "man" ? man_page() : markdown_reference());
+  }
+  return 0;
+}
+
 int act(const CommandLine& line, const Output& output) {
   const std::size_t width = std::min<std::size_t>(style_of(STDOUT_FILENO).width, 110);
   switch (line.action) {
-    case CommandLine::Action::run:
-      return line.command->name == "mcp" ? run_server() : run_command(line, output);
+    case CommandLine::Action::run: return run_named(line, output);
     case CommandLine::Action::version: print(fmt::format("{}\n", package_version())); break;
     case CommandLine::Action::schema:
       print(json_text(input_schema(fields_of(*line.command)), 2) + "\n");

@@ -4,6 +4,7 @@
 
 #include "broker/mcp/exchange.h"
 #include "broker/mcp/uri_template.h"
+#include "broker/operations/session/identity.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
 
@@ -35,6 +36,8 @@ std::vector<ResourceLink> listed_resources(const Exchange& exchange) {
 }
 
 CanonicalJson contents_of(const std::string& uri, const Exchange& exchange) {
+  // The one resource that depends on who is asking.
+  if (uri == identity_uri) return CanonicalJson(server_identity(exchange.session, exchange.client));
   for (const Resource& resource : catalog().resources) {
     const auto variables = match_uri(resource.uri_template, uri);
     if (!variables) continue;

@@ -13,6 +13,7 @@ void add_read_artifact(Catalog& catalog);
 void add_extract_artifact(Catalog& catalog);
 void add_session(Catalog& catalog);
 void add_reference_source(Catalog& catalog);
+void add_installation(Catalog& catalog);
 void add_evidence_reading(Catalog& catalog);
 void add_bundles(Catalog& catalog);
 void add_unknowns(Catalog& catalog);
@@ -40,6 +41,7 @@ Catalog assemble() {
   add_derived_commands(all);
   add_policy(all);
   add_reference_source(all);
+  add_installation(all);
   return all;
 }
 

@@ -68,7 +68,7 @@ Json checked_text(const Field& field, const std::string& path, const Json& value
   expect(value.is_string(), path, "text", value);
   std::string_view text = value.get_ref<const std::string&>();
   if (field.is_trimmed) text = trim(text);
-  check_bounds(field, path, static_cast<double>(utf16_length(text)), "have a length of");
+  check_bounds(field, path, static_cast<double>(utf16_length(text)), "have a length");
   return text;
 }
 
@@ -83,7 +83,7 @@ Json checked_integer(const Field& field, const std::string& path, const Json& va
 
 Json checked_list(const Field& field, const std::string& path, const Json& value) {
   expect(value.is_array(), path, "a list", value);
-  check_bounds(field, path, static_cast<double>(value.size()), "have a number of items that is");
+  check_bounds(field, path, static_cast<double>(value.size()), "have a size");
   Json list = Json::array();
   for (const Json& item : value) {
     list.push_back(checked_value(field.members.front(), fmt::format("{}[{}]", path, list.size()), item));
@@ -93,7 +93,7 @@ Json checked_list(const Field& field, const std::string& path, const Json& value
 
 Json checked_map(const Field& field, const std::string& path, const Json& value) {
   expect(value.is_object(), path, "an object", value);
-  check_bounds(field, path, static_cast<double>(value.size()), "have a number of members that is");
+  check_bounds(field, path, static_cast<double>(value.size()), "have a size");
   Json map = Json::object();
   for (const auto& [key, item] : value.get_ref<const Json::object_t&>()) {
     map[key] = checked_value(field.members.front(), member_path(path, key), item);

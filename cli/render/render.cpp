@@ -5,6 +5,7 @@
 
 #include "broker/evidence/json_view.h"
 #include "cli/render/conclusions.h"
+#include "cli/render/installation.h"
 #include "cli/render/inventory.h"
 #include "cli/render/packages.h"
 #include "cli/render/policy.h"
@@ -21,6 +22,7 @@ struct Rendering {
 };
 
 // Commands that present their results in their own way.
+// clang-format off
 const std::vector<Rendering> renderings{
     {"build-call-path", "text", render_call_paths},
     {"compare", "text", render_bundle_comparison},
@@ -33,7 +35,13 @@ const std::vector<Rendering> renderings{
     {"policy", "text", render_policy},
     {"inventory-artifact", "text", render_inventory},
     {"investigate-versions", "text", render_version_run},
+    {"doctor", "text", render_doctor},
+    {"setup", "text", render_setup},
+    {"uninstall", "text", render_uninstall},
+    {"capabilities", "text", render_capabilities},
+    {"providers", "text", render_providers},
 };
+// clang-format on
 
 std::string json_lines(const CanonicalJson& value) {
   if (!value.text().starts_with('[')) return value.text() + "\n";

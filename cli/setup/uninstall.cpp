@@ -1,0 +1,108 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/setup/commands.h"
+#include "cli/setup/registration.h"
+#include "cli/setup/skill.h"
+#include "cli/setup/user_file.h"
+#include "ipc/text.h"
+
+namespace rea::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Item {
+  std::string name;
+  std::string status;  // planned, then removed or failed; or retained, skipped
+  std::string detail;
+  std::function<std::string()> remove;  // of a planned item; says what went wrong, if anything did
+
+  void write(JsonWriter& out) const {
+    out.begin_object().field("detail", detail).field("name", name).field("status", status).end_object();
+  }
+};
+
+Item plan_client(const Client& client) {
+  if (client.config_path.empty()) return {client.name, "skipped", "It has no local settings."};
+  const Registration registration(client);
+  const std::string& path = client.config_path;
+  try {
+    if (registration.state == Registration::State::invalid) throw ConfigError(registration.fault);
+    if (registration.state == Registration::State::missing)
+      return {client.name, "skipped", "REA is not in " + path};
+    if (!registration.runs_rea())
+      return {client.name, "retained", "The entry runs a command of your own: " + path};
+    return {client.name, "planned", fmt::format("The rea entry of {0} (backup: {0}.rea.backup)", path),
+            [path, before = registration.bytes, after = registration.without_entry()] {
+              return replace_with_backup(path, before, after).detail;
+            }};
+  } catch (const ConfigError& fault) {
+    return {client.name, "failed", fmt::format("{} {}. Edit it by hand.", path, fault.what())};
+  }
+}
+
+// What a link leads to is not ours, so nothing is deleted through one.
+Item plan_deletion(std::string name, const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_symlink(path, ignored) || fs::is_symlink(path.parent_path(), ignored)) {
+    return {std::move(name), "retained", path.string() + " is reached through a link."};
+  }
+  if (!fs::exists(path, ignored)) return {std::move(name), "skipped", "There is no " + path.string()};
+  return {std::move(name), "planned", path.string(), [path]() -> std::string {
+            std::error_code error;
+            fs::remove_all(path, error);
+            if (error) return fmt::format("Could not delete {}: {}.", path.string(), error.message());
+            fs::remove(path.parent_path(), error);  // only if it is now empty
+            return {};
+          }};
+}
+
+std::vector<Item> plan(const std::string& home, bool purges_data) {
+  std::vector<Item> items;
+  for (const Client& client : installed_clients(home)) items.push_back(plan_client(client));
+  items.push_back(plan_deletion("skill", skill_path(home)));
+  for (const std::string name : {"cache", "state"}) {
+    items.push_back(purges_data ? plan_deletion(name, fs::path(home) / ".rea" / name)
+                                : Item{name, "retained", "--purge-data deletes ~/.rea/" + name});
+  }
+  items.push_back({"analysis_engine", "retained", "REA never removes Hopper."});
+  return items;
+}
+
+bool is_approved(const std::vector<Item>& items, const LocalCall& call) {
+  std::string list;
+  for (const Item& item : items) {
+    if (item.remove) list += "  " + printable(item.detail) + "\n";
+  }
+  if (call.arguments.flag("dry_run")) return false;
+  // In a script, running the command is the approval.
+  return list.empty() ||
+         call.confirm_unless_yes("REA will remove:\n" + list + "Go ahead?") != Confirmation::declined;
+}
+
+}  // namespace
+
+Outcome uninstall(const LocalCall& call) {
+  std::vector<Item> items = plan(home_folder(), call.arguments.flag("purge_data"));
+  std::string_view status = "planned";
+  if (is_approved(items, call)) {
+    call.cancellation.commit();
+    for (Item& item : items) {
+      if (!item.remove) continue;
+      const std::string fault = item.remove();
+      item.status = fault.empty() ? "removed" : "failed";
+      if (!fault.empty()) item.detail = fault;
+    }
+    const bool any_failed =
+        std::any_of(items.begin(), items.end(), [](const Item& item) { return item.status == "failed"; });
+    status = any_failed ? "failed" : "complete";
+  }
+  return {.value =
+              JsonWriter().begin_object().field("items", items).field("status", status).end_object().finish(),
+          .exit_code = status == "complete" || call.arguments.flag("dry_run") ? 0 : 1};
+}
+
+}  // namespace rea::cli

@@ -1,0 +1,1 @@
+rea_worker(probe)
