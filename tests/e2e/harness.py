@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from pathlib import Path
 
 import jsonschema
 
@@ -13,6 +14,7 @@ PATIENCE = 120  # seconds; only a failing test waits this long
 LEGACY = "2025-11-25"
 MODERN = "2026-07-28"
 META = "io.modelcontextprotocol/"
+OFFICIAL_CLIENTS = ("v1", "v2-legacy", "v2-modern")
 INHERITED = ("PATH", "TMPDIR", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS")
 
 
@@ -71,7 +73,8 @@ class Rea:
               stderr=subprocess.PIPE, **settings):
         """A running command, as a Popen of bytes. It is killed when the test ends."""
         process = subprocess.Popen([self.executable, *map(str, arguments)], cwd=cwd or self.cwd,
-                                   env=self.environment(**settings), stdin=stdin, stdout=stdout, stderr=stderr)
+                                   env=self.environment(**settings), stdin=stdin, stdout=stdout,
+                                   stderr=stderr)
         self._started.append(process)
         return process
 
@@ -81,13 +84,66 @@ class Rea:
         process = self.start("mcp", cwd=cwd, stdin=subprocess.PIPE, stderr=log, **settings)
         return Connection(process, log, revision, capabilities or {})
 
+    def official(self, flavour="v1", **settings):
+        """A connection through an official client: one of OFFICIAL_CLIENTS."""
+        driver = Path(__file__).parent / "clients/driver.js"
+        process = subprocess.Popen(["node", driver, flavour, self.executable], cwd=self.cwd, encoding="utf-8",
+                                   env=self.environment(**settings), stdin=subprocess.PIPE,
+                                   stdout=subprocess.PIPE)
+        self._started.append(process)
+        return OfficialClient(process)
+
     def close(self):
         for process in self._started:
             process.kill()
             process.wait()
 
 
-class Connection:
+class ToolCalls:
+    """What both kinds of connection make of `call`."""
+
+    def ok(self, tool, /, **arguments):
+        """The value of a call that must succeed: an Evidence record, or what `result` wraps."""
+        result = self.call(tool, arguments)
+        assert not result.get("isError"), result["content"][0]["text"]
+        structure = result["structuredContent"]
+        return structure["result"] if set(structure) == {"result"} else structure
+
+    def error(self, tool, /, **arguments):
+        """The structured error of a call that must fail."""
+        result = self.call(tool, arguments)
+        assert result.get("isError"), result["content"][0]["text"][:1000]
+        return result["structuredContent"]["error"]
+
+
+class OfficialClient(ToolCalls):
+    def __init__(self, process):
+        self.process = process
+        self.notifications, self.progress, self.errors = [], [], []
+
+    def call(self, tool, arguments=None):
+        return self.result("callTool", {"name": tool, "arguments": arguments or {}})
+
+    def read(self, uri):
+        return json.loads(self.result("readResource", {"uri": uri})["contents"][0]["text"])
+
+    def result(self, method, params=None):
+        outcome = self.attempt(method, params)
+        assert "result" in outcome, outcome["thrown"]
+        return outcome["result"]
+
+    def attempt(self, method, params=None):
+        """Calls a method of the JavaScript client: {result} or {thrown}."""
+        print(to_json({"method": method, "params": params}), file=self.process.stdin, flush=True)
+        line = self.process.stdout.readline()
+        assert line, "the client ended; see its standard error"
+        outcome = json.loads(line)
+        for kind in ("notifications", "progress", "errors"):
+            getattr(self, kind).extend(outcome.pop(kind))
+        return outcome
+
+
+class Connection(ToolCalls):
     """An MCP client. It holds every tool result against the tool's declared output schema."""
 
     def __init__(self, process, log, revision, capabilities):
@@ -119,19 +175,6 @@ class Connection:
         return os.pread(self._log.fileno(), 1 << 24, 0).decode()
 
     # Tools and resources
-
-    def ok(self, tool, /, **arguments):
-        """The value of a call that must succeed: an Evidence record, or what `result` wraps."""
-        result = self.call(tool, arguments)
-        assert not result.get("isError"), result["content"][0]["text"]
-        structure = result["structuredContent"]
-        return structure["result"] if set(structure) == {"result"} else structure
-
-    def error(self, tool, /, **arguments):
-        """The structured error of a call that must fail."""
-        result = self.call(tool, arguments)
-        assert result.get("isError"), result["content"][0]["text"][:1000]
-        return result["structuredContent"]["error"]
 
     def call(self, tool, arguments=None, **params):
         """The whole result: content, structuredContent, isError."""
@@ -172,8 +215,10 @@ class Connection:
     def send(self, method, params=None):
         params = dict(params or {})
         if self.revision == MODERN:
-            params["_meta"] = {META + "protocolVersion": MODERN, META + "clientCapabilities": self.capabilities,
-                               META + "clientInfo": {"name": "tests", "version": "1"}} | params.get("_meta", {})
+            params["_meta"] = {META + "protocolVersion": MODERN,
+                               META + "clientCapabilities": self.capabilities,
+                               META + "clientInfo": {"name": "tests", "version": "1"}} | params.get("_meta",
+                                                                                                    {})
         self._last_id += 1
         self.write({"id": self._last_id, "method": method, "params": params})
         return self._last_id

@@ -1,0 +1,117 @@
+"""Long calls: progress, cancellation, the queue, and what is served meanwhile."""
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from harness import PATIENCE, wait_until
+
+RUNNING_CALLS = 8
+
+
+def workers_of(process):
+    """The children of a broker, which starts them all from its main thread."""
+    return [int(pid) for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
+
+
+def make_slow_folder(path):
+    """Takes many seconds to hash, and no room on disk."""
+    path.mkdir()
+    for number in range(4):
+        with open(path / f"{number}.bin", "wb") as file:
+            file.truncate(4_000_000_000)
+    return path
+
+
+def start_slow_calls(mcp, folder, count=1):
+    """Calls that cannot end by themselves: their workers are frozen once they have reported progress."""
+    calls = []
+    for _ in range(count):
+        known = workers_of(mcp.process)
+        token = f"slow-{len(known)}"
+        calls.append(mcp.start_call("inventory_artifact", {"target": make_slow_folder(folder / token)},
+                                    token))
+        mcp.wait_for(lambda message: message.get("params", {}).get("progressToken") == token
+                     and message["params"]["progress"] > 0)
+        for worker in set(workers_of(mcp.process)) - set(known):
+            os.kill(worker, signal.SIGSTOP)
+    return calls
+
+
+def answered(mcp):
+    mcp.result("ping")
+    return [message["id"] for message in mcp.received if "id" in message]
+
+
+def test_cancelling_ends_the_worker_sends_nothing_and_publishes_nothing(rea, mcp):
+    (call,) = start_slow_calls(mcp, rea.cwd)
+    mcp.cancel(call)
+    wait_until(lambda: '"outcome":"cancelled"' in mcp.log)
+    assert workers_of(mcp.process) == []
+    assert mcp.ok("export_evidence_bundle")["records"] == []
+    assert answered(mcp) == []
+
+
+def test_other_requests_are_served_while_a_call_runs(rea, mcp):
+    (call,) = start_slow_calls(mcp, rea.cwd)
+    assert mcp.ok("inventory_artifact", target=rea.home)["evidence_id"]
+    assert mcp.read("rea://unknowns/active") is not None
+    assert answered(mcp) == []
+    mcp.write({"id": call, "method": "tools/call", "params": {"name": "list_unknowns"}})
+    assert mcp.wait(call)["error"]["code"] == -32600
+
+
+def test_calls_beyond_the_bound_wait_their_turn(rea, mcp):
+    running = start_slow_calls(mcp, rea.cwd, RUNNING_CALLS)
+    withdrawn, waiting = (mcp.start_call("inventory_artifact", {"target": rea.home}) for _ in range(2))
+    assert mcp.read("rea://server/identity") and answered(mcp) == []
+    assert len(workers_of(mcp.process)) == RUNNING_CALLS
+    mcp.cancel(withdrawn)
+    mcp.cancel(running[0])
+    assert "isError" not in mcp.wait(waiting)["result"]
+    assert answered(mcp) == []
+
+
+def test_switching_targets_waits_for_running_calls_and_holds_back_later_ones(rea, mcp):
+    (call,) = start_slow_calls(mcp, rea.cwd)
+    mcp.start_call("open_binary", {"path": rea.home})
+    later = mcp.start_call("binary_session", {"brief": True})
+    assert mcp.read("rea://server/identity") and answered(mcp) == []
+    mcp.cancel(call)
+    assert mcp.wait(later)["result"]["structuredContent"]["result"]["path"] == str(rea.home)
+
+
+def test_progress_increases_and_is_sent_only_for_a_token(rea, mcp):
+    call = mcp.start_call("inventory_artifact", {"target": make_slow_folder(rea.cwd / "slow")}, 0)
+    updates = [mcp.notification("notifications/progress")["params"] for _ in range(3)]
+    mcp.cancel(call)
+    assert [update["progressToken"] for update in updates] == [0, 0, 0]
+    assert updates[0]["progress"] < updates[1]["progress"] < updates[2]["progress"]
+    assert all(update.get("total", update["progress"]) >= update["progress"] for update in updates)
+
+    quiet = rea.mcp()
+    quiet.ok("inventory_artifact", target=rea.home)
+    assert "notifications/progress" not in [message["method"] for message in quiet.received]
+
+
+@pytest.mark.parametrize("end", [lambda server: server.stdin.close(), lambda server: server.terminate()],
+                         ids=["eof", "sigterm"])
+def test_the_end_of_the_connection_cancels_running_calls(rea, mcp, end):
+    (call,) = start_slow_calls(mcp, rea.cwd)
+    workers = workers_of(mcp.process)
+    end(mcp.process)
+    assert mcp.process.wait(PATIENCE) == 0
+    assert mcp.wait(call)["result"]["structuredContent"]["error"]["code"] == "cancelled"
+    assert not any(Path(f"/proc/{worker}").exists() for worker in workers)
+
+
+def test_sigint_cancels_a_command(rea):
+    command = rea.start("inventory-artifact", make_slow_folder(rea.cwd / "slow"))
+    workers = wait_until(lambda: workers_of(command))
+    command.send_signal(signal.SIGINT)
+    output, _ = command.communicate(timeout=PATIENCE)
+    assert command.returncode == 130
+    error = json.loads(output)
+    assert (error["code"], error["details"]["operation"]) == ("cancelled", "inventory_artifact")
+    assert not any(Path(f"/proc/{worker}").exists() for worker in workers)

@@ -1,0 +1,195 @@
+"""doctor, setup and uninstall, on the settings files of a home made for the test."""
+import json
+import os
+import pty
+import re
+import tomllib
+
+import pytest
+
+FILES = {
+    "claude_code": (".claude", ".claude.json"),
+    "claude_desktop": (".config/Claude", ".config/Claude/claude_desktop_config.json"),
+    "codex": (".codex", ".codex/config.toml"),
+    "cursor": (".cursor", ".cursor/mcp.json"),
+    "gemini_cli": (".gemini", ".gemini/settings.json"),
+    "windsurf": (".codeium/windsurf", ".codeium/windsurf/mcp_config.json"),
+    "vscode": (".config/Code/User", ".config/Code/User/mcp.json"),
+}
+SKILL = ".agents/skills/rea-analysis/SKILL.md"
+
+
+def install(rea, client, content=None):
+    marker, config = (rea.home / path for path in FILES[client])
+    marker.mkdir(parents=True, exist_ok=True)
+    if content is not None:
+        config.write_bytes(content.encode() if isinstance(content, str) else content)
+    return config
+
+
+def entry(**members):
+    return json.dumps({"mcpServers": {"rea": members}}, default=str)
+
+
+def states(rea, **settings):
+    rows = rea.run("doctor", **settings).json["identity"]["registrations"]
+    return {row["client"]: row["state"] for row in rows}
+
+
+def test_doctor_tries_the_sandbox_and_never_assumes_a_live_server(rea):
+    report = rea.ok("doctor")
+    assert report["healthy"] and report["identity"]["live_server"]["state"] == "unknown"
+    layers = {layer["name"]: layer for layer in report["sandbox"]}
+    assert list(layers) == ["seccomp", "landlock", "namespaces", "ptrace"] and layers["seccomp"]["available"]
+    assert all(layer["available"] != ("remediation" in layer) for layer in layers.values())
+
+
+@pytest.mark.parametrize("arguments, settings, check", [
+    ([], {"REA_EVIDENCE_ROOTS_JSON": "[oops"}, "settings"),
+    ([], {"REA_ANALYSIS_PROVIDER": "hopper"}, "hopper"),
+    (["--target", "absent"], {}, "target")])
+def test_doctor_names_what_is_wrong(rea, arguments, settings, check):
+    failed = [row for row in rea.error("doctor", *arguments, **settings)["checks"] if not row["ok"]]
+    assert [row["name"] for row in failed] == [check] and failed[0]["remediation"]
+
+
+def test_doctor_reports_an_installation_without_its_workers(rea):
+    copy = rea.cwd / "bin/rea"
+    copy.parent.mkdir()
+    copy.write_bytes(rea.executable.read_bytes())
+    copy.chmod(0o755)
+    rea.executable = copy
+    report = rea.error("doctor")
+    assert report["sandbox"] == [] and report["checks"][0]["classification"] == "unsupported_host"
+
+
+def test_doctor_classifies_registrations(rea):
+    ours = entry(command=rea.executable, args=["mcp"])
+    for content, state in [
+        (None, "missing"), ("", "missing"), ('{"mcpServers": {"other": {}}}', "missing"),
+        (ours, "aligned"), ("\ufeff" + ours + "\r\n", "aligned"), (ours.encode("utf-16"), "aligned"),
+        (entry(command="/old/rea", args=["mcp"]), "stale"), (entry(command=rea.executable), "stale"),
+        (entry(command="npx", args=["-y", "rea-agents", "mcp"]), "stale"),
+        ("{", "invalid"), ("[]", "invalid"), ('{"mcpServers": []}', "invalid"),
+        ("// note\n" + ours, "invalid"),
+        (entry(command=3), "invalid"), (entry(command="rea", args=[1]), "invalid"), (entry(), "invalid"),
+    ]:
+        install(rea, "claude_code", content)
+        done = rea.run("doctor")
+        assert done.json["identity"]["registrations"][0]["state"] == state, content
+        assert done.returncode == (state != "aligned")
+
+
+def test_a_bare_rea_is_looked_up_on_path(rea):
+    install(rea, "cursor", "// allowed here\n" + entry(command="rea", args=["mcp"]))
+    install(rea, "codex", '[mcp_servers.rea]\ncommand = "rea"\nargs = ["mcp"]\n')
+    (rea.cwd / "rea").write_text("#!/bin/sh\n")
+    (rea.cwd / "rea").chmod(0o755)
+    assert states(rea, PATH=f"{rea.executable.parent}:{rea.cwd}") == {"codex": "aligned", "cursor": "aligned"}
+    assert states(rea, PATH=f"{rea.cwd}:{rea.executable.parent}") == {"codex": "stale", "cursor": "stale"}
+
+
+def test_setup_shows_its_plan_then_registers_every_client_once(rea):
+    configs = [install(rea, client) for client in FILES]
+    (rea.home / ".devin").mkdir()
+    plan = rea.error("setup")
+    assert plan["status"] == "needs_confirmation"
+    targets = [action["target"] for action in plan["plannedActions"]]
+    assert targets == [*map(str, configs), str(rea.home / SKILL)]
+    assert not any(path.is_file() for path in rea.home.rglob("*"))
+
+    done = rea.ok("setup", "--yes")
+    assert done["status"] == "ready" and done["clients"]["devin"] == {"status": "skipped"}
+    assert states(rea) == dict.fromkeys(FILES, "aligned")
+    assert done["doctor"]["identity"]["skill"]["state"] == "aligned"
+    assert {config.stat().st_mode & 0o777 for config in configs} == {0o600}
+    assert rea.ok("setup")["plannedActions"] == []
+    assert rea.ok("uninstall")["status"] == "complete"
+    assert states(rea) == dict.fromkeys(FILES, "missing") and not (rea.home / SKILL).exists()
+
+
+@pytest.mark.parametrize("answer, status", [(b"y\n", "ready"), (b"\n", "planned")])
+def test_setup_asks_at_a_terminal(rea, answer, status):
+    config = install(rea, "cursor")
+    ours, theirs = pty.openpty()
+    process = rea.start("setup", stdin=theirs, stderr=theirs)
+    shown = b""
+    while not shown.endswith(b"[y/N] "):
+        shown += os.read(ours, 4096)
+    os.write(ours, answer)
+    assert bytes(config) in shown and json.load(process.stdout)["status"] == status
+    assert config.exists() == (status == "ready")
+
+
+@pytest.mark.parametrize("client, original", [
+    ("claude_code",
+     '\ufeff{\r\n\t"z": 1.10,\r\n\t"mcpServers": {\r\n\t\t"other": {"command": "x"}\r\n\t}\r\n}\r\n'),
+    ("vscode", '{ // mine\n  "servers": {\n    /* "rea": off */ "url": {"u": "a//b",}, // why\n  },\n}\n'),
+    ("codex", '# mine\nmodel = "é" # why\n\n[mcp_servers.other]\ncommand = "x"\n'),
+    ("codex", '# mine\r\nat = 2024-01-01\r\n')])
+def test_setup_and_uninstall_leave_the_rest_of_a_file_byte_for_byte(rea, client, original):
+    config = install(rea, client, original)
+    backup = rea.ok("setup", "-y")["clients"][client]["backupPath"]
+    assert open(backup, "rb").read() == original.encode()
+    assert ("\r" in original) != bool(re.search(b"[^\r]\n", config.read_bytes()))
+    rea.ok("uninstall")
+    assert config.read_bytes() == original.encode()
+
+
+@pytest.mark.parametrize("original", [
+    '[mcp_servers.rea] # ours\ncommand = "/ö/rea" # why\nargs = [\n "old",\n]\n'
+    '[mcp_servers.rea.env]\nA = "1"\n',
+    '[mcp_servers.rea.env]\nA = "1" # why',
+    '[mcp_servers]\nrea = { env = { A = "1" }, command = "é" } # why\n',
+    'mcp_servers.rea.command = "old" # why\nmcp_servers.rea.env.A = "1"\n'])
+def test_setup_keeps_env_and_comments_in_every_toml_layout(rea, original):
+    config = install(rea, "codex", original)
+    rea.ok("setup", "-y")
+    assert tomllib.loads(config.read_text())["mcp_servers"]["rea"] == {
+        "command": str(rea.executable), "args": ["mcp"], "env": {"A": "1"}}
+    assert "# why" in config.read_text()
+    rea.ok("uninstall")
+    assert tomllib.loads(config.read_text()).get("mcp_servers", {}) == {}
+
+
+def test_setup_keeps_env_and_a_linked_file_and_names_hopper(rea):
+    real = rea.cwd / "dotfiles.json"
+    real.write_text(entry(command="npx", args=["-y", "rea-agents", "mcp"], env={"A": "1"}, timeout=5))
+    config = install(rea, "cursor")
+    config.symlink_to(real)
+    rea.ok("setup", "-y", HOPPER_LAUNCHER_PATH=rea.executable)
+    assert config.is_symlink() and json.loads(real.read_text())["mcpServers"]["rea"] == {
+        "command": str(rea.executable), "args": ["mcp"], "timeout": 5,
+        "env": {"A": "1", "HOPPER_LAUNCHER_PATH": str(rea.executable)}}
+
+
+def test_a_broken_file_stops_setup_before_anything_is_written(rea):
+    good, broken = install(rea, "claude_code", "{}"), install(rea, "codex", "a = 1\n[oops\n")
+    report = rea.error("setup", "-y")
+    assert report["status"] == "needs_human" and report["clients"]["codex"]["status"] == "failed"
+    assert str(broken) in report["remediation"] and "line 2" in report["remediation"]
+    assert (good.read_text(), broken.read_text()) == ("{}", "a = 1\n[oops\n")
+
+
+def test_uninstall_removes_only_what_is_ours(rea):
+    wrapper = install(rea, "cursor", entry(command="my-wrapper", args=["mcp"]))
+    last = install(rea, "windsurf",
+                   '{"mcpServers": {"a": {}, "rea": {"command": "/old/rea", "args": ["mcp"]}}}')
+    (rea.home / ".rea/state").mkdir(parents=True)
+    (rea.home / ".rea/cache").symlink_to(rea.cwd)
+    (rea.cwd / "precious").write_text("x")
+    assert rea.ok("uninstall", "--purge-data", "--dry-run")["status"] == "planned"
+    assert (rea.home / ".rea/state").exists()
+    assert {item["name"]: item["status"] for item in rea.ok("uninstall", "--purge-data")["items"]} == {
+        "cursor": "retained", "windsurf": "removed", "skill": "skipped", "cache": "retained",
+        "state": "removed",
+        "analysis_engine": "retained"}
+    assert json.loads(last.read_text()) == {"mcpServers": {"a": {}}}
+    assert "my-wrapper" in wrapper.read_text() and (rea.cwd / "precious").exists()
+
+
+def test_an_old_copy_of_the_skill_is_stale(rea):
+    rea.ok("setup", "-y")
+    skill = rea.home / SKILL
+    skill.write_text(re.sub(r'version: "\d+"', 'version: "12"', skill.read_text()))
+    assert rea.ok("doctor")["identity"]["skill"]["state"] == "stale"
