@@ -9,7 +9,8 @@ def canonical(value):
 
 
 def record(result, **members):
-    content = {"schema_version": 2, "subject": None, "provider": {"id": "tests", "name": "Tests", "version": None},
+    content = {"schema_version": 2, "subject": None,
+               "provider": {"id": "tests", "name": "Tests", "version": None},
                "predicate_type": "rea.analysis/v2", "operation": "note", "parameters": {}, "raw_result": None,
                "normalized_result": result, "confidence": "observed", "authority": "shipped-artifact",
                "environment": None, "limitations": [], "locations": [], "evidence_links": []} | members
@@ -32,6 +33,6 @@ def save(path, *records):
 
 def unknown(**details):
     """The arguments that record_unknown and update_unknown share."""
-    return {"approved": True, "severity": "medium", "supporting_evidence_ids": [], "contradicting_evidence_ids": [],
-            "required_authority": None, "required_confidence": "observed", "required_environment": None,
-            "recommended_probes": [], "relationships": []} | details
+    return {"approved": True, "severity": "medium", "supporting_evidence_ids": [],
+            "contradicting_evidence_ids": [], "required_authority": None, "required_confidence": "observed",
+            "required_environment": None, "recommended_probes": [], "relationships": []} | details

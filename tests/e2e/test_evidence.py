@@ -50,7 +50,8 @@ def test_the_bundles_of_every_release_still_open(rea, tmp_path, path):
 def test_a_resaved_bundle_reads_like_a_clean_one(rea, tmp_path, encoding, escaped):
     clean = bundle(NOTE, record("é" * 300_000))
     text = json.dumps(clean | {"comment": "dropped"}, indent="\t", ensure_ascii=escaped).replace("\n", "\r\n")
-    (tmp_path / "resaved.json").write_bytes((("\ufeff" if encoding == "utf-16-be" else "") + text).encode(encoding))
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    (tmp_path / "resaved.json").write_bytes((mark + text).encode(encoding))
     rea.ok("evidence-export", "resaved.json", "clean.json")
     assert (tmp_path / "clean.json").read_bytes() == canonical(clean).encode()
 
@@ -98,7 +99,8 @@ def test_file_failures_name_their_reason(rea, tmp_path):
 
 
 def test_a_killed_export_leaves_the_old_file_or_the_new(rea, tmp_path):
-    new = save(tmp_path / "source.json", *(record([index, "x" * 500_000]) for index in range(24))).read_bytes()
+    records = [record([index, "x" * 500_000]) for index in range(24)]
+    new = save(tmp_path / "source.json", *records).read_bytes()
     (tmp_path / "out").mkdir()
     output = tmp_path / "out/bundle.json"
 
@@ -131,22 +133,25 @@ def test_an_unknown_keeps_every_revision(session, rea):
     assert session.read("rea://unknowns/active") == session.ok("list_unknowns", status="open") == [first]
     assert session.ok("list_unknowns", domain="other") == []
 
+    absent = "ev_" + "0" * 64
     proof = {"disposition": "verified", "rationale": "Seen.", "evidence_ids": [NOTE["evidence_id"]]}
     for arguments, reason in [(update(first, "resolved"), "invalid-transition"),
                               (update(first, "contradicted"), "invalid-transition"),
                               (update(first, "resolved", proof), "integrity"),
-                              (update(first, "open", supporting_evidence_ids=["ev_" + "0" * 64]), "integrity"),
+                              (update(first, "open", supporting_evidence_ids=[absent]), "integrity"),
                               (update(first | {"revision": 2}, "open"), "revision-conflict"),
                               (update(first | {"unknown_id": "unk_1"}, "open"), "not-found")]:
         assert session.error("update_unknown", **arguments)["details"]["reason"] == reason
-    second = session.ok("update_unknown", **update(first, "resolved", proof, supporting_evidence_ids=proof["evidence_ids"]))
+    resolved = update(first, "resolved", proof, supporting_evidence_ids=proof["evidence_ids"])
+    second = session.ok("update_unknown", **resolved)
     assert second["previous_revision_digest"] == first["revision_digest"]
     assert session.read("rea://unknowns/active") == []
 
     session.ok("export_evidence_bundle", path="saved.json")
     later = rea.mcp()
     assert later.ok("import_evidence_bundle", path="saved.json") == {"imported": 4, "total": 4}
-    assert later.read(f"rea://unknown/{first['unknown_id']}") == {"current": second, "history": [first, second]}
+    assert later.read(f"rea://unknown/{first['unknown_id']}") == {
+        "current": second, "history": [first, second]}
     assert later.ok("verify_unknown_resolution", unknown_id=first["unknown_id"]) == {
         "valid": True, "truthVerified": True, "unknown": second}
 
@@ -161,7 +166,8 @@ def test_diverged_histories_are_compared_but_never_merged(session, rea):
         connection.ok("export_evidence_bundle", path=f"{status}.json")
 
     ours = session.ok("export_evidence_bundle")
-    assert session.error("import_evidence_bundle", path="investigating.json")["code"] == "evidence_integrity_mismatch"
+    refused = session.error("import_evidence_bundle", path="investigating.json")
+    assert refused["code"] == "evidence_integrity_mismatch"
     assert session.ok("export_evidence_bundle") == ours
     assert other.error("compare_bundles", left=ours, right=ours)["code"] == "evidence_integrity_mismatch"
 
