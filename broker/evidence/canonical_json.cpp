@@ -1,6 +1,7 @@
 #include "broker/evidence/canonical_json.h"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 #include <utility>
 
@@ -118,16 +119,18 @@ JsonWriter& JsonWriter::value(const JsonView& json) {
 }
 
 JsonWriter& JsonWriter::id(std::string_view prefix, const Digest& digest) {
-  constexpr std::string_view hex = "0123456789abcdef";
+  // Arithmetic on a local array, which the compiler vectorizes: a large graph is mostly ids.
+  const auto digit = [](std::uint8_t value) {
+    return static_cast<char>(value + (value < 10 ? '0' : 'a' - 10));
+  };
+  std::array<char, 2 * Digest::size> hex{};
+  for (std::size_t index = 0; index < Digest::size; ++index) {
+    hex[2 * index] = digit(digest.bytes[index] >> 4);
+    hex[(2 * index) + 1] = digit(digest.bytes[index] & 0xf);
+  }
   separate();
   text_ += '"';
-  text_ += prefix;
-  std::size_t position = text_.size();
-  text_.resize(position + (2 * Digest::size) + 1, '"');
-  for (const std::uint8_t byte : digest.bytes) {
-    text_[position++] = hex[byte >> 4];
-    text_[position++] = hex[byte & 0xf];
-  }
+  text_.append(prefix).append(hex.data(), hex.size()) += '"';
   return *this;
 }
 

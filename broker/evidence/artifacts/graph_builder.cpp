@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <map>
 #include <unordered_map>
 #include <utility>
 
 #include "broker/evidence/artifacts/classification.h"
 #include "broker/evidence/artifacts/content_ids.h"
+#include "broker/evidence/artifacts/graph_digest.h"
 #include "broker/evidence/artifacts/ordering.h"
 #include "broker/evidence/artifacts/vocabulary.h"
 #include "ipc/collation.h"
@@ -50,6 +52,9 @@ class GraphBuilder {
       : scan_(scan), cancellation_(cancellation), occurrences_(graph_.occurrences) {}
 
   ArtifactGraph build(std::string_view root_path) {
+    // Collating costs about as much as all the ids, and needs only the paths.
+    auto by_path =
+        std::async(std::launch::async, [this] { return path_order(scanned_paths(), cancellation_); });
     add_occurrences();
     add_folder_nodes();
     add_root_node(root_path);
@@ -57,7 +62,7 @@ class GraphBuilder {
     add_edges();
     add_contradictions();
     add_limitations();
-    sort();
+    sort(by_path.get());
     seal_manifest();
     return std::move(graph_);
   }
@@ -65,6 +70,12 @@ class GraphBuilder {
  private:
   [[nodiscard]] const ScannedEntry& entry_at(GraphIndex index) const { return scan_.entries[index - 1]; }
   [[nodiscard]] GraphIndex end_index() const { return static_cast<GraphIndex>(scan_.entries.size() + 1); }
+
+  [[nodiscard]] std::vector<std::string_view> scanned_paths() const {
+    std::vector<std::string_view> paths{"."};
+    for (const ScannedEntry& entry : scan_.entries) paths.emplace_back(entry.path);
+    return paths;
+  }
 
   void stay_cancellable() {
     if (++steps_ % 1024 == 0) cancellation_.check();
@@ -286,10 +297,10 @@ class GraphBuilder {
     }
   }
 
-  void sort() {
+  void sort(const std::vector<GraphIndex>& by_path) {
     const std::vector<GraphIndex> node_moves = reorder(graph_.nodes, id_order(graph_.nodes));
     const std::vector<GraphIndex> edge_moves = reorder(graph_.edges, id_order(graph_.edges));
-    const std::vector<GraphIndex> moves = reorder(occurrences_, path_order(occurrences_, cancellation_));
+    const std::vector<GraphIndex> moves = reorder(occurrences_, by_path);
     const auto follow = [](GraphIndex& index, const std::vector<GraphIndex>& table) {
       if (index != no_index) index = table[index];
     };
@@ -302,29 +313,9 @@ class GraphBuilder {
     for (ArtifactEdge& edge : graph_.edges) follow(edge.occurrence, moves);
   }
 
-  template <class Item, class Write>
-  void hash_list(std::string_view key, const std::vector<Item>& items, Write write) {
-    hasher_.out().key(key).begin_array();
-    for (const Item& item : items) {
-      stay_cancellable();
-      write(item);
-      hasher_.relieve();
-    }
-    hasher_.out().end_array();
-  }
-
   void seal_manifest() {
-    JsonWriter& out = hasher_.out().begin_object();
-    const auto write = [&out](const auto& item) { item.write(out); };
-    hash_list("edges", graph_.edges,
-              [&](const ArtifactEdge& edge) { edge.write(out, occurrences_[edge.occurrence]); });
-    hash_list("integrity_contradictions", graph_.contradictions, write);
-    hash_list("nodes", graph_.nodes, write);
-    hash_list("occurrences", occurrences_, write);
-    out.end_object();
-
     Manifest& manifest = graph_.manifest;
-    manifest.graph_sha256 = hasher_.finish();
+    manifest.graph_sha256 = graph_digest(graph_, cancellation_);
     manifest.id = ids_.manifest(manifest.root_artifact_id, manifest.graph_sha256);
     manifest.node_count = graph_.nodes.size();
     manifest.occurrence_count = occurrences_.size();

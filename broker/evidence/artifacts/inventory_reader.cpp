@@ -132,18 +132,23 @@ class PageReader {
               "an occurrence's id is not that of its content", entry.path);
     }
     graph_.is_from_rea_1_4 = !occurrences_.empty() && !occurrences_.front().json.find("mode");
-    const std::vector<GraphIndex> order = path_order(graph_.occurrences, cancellation_);
+    const std::vector<GraphIndex> order = path_order(paths(), cancellation_);
     reorder(graph_.occurrences, order);
     reorder(occurrences_, order);
     require_distinct_paths();
   }
 
+  [[nodiscard]] std::vector<std::string_view> paths() const {
+    std::vector<std::string_view> all;
+    for (const Occurrence& occurrence : graph_.occurrences) all.emplace_back(occurrence.path);
+    return all;
+  }
+
   void require_distinct_paths() const {
-    std::vector<std::string_view> paths;
-    for (const Occurrence& occurrence : graph_.occurrences) paths.emplace_back(occurrence.path);
-    std::sort(paths.begin(), paths.end());
-    const auto twice = std::adjacent_find(paths.begin(), paths.end());
-    if (twice != paths.end()) require(false, "there are two occurrences", *twice);
+    std::vector<std::string_view> sorted = paths();
+    std::sort(sorted.begin(), sorted.end());
+    const auto twice = std::adjacent_find(sorted.begin(), sorted.end());
+    if (twice != sorted.end()) require(false, "there are two occurrences", *twice);
   }
 
   [[nodiscard]] GraphIndex find_node(const Digest& id) const {

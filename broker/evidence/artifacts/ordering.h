@@ -31,11 +31,12 @@ std::vector<GraphIndex> id_order(const std::vector<Item>& items) {
   return order_by(items, [](const Item& item) { return item.id; });
 }
 
-inline std::vector<GraphIndex> path_order(const std::vector<Occurrence>& occurrences,
+// ICU order.
+inline std::vector<GraphIndex> path_order(const std::vector<std::string_view>& paths,
                                           const Cancellation& cancellation) {
-  return order_by(occurrences, [&cancellation](const Occurrence& occurrence) {
+  return order_by(paths, [&cancellation](std::string_view path) {
     cancellation.check();
-    return icu_sort_key(occurrence.path);
+    return icu_sort_key(path);
   });
 }
 
