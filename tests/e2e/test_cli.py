@@ -95,3 +95,15 @@ def test_bash_completes_commands_flags_and_choices(rea, typed, offered):
     script = rea.run("completions", "bash").stdout
     script += f'COMP_WORDS=(rea {typed}); COMP_CWORD={len(typed.split())}; _rea; echo "${{COMPREPLY[@]}}"'
     assert subprocess.check_output(["bash", "-c", script], text=True).split() == offered
+
+
+def test_fish_completes_flags_and_zsh_loads_its_script(rea):
+    def shell(*command):
+        return subprocess.check_output(command, text=True, cwd=rea.cwd, env=rea.environment())
+
+    for name in ("fish", "zsh"):
+        (rea.cwd / name).write_text(rea.run("completions", name).stdout)
+    offered = shell("fish", "--no-config", "-c", "source ./fish; complete -C 'rea uninstall --pu'")
+    assert offered.startswith("--purge-data\t")
+    loading = "autoload compinit; compinit -D -u; source ./zsh; echo $_comps[rea]"
+    assert shell("zsh", "-f", "-c", loading) == "_rea\n"

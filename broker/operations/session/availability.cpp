@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "broker/evidence/artifacts/inventory.h"
 #include "broker/operations/session.h"
 #include "broker/operations/session/identity.h"
 #include "ipc/json.h"
@@ -20,7 +21,7 @@ struct Backing {
 
 std::optional<Backing> backing_of(Surface surface, const Session& /*session*/) {
   switch (surface) {
-    case Surface::artifact_provider: return Backing{{"rea-artifact-graph", "REA artifact graph", "1"}};
+    case Surface::artifact_provider: return Backing{artifact_provider()};
     default: break;
   }
   return std::nullopt;
