@@ -1,0 +1,2 @@
+rea_worker(terminal)
+rea_use(rea_terminal PUBLIC vterm)
