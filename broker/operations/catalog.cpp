@@ -17,6 +17,7 @@ void add_installation(Catalog& catalog);
 void add_evidence_reading(Catalog& catalog);
 void add_bundles(Catalog& catalog);
 void add_unknowns(Catalog& catalog);
+void add_capture(Catalog& catalog);
 void add_function_derivations(Catalog& catalog);
 void add_changed_behavior(Catalog& catalog);
 void add_judgements(Catalog& catalog);
@@ -35,6 +36,7 @@ Catalog assemble() {
   add_evidence_reading(all);
   add_bundles(all);
   add_unknowns(all);
+  add_capture(all);
   add_function_derivations(all);
   add_changed_behavior(all);
   add_judgements(all);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "broker/evidence/json_view.h"
+#include "cli/render/capture.h"
 #include "cli/render/conclusions.h"
 #include "cli/render/installation.h"
 #include "cli/render/inventory.h"
@@ -40,6 +41,11 @@ const std::vector<Rendering> renderings{
     {"uninstall", "text", render_uninstall},
     {"capabilities", "text", render_capabilities},
     {"providers", "text", render_providers},
+    {"capture-process", "text", render_capture},
+    {"capture-process", "asciicast", render_asciicast},
+    {"show-capture", "text", render_capture},
+    {"show-capture", "asciicast", render_asciicast},
+    {"compare-process-captures", "text", render_capture_comparison},
 };
 // clang-format on
 

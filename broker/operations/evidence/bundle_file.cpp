@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "broker/compare/capture_record.h"
 #include "broker/evidence/json_view.h"
 #include "broker/evidence/stored_file.h"
 
@@ -16,6 +17,7 @@ void check_imported(const Evidence& record) {
         fmt::format("Evidence {} is a version 3 process capture, which cannot be verified.", record.id),
         "Capture the scenario again with capture_process_scenario.");
   }
+  if (record.predicate_type == capture::capture_predicate) capture::validate_capture(record);
 }
 
 Bundle load(const Call& call, std::size_t permit, Bundle (*read)(JsonReader&)) {
