@@ -171,3 +171,21 @@ class TestStatelessState:
         assert self.succeeds(state)
         site.policy("revoke", "reports")
         assert not self.succeeds(state)
+
+
+def test_a_variables_value_is_in_no_form_grant_denial_or_record(site):
+    site.configure(process_capture_enabled=True, process_capture_auto_grant=False,
+                   process_working_roots=[site / "a"], process_executable_roots=["/usr/bin"],
+                   process_allowed_env=["TOKEN"])
+    scenario = {"approved": True, "executable": "/usr/bin/env", "working_directory": site / "a",
+                "environment": {"TOKEN": "hunter2"}}
+    user = User(site, MODERN, {"action": "decline"})
+    denial = user.call("capture_process_scenario", scenario)
+    assert denial["structuredContent"]["error"]["details"]["requested"]["environment_names"] == ["TOKEN"]
+    user.answer = accept("session")
+    capture = user.call("capture_process_scenario", scenario)
+    assert not capture.get("isError") and "hunter2" in str(capture)
+
+    for text in (str(denial), str(user.forms), str(site.policy("status")), site.log.read_text()):
+        assert "TOKEN" in text and "hunter2" not in text
+    assert "hunter2" not in user.server.log
