@@ -50,6 +50,7 @@ struct Document {
   Address entry = 0;
   std::vector<Segment> segments;
   std::vector<std::string> limitations;  // what could not be read; the answers are partial there
+  std::string format;                    // elf, mach-o or pe
 };
 
 enum class Listing : std::uint8_t { procedures, names, strings, bookmarks };

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "broker/supervisor/supervisor.h"
+#include "ipc/binary_summary.h"
+
+namespace rea::analysis {
+
+// One file in a worker that serves wire::code::Engine. Everything that comes back is checked.
+// A cancelled or failed request ends the worker; is_alive() then says so.
+class EngineClient {
+ public:
+  // For one of the file's documents, on behalf of one operation.
+  struct Request {
+    std::size_t document;
+    const Cancellation& cancellation;
+  };
+  using OnProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
+
+  EngineClient(std::unique_ptr<Worker> worker, int descriptor, const Cancellation& cancellation);
+  ~EngineClient();
+
+  [[nodiscard]] bool is_alive() const;
+  // At least one.
+  [[nodiscard]] const std::vector<Document>& documents() const { return documents_; }
+
+  // Returns once the document is analysed, at once if it was before.
+  void analyze(Request request, const OnProgress& on_progress);
+
+  Page<Item> list(Request request, const ListQuery& query);
+  NameLookup find_name(Request request, std::string_view name);
+  Location locate(Request request, Address address);
+  std::vector<Address> references_to(Request request, Address address);
+  std::optional<Procedure> procedure(Request request, const ProcedureQuery& query);
+  bool annotate(Request request, const Annotation& annotation);
+  Linkage linkage(Request request);
+  std::optional<std::string> pseudocode(Request request, Address entry);
+
+  BinarySummary outline(Request request);
+  std::vector<FunctionSummary> functions(Request request);
+  std::vector<std::string> strings(Request request);
+  std::vector<std::string> assembly(Request request, Address address);
+
+ private:
+  template <class Prepare>
+  auto ask(Request request, Prepare prepare);
+  template <class Prepare, class Read>
+  auto ask_all_pages(Request request, Prepare prepare, Read read);
+
+  std::unique_ptr<Worker> worker_;
+  std::vector<Document> documents_;
+  std::set<std::size_t> analyzed_;
+};
+
+}  // namespace rea::analysis

@@ -1,0 +1,195 @@
+@0xe8b6f2a4c1d97305;
+# An analysis engine in a worker. The structs mirror ipc/analysis.h and ipc/binary_summary.h, which
+# say what the fields mean. Text from a binary travels as Data, since it need not be UTF-8.
+
+using Cxx = import "/capnp/c++.capnp";
+using Failure = import "worker.capnp".Failure;
+$Cxx.namespace("rea::wire::code");
+
+interface Engine {
+  open @0 (slot :UInt32) -> (failure :Failure, documents :List(Document));
+  analyze @1 (document :UInt32) -> (failure :Failure, finished :Bool, done :UInt64, total :UInt64);
+  # Starts the analysis and waits a moment for it. Ask again until it has finished: every method
+  # below but `outline` needs it.
+
+  list @2 (document :UInt32, query :ListQuery) -> (failure :Failure, items :List(Item), total :UInt64);
+  findName @3 (document :UInt32, name :Data) -> (failure :Failure, address :MaybeAddress, nearMatches :List(Data));
+  locate @4 (document :UInt32, address :UInt64) -> (failure :Failure, location :Location);
+  referencesTo @5 (document :UInt32, address :UInt64) -> (failure :Failure, sources :List(UInt64));
+  procedure @6 (document :UInt32, address :UInt64, maxInstructions :UInt32, withAssembly :Bool)
+      -> (failure :Failure, procedure :Procedure);
+  annotate @7 (document :UInt32, kind :UInt8, address :UInt64, text :MaybeText) -> (failure :Failure, applied :Bool);
+  linkage @8 (document :UInt32) -> (failure :Failure, linkage :Linkage);
+  pseudocode @9 (document :UInt32, address :UInt64) -> (failure :Failure, text :MaybeText);
+
+  outline @10 (document :UInt32) -> (failure :Failure, outline :Outline);
+  functions @11 (document :UInt32, first :UInt64) -> (failure :Failure, functions :List(FunctionSummary), next :UInt64);
+  strings @12 (document :UInt32, first :UInt64) -> (failure :Failure, strings :List(Data), next :UInt64);
+  # For both, `next` is 0 on the last page.
+  assembly @13 (document :UInt32, address :UInt64) -> (failure :Failure, lines :List(Data));
+}
+
+# An absent struct is an absent value.
+struct MaybeAddress { value @0 :UInt64; }
+struct MaybeText { value @0 :Data; }
+
+struct Item {
+  address @0 :UInt64;
+  text @1 :Data;
+}
+
+struct Region {
+  name @0 :Data;
+  start @1 :UInt64;
+  end @2 :UInt64;
+  hasPermissions @3 :Bool;
+  read @4 :Bool;
+  write @5 :Bool;
+  execute @6 :Bool;
+}
+
+struct Segment {
+  region @0 :Region;
+  sections @1 :List(Region);
+}
+
+struct Document {
+  name @0 :Data;
+  architecture @1 :Data;
+  entry @2 :UInt64;
+  segments @3 :List(Segment);
+  limitations @4 :List(Data);
+  format @5 :Data;
+}
+
+struct ListQuery {
+  listing @0 :UInt8;
+  address @1 :MaybeAddress;
+  matching @2 :UInt8;
+  pattern @3 :Data;
+  caseSensitive @4 :Bool;
+  offset @5 :UInt64;
+  limit @6 :UInt32;
+}
+
+struct Location {
+  isMapped @0 :Bool;
+  objectStart @1 :UInt64;
+  objectLength @2 :UInt64;
+  name @3 :MaybeText;
+  comment @4 :MaybeText;
+  inlineComment @5 :MaybeText;
+  procedure @6 :Item;
+}
+
+struct Reference {
+  source @0 :UInt64;
+  target @1 :UInt64;
+  kind @2 :UInt8;
+  sourceProcedure @3 :Item;
+  targetProcedure @4 :Item;
+}
+
+struct Block {
+  start @0 :UInt64;
+  end @1 :UInt64;
+  successors @2 :List(UInt64);
+}
+
+struct Mention {
+  address @0 :UInt64;
+  text @1 :Data;
+  source @2 :UInt64;
+}
+
+struct Comment {
+  address @0 :UInt64;
+  isInline @1 :Bool;
+  text @2 :Data;
+}
+
+struct Procedure {
+  id @0 :Item;
+  signature @1 :MaybeText;
+  locals @2 :List(Data);
+  blocks @3 :List(Block);
+  callers @4 :List(Item);
+  callees @5 :List(Item);
+  assembly @6 :List(Item);
+  scanned @7 :UInt32;
+  isScanCut @8 :Bool;
+  incoming @9 :List(Reference);
+  outgoing @10 :List(Reference);
+  strings @11 :List(Mention);
+  names @12 :List(Mention);
+  comments @13 :List(Comment);
+}
+
+struct Import {
+  name @0 :Data;
+  demangled @1 :Data;
+  library @2 :Data;
+  version @3 :Data;
+  isWeak @4 :Bool;
+  slot @5 :MaybeAddress;
+  stub @6 :MaybeAddress;
+}
+
+struct Export {
+  name @0 :Data;
+  demangled @1 :Data;
+  version @2 :Data;
+  forwardedTo @3 :Data;
+  address @4 :MaybeAddress;
+  isCode @5 :Bool;
+}
+
+struct Linkage {
+  libraries @0 :List(Data);
+  imports @1 :List(Import);
+  exports @2 :List(Export);
+}
+
+struct FunctionSummary {
+  address @0 :UInt64;
+  size @1 :UInt64;
+  name @2 :Data;
+  instructionCount @3 :UInt32;
+  hash @4 :Data;
+  tableHash @5 :Data;
+  callees @6 :List(UInt64);
+  imports @7 :List(Data);
+  strings @8 :List(Data);
+  data @9 :List(UInt64);
+}
+
+struct SectionSummary {
+  name @0 :Data;
+  fileOffset @1 :UInt64;
+  size @2 :UInt64;
+  isCode @3 :Bool;
+  digest @4 :Data;
+}
+
+struct NoiseRange {
+  kind @0 :Data;
+  fileOffset @1 :UInt64;
+  size @2 :UInt64;
+}
+
+struct Outline {
+  format @0 :Data;
+  architecture @1 :Data;
+  linkage @2 :Linkage;
+  installName @3 :Data;
+  interpreter @4 :Data;
+  searchPaths @5 :List(Data);
+  hardening @6 :List(Data);
+  entitlements @7 :Data;
+  buildId @8 :Data;
+  debugLink @9 :Data;
+  sections @10 :List(SectionSummary);
+  noise @11 :List(NoiseRange);
+  digestWithoutNoise @12 :Data;
+  limitations @13 :List(Data);
+}

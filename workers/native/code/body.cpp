@@ -1,0 +1,75 @@
+#include "workers/native/code/body.h"
+
+#include <algorithm>
+#include <map>
+
+#include "workers/native/sorted.h"
+
+namespace rea::native {
+namespace {
+
+bool is_direct_jump(const Step& step) {
+  return step.flow == Flow::jump || step.flow == Flow::branch;
+}
+
+}  // namespace
+
+const Step* Body::step_at(Address address) const {
+  const Step* step = last_at_or_before(steps, address, &Step::address);
+  return step != nullptr && address < step->end() ? step : nullptr;
+}
+
+std::vector<Address> Body::labels() const {
+  std::vector<Address> found;
+  for (const Step& step : steps) {
+    if (is_direct_jump(step)) found.push_back(step.use.target);
+  }
+  for (const JumpTable& table : tables) found.insert(found.end(), table.targets.begin(), table.targets.end());
+  sort_distinct(found);
+  std::erase_if(found, [&](Address target) {
+    const Step* step = step_at(target);
+    return step == nullptr || step->address != target;
+  });
+  return found;
+}
+
+std::vector<analysis::Block> Body::blocks() const {
+  const std::vector<Address> targets = labels();
+  const auto is_label = [&](Address address) {
+    return std::binary_search(targets.begin(), targets.end(), address);
+  };
+  std::map<Address, const JumpTable*> table_of;
+  for (const JumpTable& table : tables) table_of[table.jump] = &table;
+
+  std::vector<analysis::Block> found;
+  bool is_open = false;
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    const Step& step = steps[index];
+    if (!is_open) found.push_back({.start = step.address});
+    const bool has_next = index + 1 < steps.size() && steps[index + 1].address == step.end();
+    is_open = has_next && step.falls_through() && step.flow != Flow::branch && !is_label(step.end());
+    if (is_open) continue;
+
+    analysis::Block& block = found.back();
+    block.end = step.end();
+    if (const auto table = table_of.find(step.address); table != table_of.end())
+      block.successors = table->second->targets;
+    if (is_direct_jump(step)) block.successors.push_back(step.use.target);
+    std::erase_if(block.successors, [&](Address target) { return !is_label(target); });
+    if (has_next && step.falls_through()) block.successors.push_back(step.end());
+    sort_distinct(block.successors);
+  }
+  return found;
+}
+
+std::optional<Address> Body::forwarding_slot() const {
+  constexpr std::size_t longest_stub = 6;
+  if (steps.empty() || steps.size() > longest_stub || steps.back().flow != Flow::indirect_jump)
+    return std::nullopt;
+  if (std::any_of(steps.begin(), steps.end() - 1, [](const Step& step) { return step.flow != Flow::next; }))
+    return std::nullopt;
+  const Use& use = steps.back().use;
+  return use.kind == ReferenceKind::jump ? std::optional(use.target) : std::nullopt;
+}
+
+}  // namespace rea::native

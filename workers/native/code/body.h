@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "workers/native/machine/instruction.h"
+
+namespace rea::native {
+
+using analysis::ReferenceKind;
+
+// An address that an instruction uses.
+struct Use {
+  Address target = 0;
+  ReferenceKind kind = ReferenceKind::unknown;  // unknown: there is none
+  bool is_in_operand = false;                   // else it is an offset from an address in a register
+
+  explicit operator bool() const { return kind != ReferenceKind::unknown; }
+};
+
+struct Step : Instruction {
+  Use use;
+  Use immediate_use;
+  bool holds_partial_address = false;  // its `value` is a page, or half of an address
+  bool is_indexed = false;             // `use` is the start of an array
+};
+
+struct JumpTable {
+  Address jump = 0;  // the instruction that goes through it
+  Address start = 0;
+  Address end = 0;
+  std::vector<Address> targets;
+};
+
+// The code of one function.
+struct Body {
+  Address start = 0;
+  Address end = 0;
+  std::vector<Step> steps;  // by address
+  std::vector<JumpTable> tables;
+  bool is_irregular = false;  // it holds bytes that are no instruction, or runs into what follows
+
+  [[nodiscard]] bool contains(Address address) const { return address >= start && address < end; }
+  // The step that holds `address`.
+  [[nodiscard]] const Step* step_at(Address address) const;
+  // Where branches and tables lead within it, ascending.
+  [[nodiscard]] std::vector<Address> labels() const;
+  [[nodiscard]] std::vector<analysis::Block> blocks() const;
+  // The slot through which it jumps, if that is all that it does.
+  [[nodiscard]] std::optional<Address> forwarding_slot() const;
+};
+
+}  // namespace rea::native

@@ -1,0 +1,54 @@
+#include "workers/native/code/crew.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <thread>
+
+namespace rea::native {
+namespace {
+
+constexpr std::size_t batch_size = 32;
+
+std::size_t processor_count() {
+  // Every thread's stack counts against the worker's memory limit.
+  constexpr int most = 32;
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
+  return static_cast<std::size_t>(std::clamp(CPU_COUNT(&allowed), 1, most));
+}
+
+}  // namespace
+
+Crew::Crew(const Image& image) : scanners_(processor_count()) {
+  for (auto& scanner : scanners_) scanner = std::make_unique<Scanner>(image);
+}
+
+void Crew::share(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) const {
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::exception_ptr> failures(size());
+  const auto run = [&](std::size_t member) {
+    try {
+      for (std::size_t first = 0; (first = next.fetch_add(batch_size)) < count;) {
+        for (std::size_t index = first; index < std::min(first + batch_size, count); ++index)
+          work(index, member);
+      }
+    } catch (...) {
+      failures[member] = std::current_exception();
+      next = count;
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    for (std::size_t member = 1; member < std::min(size(), count / (4 * batch_size)); ++member)
+      helpers.emplace_back(run, member);
+    run(0);
+  }
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+}  // namespace rea::native

@@ -1,0 +1,334 @@
+#include "workers/native/code/discovery.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "workers/native/sorted.h"
+
+namespace rea::native {
+namespace {
+
+bool never_returns(std::string_view import) {
+  static constexpr std::array<std::string_view, 19> names{
+      "abort",          "exit",        "Exit",          "stack_chk_fail", "assert_fail", "assert_rtn",
+      "cxa_throw",      "cxa_rethrow", "Unwind_Resume", "longjmp",        "siglongjmp",  "longjmp_chk",
+      "pthread_exit",   "err",         "errx",          "ExitProcess",    "ExitThread",  "CxxThrowException",
+      "libc_start_main"};
+  import.remove_prefix(std::min(import.find_first_not_of('_'), import.size()));
+  return std::find(names.begin(), names.end(), import) != names.end();
+}
+
+// What one thread has found.
+struct Findings {
+  std::vector<Edge> edges;
+  std::vector<Address> entered;  // called or jumped to: certainly code
+  std::vector<Address> taken;    // its address is taken: a function, or data kept among code
+  std::vector<Address> read;     // among code, yet certainly data
+  std::vector<Function> guessed;
+};
+
+class Discovery {
+ public:
+  Discovery(const Image& image, const Crew& crew, std::atomic<std::uint64_t>& bytes_scanned)
+      : image_(image), crew_(crew), bytes_scanned_(bytes_scanned), findings_(crew.size()) {}
+
+  CodeMap run() {
+    for (const Pointer& pointer : image_.pointers) note_pointer(pointer);
+    find_stubs();
+    add_hints();
+    if (image_.machine != Machine::other) {
+      scan_until_settled();
+      while (add_taken_addresses()) scan_until_settled();
+      if (image_.has_section_table) {
+        fill_gaps();
+        scan_until_settled();
+      }
+    }
+    return finish();
+  }
+
+ private:
+  [[nodiscard]] Surroundings surroundings() const { return {.dead_ends = map_.dead_ends}; }
+
+  template <class Element>
+  std::vector<Element> gather(std::vector<Element> Findings::* list) {
+    std::vector<Element> all = std::exchange(findings_.front().*list, {});
+    for (Findings& found : findings_) {
+      const std::vector<Element> part = std::exchange(found.*list, {});
+      all.insert(all.end(), part.begin(), part.end());
+    }
+    return all;
+  }
+
+  void note_pointer(const Pointer& pointer) {
+    if (pointer.is_import()) {
+      const analysis::Import& import = image_.outline.linkage.imports[pointer.import];
+      if (import.slot != pointer.at)
+        findings_[0].edges.push_back({*import.slot, pointer.at, ReferenceKind::pointer});
+      if (never_returns(import.name)) map_.dead_ends.push_back(pointer.at);
+      return;
+    }
+    const Section* home = image_.section_at(pointer.target);
+    if (home == nullptr) return;
+    const Address target = home->holds_code() ? image_.code_address(pointer.target) : pointer.target;
+    findings_[0].edges.push_back({target, pointer.at, ReferenceKind::pointer});
+    if (home->role == Section::Role::code) findings_[0].taken.push_back(pointer.target);
+  }
+
+  void find_stubs() {
+    constexpr std::uint64_t longest_stub = 32;
+    if (image_.machine == Machine::other) return;
+    Scanner& scanner = crew_.scanner();
+    for (const Section& section : image_.sections) {
+      if (section.role != Section::Role::stubs || !section.is_loaded) continue;
+      const Address end = section.address + section.bytes.size();
+      for (Address start = section.address; (start = scanner.skip_padding(start, end, false)) < end;) {
+        Function stub{{.start = start, .limit = std::min(start + longest_stub, end), .is_declared = false}};
+        const Body& body = scanner.scan(stub, {});
+        // Only up to its first jump: a lazy entry goes on to the code that binds it.
+        const auto last = std::find_if(body.steps.begin(), body.steps.end(),
+                                       [](const Step& step) { return !step.falls_through(); });
+        start = last != body.steps.end() ? last->end() : std::max(body.end, start + 1);
+        const auto slot = body.forwarding_slot();
+        if (!slot) continue;
+        stub.end = stub.limit = body.end;
+        stub.slot = *slot;
+        stub.is_declared = true;
+        functions_[stub.start] = stub;
+        record(body, findings_[0]);
+        if (never_returns_through(*slot)) map_.dead_ends.push_back(stub.start);
+      }
+    }
+    sort_distinct(map_.dead_ends);
+  }
+
+  [[nodiscard]] bool never_returns_through(Address slot) const {
+    const Pointer* pointer = image_.pointer_at(slot);
+    return pointer != nullptr && pointer->is_import() &&
+           never_returns(image_.outline.linkage.imports[pointer->import].name);
+  }
+
+  [[nodiscard]] bool may_start_function(Address start) const {
+    return image_.is_code(start) && image_.section_at(start)->role == Section::Role::code;
+  }
+
+  [[nodiscard]] const Function* function_holding(Address address) const {
+    const auto after = functions_.upper_bound(address);
+    if (after == functions_.begin()) return nullptr;
+    const Function& function = std::prev(after)->second;
+    const Address end = function.is_declared ? function.limit : function.end;
+    return address == function.start || address < end ? &function : nullptr;
+  }
+
+  [[nodiscard]] Address room_after(Address start) const {
+    const auto next = functions_.upper_bound(start);
+    return std::min(image_.section_at(start)->end(), next != functions_.end() ? next->first : ~Address{0});
+  }
+
+  // `entry` may carry the Thumb bit.
+  [[nodiscard]] Function function_at(Address entry) const {
+    const Address start = image_.code_address(entry);
+    return {{.start = start, .limit = room_after(start), .is_thumb = is_thumb_code(image_, entry)}, start};
+  }
+
+  void add_hints() {
+    std::vector<FunctionHint> hints = image_.function_hints;
+    // Thumb before Arm, since some hints leave the bit out; then the longest.
+    std::sort(hints.begin(), hints.end(), [](const FunctionHint& left, const FunctionHint& right) {
+      return std::pair(left.start, left.end) > std::pair(right.start, right.end);
+    });
+    for (const FunctionHint& hint : hints) {
+      const Address start = image_.code_address(hint.start);
+      if (!may_start_function(start)) continue;
+      const auto [entry, is_new] = functions_.try_emplace(start, function_at(hint.start));
+      Function& function = entry->second;
+      if (is_new) unscanned_.push_back(&function);
+      if (function.is_declared || hint.end <= start) continue;
+      function.is_declared = true;
+      function.end = function.limit = std::min(function.limit, hint.end);
+    }
+  }
+
+  // A function of unknown extent that ran over the new one is scanned again.
+  void add_function(const Function& function) {
+    const auto [entry, is_new] = functions_.try_emplace(function.start, function);
+    if (!is_new) return;
+    unscanned_.push_back(&entry->second);
+    if (entry == functions_.begin()) return;
+    Function& previous = std::prev(entry)->second;
+    previous.limit = std::min(previous.limit, function.start);
+    if (previous.end <= function.start) return;
+    previous.end = previous.start;
+    unscanned_.push_back(&previous);
+  }
+
+  void scan_until_settled() {
+    while (!unscanned_.empty()) {
+      std::vector<Function*> batch = std::exchange(unscanned_, {});
+      std::sort(batch.begin(), batch.end(),
+                [](auto* left, auto* right) { return left->start < right->start; });
+      batch.erase(std::unique(batch.begin(), batch.end()), batch.end());
+      crew_.share(batch.size(), [&](std::size_t index, std::size_t member) { scan(*batch[index], member); });
+
+      std::vector<Address> entered = gather(&Findings::entered);
+      sort_distinct(entered);
+      for (const Address entry : entered) {
+        const Address start = image_.code_address(entry);
+        const Function* holder = function_holding(start);
+        if ((holder == nullptr || !holder->is_declared) && may_start_function(start))
+          add_function(function_at(entry));
+      }
+    }
+  }
+
+  void scan(Function& function, std::size_t member) {
+    const Body& body = crew_.scanner(member).scan(function, surroundings());
+    function.end = std::max(body.end, function.start + 1);
+    // Outside the sections kept for stubs, as in PE, a bare jump to an import is one.
+    const auto slot = body.forwarding_slot();
+    const Pointer* pointer = slot ? image_.pointer_at(*slot) : nullptr;
+    const bool is_bare = body.steps.size() <= (image_.machine == Machine::arm64 ? 4U : 1U);
+    if (pointer != nullptr && pointer->is_import() && is_bare && !function.is_declared) function.slot = *slot;
+    record(body, findings_[member]);
+    bytes_scanned_ += body.end - body.start;
+  }
+
+  void record(const Body& body, Findings& found) const {
+    for (const Step& step : body.steps) {
+      if (!step.use && !step.immediate_use) continue;
+      if (step.is_direct()) {
+        const bool is_local =
+            step.flow == Flow::call ? step.use.target == step.end() : body.contains(step.use.target);
+        if (is_local) continue;
+        if (!functions_.contains(step.use.target)) found.entered.push_back(step.value);
+      }
+      add_edges(image_, step, found.edges);
+      for (const Use& use : {step.use, step.immediate_use}) {
+        if (step.is_direct() || !use || body.contains(use.target) || !image_.is_code(use.target)) continue;
+        (use.kind == ReferenceKind::address && !step.is_indexed ? found.taken : found.read)
+            .push_back(use.target);
+      }
+    }
+    for (const JumpTable& table : body.tables) {
+      for (const Address target : table.targets) {
+        if (!body.contains(target)) found.edges.push_back({target, table.jump, ReferenceKind::jump});
+      }
+    }
+  }
+
+  // Its end, if the bytes read as a whole, ordinary function.
+  std::optional<Address> try_as_function(const Function& candidate, std::size_t member) const {
+    if (std::binary_search(data_.begin(), data_.end(), candidate.start)) return std::nullopt;
+    const Body& body = crew_.scanner(member).scan(candidate, surroundings());
+    const auto is_odd = [&](const Step& step) {
+      return step.is_unlikely || (step.is_direct() && !image_.is_code(step.use.target));
+    };
+    if (body.is_irregular || body.steps.empty() || body.steps.front().flow == Flow::trap ||
+        std::any_of(body.steps.begin(), body.steps.end(), is_odd)) {
+      return std::nullopt;
+    }
+    return body.end;
+  }
+
+  bool add_taken_addresses() {
+    const std::vector<Address> read = gather(&Findings::read);
+    data_.insert(data_.end(), read.begin(), read.end());
+    if (!read.empty()) sort_distinct(data_);
+    std::vector<Address> taken = gather(&Findings::taken);
+    sort_distinct(taken);
+    Address covered_to = 0;  // the labels of a function just found are not more functions
+    for (const Address entry : taken) {
+      const Address start = image_.code_address(entry);
+      if (start < covered_to || !may_start_function(start) || function_holding(start) != nullptr) continue;
+      const Function candidate = function_at(entry);
+      if (const auto end = try_as_function(candidate, 0)) {
+        add_function(candidate);
+        covered_to = *end;
+      }
+    }
+    return !unscanned_.empty();
+  }
+
+  // Functions that nothing refers to, or only through means that were not understood.
+  void fill_gaps() {
+    std::vector<std::pair<Address, Address>> gaps;
+    for (const Section& section : image_.sections) {
+      if (section.role != Section::Role::code || !section.is_loaded) continue;
+      const Address end = section.address + section.bytes.size();
+      Address start = section.address;
+      for (auto next = functions_.lower_bound(start); next != functions_.end() && next->first < end; ++next) {
+        if (start < next->first) gaps.emplace_back(start, next->first);
+        start = next->second.is_declared ? next->second.limit : next->second.end;
+      }
+      if (start < end) gaps.emplace_back(start, end);
+    }
+    crew_.share(gaps.size(), [&](std::size_t index, std::size_t member) {
+      auto [start, end] = gaps[index];
+      while ((start = crew_.scanner(member).skip_padding(start, end, image_.machine == Machine::arm)) < end) {
+        const Function candidate = function_at(start);
+        const auto candidate_end = try_as_function(candidate, member);
+        if (!candidate_end) return;
+        findings_[member].guessed.push_back(candidate);
+        start = *candidate_end;
+      }
+    });
+    for (Function& function : gather(&Findings::guessed)) {
+      function.limit = room_after(function.start);
+      add_function(function);
+    }
+  }
+
+  CodeMap finish() {
+    for (const auto& [start, function] : functions_) map_.functions.push_back(function);
+    map_.edges = gather(&Findings::edges);
+    sort_distinct(map_.edges);
+    return std::move(map_);
+  }
+
+  const Image& image_;
+  const Crew& crew_;
+  std::atomic<std::uint64_t>& bytes_scanned_;
+  std::vector<Findings> findings_;
+  std::map<Address, Function> functions_;
+  std::vector<Function*> unscanned_;
+  std::vector<Address> data_;
+  CodeMap map_;
+};
+
+}  // namespace
+
+const Pointer* pointer_behind(const Image& image, const Use& use) {
+  const Section* section = use ? image.section_at(use.target) : nullptr;
+  if (section == nullptr || section->holds_code()) return nullptr;
+  const std::string_view name = section->name;
+  if (name.ends_with(",__cfstring")) return image.pointer_at(use.target + Address{2} * image.word_size);
+  const bool is_constant = section->role == Section::Role::slots || !section->permissions.write ||
+                           name.starts_with(".data.rel.ro") || name.ends_with(",__const") ||
+                           name.ends_with("refs");
+  const bool is_read = use.kind != ReferenceKind::address && use.kind != ReferenceKind::write;
+  const Pointer* pointer = is_read ? image.pointer_at(use.target) : nullptr;
+  return pointer != nullptr && (is_constant || pointer->is_import()) ? pointer : nullptr;
+}
+
+void add_edges(const Image& image, const Step& step, std::vector<Edge>& edges) {
+  for (const Use& use : {step.use, step.immediate_use}) {
+    if (!use || image.section_at(use.target) == nullptr) continue;
+    edges.push_back(
+        {image.is_code(use.target) ? image.code_address(use.target) : use.target, step.address, use.kind});
+    const Pointer* pointer = step.is_indexed ? nullptr : pointer_behind(image, use);
+    if (pointer == nullptr || pointer->is_import() || image.section_at(pointer->target) == nullptr) continue;
+    // A lazy slot leads back into the stubs until it is bound.
+    if (image.section_at(pointer->target)->role == Section::Role::stubs) continue;
+    const bool transfers = use.kind == ReferenceKind::call || use.kind == ReferenceKind::jump;
+    edges.push_back({image.is_code(pointer->target) ? image.code_address(pointer->target) : pointer->target,
+                     step.address, transfers ? use.kind : ReferenceKind::address});
+  }
+}
+
+CodeMap discover_code(const Image& image, const Crew& crew, std::atomic<std::uint64_t>& bytes_scanned) {
+  return Discovery(image, crew, bytes_scanned).run();
+}
+
+}  // namespace rea::native

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "workers/native/code/crew.h"
+
+namespace rea::native {
+
+struct Function : Extent {
+  Address end = 0;
+  Address slot = 0;  // if it is a stub, the slot through which it jumps
+
+  [[nodiscard]] bool is_stub() const { return slot != 0; }
+};
+
+struct Edge {
+  Address target = 0;
+  Address source = 0;
+  ReferenceKind kind = ReferenceKind::unknown;
+
+  auto operator<=>(const Edge&) const = default;
+};
+
+struct CodeMap {
+  std::vector<Function> functions;  // by start
+  std::vector<Edge> edges;          // by target, then source; without jumps within a function
+  std::vector<Address> dead_ends;
+};
+
+// Finds every function and reference, from what the file declares and then from the code itself.
+// `bytes_scanned` grows meanwhile.
+CodeMap discover_code(const Image& image, const Crew& crew, std::atomic<std::uint64_t>& bytes_scanned);
+
+// Appends the references that `step` makes, those to what it reaches through a pointer too.
+void add_edges(const Image& image, const Step& step, std::vector<Edge>& edges);
+
+// What the code really wants when it uses `address`: the target of a constant pointer that it
+// reads, or the text of a constant string object.
+const Pointer* pointer_behind(const Image& image, const Use& use);
+
+}  // namespace rea::native

@@ -1,0 +1,126 @@
+#include "workers/native/formats/loader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ipc/error.h"
+
+namespace rea::native {
+namespace {
+
+using namespace std::string_view_literals;
+
+bool is_thin_macho(std::string_view bytes) {
+  const std::string_view magic = bytes.substr(0, 4);
+  return magic == "\xcf\xfa\xed\xfe"sv || magic == "\xce\xfa\xed\xfe"sv || magic == "\xfe\xed\xfa\xce"sv ||
+         magic == "\xfe\xed\xfa\xcf"sv;
+}
+
+// Without relocations, any aligned word of data that lands in the program may be a pointer.
+void guess_pointers(Image& image) {
+  for (const Section& section : image.sections) {
+    if (!section.is_loaded || section.role != Section::Role::data) continue;
+    const std::uint64_t first = -section.address % image.word_size;
+    for (std::uint64_t at = first; at + image.word_size <= section.bytes.size(); at += image.word_size) {
+      const Address target = *read_number(section.bytes, at, image.word_size, image.is_big_endian);
+      const Section* home = image.section_at(target);
+      if (home != nullptr && home->role != Section::Role::metadata)
+        image.pointers.push_back({.at = section.address + at, .target = target});
+    }
+  }
+}
+
+void note_import_slots(Image& image) {
+  for (const Pointer& pointer : image.pointers) {
+    if (!pointer.is_import()) continue;
+    const Section* section = image.section_at(pointer.at);
+    auto& slot = image.outline.linkage.imports.at(pointer.import).slot;
+    if (!slot || (section != nullptr && section->role == Section::Role::slots)) slot = pointer.at;
+  }
+}
+
+void note_checked_functions(analysis::BinarySummary& outline) {
+  for (const analysis::Import& import : outline.linkage.imports) {
+    const std::string_view name = import.name;
+    if (name.ends_with("__stack_chk_fail")) outline.hardening.emplace_back("stack_protector");
+    if (name.starts_with("__") && name.ends_with("_chk")) outline.hardening.emplace_back("fortify");
+  }
+  std::sort(outline.hardening.begin(), outline.hardening.end());
+  outline.hardening.erase(std::unique(outline.hardening.begin(), outline.hardening.end()),
+                          outline.hardening.end());
+}
+
+void place_sections_in_segments(Image& image) {
+  std::stable_sort(image.segments.begin(), image.segments.end(),
+                   [](const auto& left, const auto& right) { return left.start < right.start; });
+  if (!image.has_section_table) return;
+  auto segment = image.segments.begin();
+  for (const Section& section : image.sections) {
+    if (!section.is_loaded) break;
+    while (segment != image.segments.end() && segment->end <= section.address) ++segment;
+    if (segment == image.segments.end()) break;
+    if (segment->start > section.address) continue;
+    const std::string_view name = section.name;
+    segment->sections.push_back(
+        {std::string(name.substr(name.find(',') + 1)), section.address, section.end(), section.permissions});
+  }
+}
+
+}  // namespace
+
+void throw_malformed(std::string_view format, std::string_view why) {
+  throw Failure(ErrorCode::target_unavailable, fmt::format("The file cannot be read as {}: {}.", format, why),
+                "Check that it is complete and undamaged.")
+      .with("reason", std::string("malformed_binary"));
+}
+
+std::vector<std::string_view> split_slices(std::string_view file) {
+  const bool is_wide = file.starts_with("\xca\xfe\xba\xbf"sv);
+  if (!is_wide && !file.starts_with("\xca\xfe\xba\xbe"sv)) return {file};
+
+  constexpr std::uint64_t most_slices = 128;
+  const std::uint64_t count = read_number(file, 4, 4, true).value_or(0);
+  if (count == 0 || count > most_slices) throw_malformed("a universal binary", "its slice count is wrong");
+  const unsigned width = is_wide ? 8 : 4;
+  std::vector<std::string_view> slices;
+  for (std::uint64_t index = 0; index < count; ++index) {
+    const std::uint64_t record = 8 + index * (is_wide ? 32 : 20);
+    const auto offset = read_number(file, record + 8, width, true);
+    const auto size = read_number(file, record + 8 + width, width, true);
+    if (!offset || !size) throw_malformed("a universal binary", "its slice table is cut short");
+    // LLVM reads headers in place, so they must be aligned.
+    if (*offset % 8 != 0 || !is_thin_macho(clamp(file, *offset, *size)))
+      throw_malformed("a universal binary", fmt::format("slice {} is missing or is not a Mach-O", index));
+    slices.push_back(clamp(file, *offset, *size));
+  }
+  return slices;
+}
+
+std::unique_ptr<Image> load_image(std::string_view bytes) {
+  auto image = std::make_unique<Image>();
+  image->file = bytes;
+  if (bytes.starts_with("\177ELF"sv)) {
+    load_elf(*image);
+  } else if (is_thin_macho(bytes)) {
+    load_macho(*image);
+  } else if (bytes.starts_with("MZ"sv)) {
+    load_pe(*image);
+  } else {
+    throw_malformed("a program", "it is not an ELF, Mach-O or PE file");
+  }
+
+  if (image->has_fixed_addresses && image->format == Format::elf) guess_pointers(*image);
+  image->order_pointers();
+  if (image->format == Format::macho) read_objc_names(*image);
+  note_import_slots(*image);
+  note_checked_functions(image->outline);
+  place_sections_in_segments(*image);
+  if (image->machine == Machine::other) {
+    image->add_limitation(fmt::format("Code for {} is not disassembled, so it has no blocks or references.",
+                                      image->outline.architecture));
+  }
+  return image;
+}
+
+}  // namespace rea::native

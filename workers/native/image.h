@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ipc/binary_summary.h"
+
+namespace rea::native {
+
+using analysis::Address;
+
+enum class Format : std::uint8_t { elf, macho, pe };
+enum class Machine : std::uint8_t { other, x86, x86_64, arm, arm64 };
+
+struct Section {
+  enum class Role : std::uint8_t {
+    data,
+    code,
+    stubs,     // PLT entries and their like
+    slots,     // pointers that the loader fills: the GOT
+    metadata,  // for the loader, the unwinder or a debugger
+  };
+
+  std::string name;
+  Address address = 0;
+  std::uint64_t size = 0;  // in memory
+  std::uint64_t file_offset = 0;
+  std::string_view bytes;  // as much of it as the file holds
+  analysis::Permissions permissions;
+  Role role = Role::data;
+  bool is_loaded = true;
+
+  [[nodiscard]] Address end() const { return address + size; }
+  [[nodiscard]] bool holds_code() const { return role == Role::code || role == Role::stubs; }
+};
+
+struct Symbol {
+  Address address = 0;
+  std::uint64_t size = 0;
+  std::string_view name;
+  bool is_exported = false;
+};
+
+// Where the file itself says that a function is. On 32-bit Arm an odd start means Thumb.
+struct FunctionHint {
+  Address start = 0;
+  Address end = 0;  // 0 if it does not say
+};
+
+// A word that holds an address once the program is loaded.
+struct Pointer {
+  static constexpr std::uint32_t no_import = ~std::uint32_t{0};
+
+  Address at = 0;
+  Address target = 0;
+  std::uint32_t import = no_import;  // if set, there is no target in this program
+
+  [[nodiscard]] bool is_import() const { return import != no_import; }
+};
+
+// One program as its file describes it, whatever the format. Views point into the mapped file.
+struct Image {
+  std::string_view file;
+  Format format = Format::elf;
+  Machine machine = Machine::other;
+  bool is_big_endian = false;
+  bool has_fixed_addresses = false;  // so a plain number in code or data may be an address
+  bool has_section_table = true;
+  unsigned word_size = 8;
+  Address base = 0;
+  Address entry = 0;
+  Address offset_table = 0;  // what 32-bit x86 stubs expect in ebx
+
+  std::vector<analysis::Segment> segments;
+  std::vector<Section> sections;  // the loaded ones come first, by address
+  std::size_t loaded_section_count = 0;
+  std::vector<Symbol> symbols;
+  std::vector<FunctionHint> function_hints;
+  std::vector<Pointer> pointers;        // by `at`
+  std::deque<std::string> built_names;  // for symbols whose names are not in the file as such
+
+  // What needs no disassembly. Pointer::import counts its imports.
+  analysis::BinarySummary outline;
+
+  [[nodiscard]] const Section* section_at(Address address) const;
+  [[nodiscard]] const Section* section_named(std::string_view name) const;
+  [[nodiscard]] bool is_code(Address address) const;
+  [[nodiscard]] const Pointer* pointer_at(Address address) const;
+
+  // From `address` to the end of its section; empty if the file holds nothing there.
+  [[nodiscard]] std::string_view bytes_from(Address address) const;
+  [[nodiscard]] std::optional<std::uint64_t> read(Address address, unsigned width) const;
+
+  // On 32-bit Arm, `address` without the bit that selects Thumb.
+  [[nodiscard]] Address code_address(Address address) const {
+    return machine == Machine::arm ? address & ~Address{1} : address;
+  }
+
+  // For loaders. Call order_sections() before any lookup by address.
+  void order_sections();
+  void order_pointers();
+  void add_symbol(Address address, std::string name);
+  void add_limitation(std::string sentence);
+};
+
+// The part of `bytes` that exists, however wild the offset and size.
+std::string_view clamp(std::string_view bytes, std::uint64_t offset, std::uint64_t size = ~std::uint64_t{0});
+
+// The NUL-terminated text at `offset`, or as much of it as exists.
+std::string_view c_string(std::string_view bytes, std::uint64_t offset = 0);
+
+// An unsigned number of 1 to 8 bytes.
+std::optional<std::uint64_t> read_number(std::string_view bytes, std::uint64_t offset, unsigned width,
+                                         bool is_big_endian = false);
+
+std::int64_t sign_extend(std::uint64_t value, unsigned bits);
+
+}  // namespace rea::native

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "workers/native/image.h"
+#include "workers/native/machine/instruction.h"
+
+namespace rea::native {
+
+// What to print in place of an instruction's `value` and `immediate`; empty keeps the number.
+struct OperandNames {
+  std::string value;
+  std::string immediate;
+};
+
+// What the calling convention says about registers, as bit masks.
+struct Convention {
+  std::uint32_t preserved = 0;  // across a call
+  std::uint32_t stack = 0;      // the stack and frame pointers
+};
+
+// LLVM's disassembler for one instruction set. Each thread needs its own.
+class Decoder {
+ public:
+  // `image.machine` must not be Machine::other.
+  Decoder(const Image& image, bool is_thumb);
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder();
+
+  // `bytes` start at `address`. Nothing if they are no instruction.
+  std::optional<Instruction> decode(Address address, std::string_view bytes);
+
+  // "mnemonic operand, operand"; Intel syntax on x86.
+  std::string print(const Instruction& instruction, const OperandNames& names);
+
+  [[nodiscard]] Convention convention() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rea::native

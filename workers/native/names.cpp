@@ -1,0 +1,186 @@
+#include "workers/native/names.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <tuple>
+
+#include "ipc/text.h"
+#include "workers/native/demangle.h"
+#include "workers/native/sorted.h"
+
+namespace rea::native {
+namespace {
+
+// "ns::f" for "ns::f(int)", "puts" for "_puts@got".
+std::string_view bare(std::string_view name) {
+  if (name.starts_with('_')) name.remove_prefix(1);
+  return name.substr(0, name.find_first_of("(@", 1));
+}
+
+std::size_t edit_distance(std::string_view left, std::string_view right) {
+  std::vector<std::size_t> row(right.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : left) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      const std::size_t replaced = diagonal + (letter == right[column - 1] ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+Names::Names(const Image& image, const CodeMap& code, const Crew& crew) {
+  texts_.resize(image.symbols.size());
+  names_.resize(image.symbols.size());
+  crew.share(names_.size(), [&](std::size_t index, std::size_t) {
+    const Symbol& symbol = image.symbols[index];
+    texts_[index] = demangle(symbol.name);
+    names_[index] = {symbol.address, symbol.size, texts_[index].empty() ? symbol.name : texts_[index],
+                     symbol.name, symbol.is_exported};
+  });
+  const auto rank = [](const Name& name) {
+    return std::tuple(name.address, !name.is_linkage, name.size == 0, name.text.find_first_not_of('_'),
+                      name.linked);
+  };
+  const auto put_in_order = [&] {
+    std::sort(names_.begin(), names_.end(),
+              [&](const Name& left, const Name& right) { return rank(left) < rank(right); });
+  };
+  put_in_order();
+  add_linkage_names(image, code);
+  put_in_order();
+}
+
+// A stub goes by the name of its import. Slots, and stubs of the program's own exports, gain a suffix.
+void Names::add_linkage_names(const Image& image, const CodeMap& code) {
+  std::vector<Name> added;
+  const auto add = [&](Address address, const Pointer& pointer, std::string_view suffix) {
+    Name name{.address = address, .is_linkage = true};
+    if (pointer.is_import()) {
+      const analysis::Import& import = image.outline.linkage.imports[pointer.import];
+      name.linked =
+          import.name.starts_with('#') ? texts_.emplace_back(import.library + import.name) : import.name;
+      name.text = import.demangled.empty() ? name.linked : import.demangled;
+    } else if (const Name* own = original(image.code_address(pointer.target));
+               own != nullptr && own->is_linkage) {
+      name.linked = own->linked;
+      name.text = own->text;
+    } else {
+      return;
+    }
+    if (!suffix.empty()) {
+      name.text = texts_.emplace_back(std::string(name.text).append(suffix));
+      name.linked = texts_.emplace_back(std::string(name.linked).append(suffix));
+    }
+    added.push_back(name);
+  };
+
+  for (const Function& function : code.functions) {
+    if (const Pointer* slot = function.is_stub() ? image.pointer_at(function.slot) : nullptr)
+      add(function.start, *slot, slot->is_import() ? "" : "@plt");
+  }
+  for (const Pointer& pointer : image.pointers) {
+    const Section* section = image.section_at(pointer.at);
+    const bool is_slot =
+        (section != nullptr && section->role == Section::Role::slots) ||
+        (pointer.is_import() && image.outline.linkage.imports[pointer.import].slot == pointer.at);
+    if (is_slot) add(pointer.at, pointer, image.format == Format::pe ? "@iat" : "@got");
+  }
+  names_.insert(names_.end(), added.begin(), added.end());
+}
+
+const Name* Names::original(Address address) const {
+  return first_at(names_, address, &Name::address);
+}
+
+const Name* Names::original_holding(Address address) const {
+  const Name* nearest = last_at_or_before(names_, address, &Name::address);
+  const Name* best = nearest != nullptr ? original(nearest->address) : nullptr;
+  return best != nullptr && (best->address == address || address - best->address < best->size) ? best
+                                                                                               : nullptr;
+}
+
+std::string_view Names::at(Address address) const {
+  if (const auto given = renamed_.find(address); given != renamed_.end()) return given->second;
+  const Name* name = original(address);
+  return name != nullptr ? name->text : std::string_view();
+}
+
+std::vector<std::pair<Address, std::string_view>> Names::all() const {
+  std::vector<std::pair<Address, std::string_view>> named(renamed_.begin(), renamed_.end());
+  for (const Name& name : names_) named.emplace_back(name.address, name.text);
+  std::inplace_merge(named.begin(), named.begin() + static_cast<std::ptrdiff_t>(renamed_.size()), named.end(),
+                     [](const auto& left, const auto& right) { return left.first < right.first; });
+  named.erase(std::unique(named.begin(), named.end(),
+                          [](const auto& left, const auto& right) { return left.first == right.first; }),
+              named.end());
+  return named;
+}
+
+std::optional<Address> Names::find_exactly(std::string_view name) const {
+  for (const auto& [address, given] : renamed_) {
+    if (given == name) return address;
+  }
+  const auto found = std::find_if(names_.begin(), names_.end(),
+                                  [&](const Name& each) { return each.text == name || each.linked == name; });
+  return found != names_.end() ? std::optional(found->address) : std::nullopt;
+}
+
+analysis::NameLookup Names::find(std::string_view name) const {
+  if (const auto address = find_exactly(name)) return {address};
+  const Name* best = nullptr;
+  bool is_ambiguous = false;
+  for (const Name& each : names_) {
+    const bool matches = bare(each.text) == name || each.linked.substr(0, each.linked.find('@')) == name;
+    if (!matches || (best != nullptr && best->address == each.address)) continue;
+    // The thing itself comes before its stub or slot; two overloads cannot be told apart.
+    const bool is_indirect = each.text.find('@') != std::string_view::npos;
+    if (best == nullptr || (!is_indirect && best->text.find('@') != std::string_view::npos)) {
+      best = &each;
+    } else if (!is_indirect && each.text != best->text) {
+      is_ambiguous = true;
+    }
+  }
+  if (best != nullptr && !is_ambiguous) return {best->address};
+  return {std::nullopt, near_matches(name)};
+}
+
+std::vector<std::string> Names::near_matches(std::string_view name) const {
+  constexpr std::size_t most = 5;
+  const std::string wanted = ascii_lower(bare(name).substr(0, 128));
+  const std::size_t tolerance = 1 + std::min<std::size_t>(wanted.size() / 5, 2);
+  std::set<std::tuple<std::size_t, std::size_t, std::string_view>> best;
+  for (const auto& [address, text] : all()) {
+    const std::string candidate = ascii_lower(bare(text));
+    const bool is_alike_in_size =
+        candidate.size() + tolerance >= wanted.size() && candidate.size() <= wanted.size() + tolerance;
+    std::size_t distance = is_alike_in_size ? edit_distance(wanted, candidate) : tolerance + 1;
+    if (distance > tolerance) {
+      if (wanted.size() < 3 || candidate.find(wanted) == std::string::npos) continue;
+      distance = tolerance + 1;
+    }
+    if (text.ends_with("@got") || text.ends_with("@plt")) distance += tolerance + 2;
+    best.emplace(distance, text.size(), text);
+    if (best.size() > most) best.erase(std::prev(best.end()));
+  }
+  std::vector<std::string> matches;
+  for (const auto& match : best) matches.emplace_back(std::get<2>(match));
+  return matches;
+}
+
+bool Names::rename(Address address, std::string name) {
+  if (name.empty()) {
+    renamed_.erase(address);
+    return true;
+  }
+  if (find_exactly(name).value_or(address) != address) return false;
+  renamed_[address] = std::move(name);
+  return true;
+}
+
+}  // namespace rea::native

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "workers/native/code/discovery.h"
+
+namespace rea::native {
+
+struct Name {
+  Address address = 0;
+  std::uint64_t size = 0;
+  std::string_view text;    // demangled
+  std::string_view linked;  // as the file spells it
+  bool is_linkage = false;  // an import or export: it survives stripping, and other programs rely on it
+};
+
+// What things are called: by the file, after the imports that they stand for, or by the analyst.
+class Names {
+ public:
+  Names() = default;
+  Names(const Image& image, const CodeMap& code, const Crew& crew);
+
+  // The file's best name for exactly this address, or for the object that holds it.
+  [[nodiscard]] const Name* original(Address address) const;
+  [[nodiscard]] const Name* original_holding(Address address) const;
+
+  // The analyst's name, else the file's; empty if there is none.
+  [[nodiscard]] std::string_view at(Address address) const;
+  // One for each named address, in order.
+  [[nodiscard]] std::vector<std::pair<Address, std::string_view>> all() const;
+
+  // By a whole name, mangled or not; failing that, without parameters or decoration.
+  [[nodiscard]] analysis::NameLookup find(std::string_view name) const;
+
+  // An empty name restores the file's. False if another address has the name.
+  bool rename(Address address, std::string name);
+
+ private:
+  void add_linkage_names(const Image& image, const CodeMap& code);
+  [[nodiscard]] std::optional<Address> find_exactly(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> near_matches(std::string_view name) const;
+
+  std::vector<Name> names_;  // by address, the best first
+  std::deque<std::string> texts_;
+  std::map<Address, std::string> renamed_;
+};
+
+}  // namespace rea::native

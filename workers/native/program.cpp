@@ -1,0 +1,106 @@
+#include "workers/native/program.h"
+
+#include <fmt/core.h>
+
+#include <tuple>
+
+#include "workers/native/demangle.h"
+#include "workers/native/formats/loader.h"
+#include "workers/native/sorted.h"
+
+namespace rea::native {
+
+Program::Program(std::string_view bytes) : image_(load_image(bytes)), crew_(*image_) {
+  for (analysis::Import& import : image_->outline.linkage.imports) import.demangled = demangle(import.name);
+}
+
+void Program::analyze(std::atomic<std::uint64_t>& bytes_scanned) {
+  code_ = discover_code(*image_, crew_, bytes_scanned);
+  names_ = Names(*image_, code_, crew_);
+  strings_ = find_strings(*image_, code_.edges);
+  for (const Edge& edge : code_.edges) {
+    if (objects_.empty() || objects_.back() != edge.target) objects_.push_back(edge.target);
+  }
+}
+
+std::uint64_t Program::code_size() const {
+  std::uint64_t size = 0;
+  for (const Section& section : image_->sections) size += section.holds_code() ? section.bytes.size() : 0;
+  return size;
+}
+
+const Function* Program::function_holding(Address address) const {
+  const Function* function = last_at_or_before(code_.functions, address, &Function::start);
+  return function != nullptr && (address < function->end || address == function->start) ? function : nullptr;
+}
+
+const Literal* Program::string_at(Address address) const {
+  return first_at(strings_.literals, address, &Literal::address);
+}
+
+std::string Program::function_name(const Function& function) const {
+  const std::string_view name = names_.at(function.start);
+  return name.empty() ? fmt::format("sub_{:x}", function.start) : std::string(name);
+}
+
+const Pointer* Program::slot_behind(Address address) const {
+  const Function* function = image_->is_code(address) ? function_holding(address) : nullptr;
+  if (function == nullptr) return pointer_behind(*image_, {address, ReferenceKind::read});
+  return function->is_stub() ? image_->pointer_at(function->slot) : nullptr;
+}
+
+Address Program::own_function_behind(Address address) const {
+  const Pointer* slot = slot_behind(address);
+  const bool is_own = slot != nullptr && !slot->is_import() && image_->is_code(slot->target);
+  return is_own ? image_->code_address(slot->target) : address;
+}
+
+const analysis::Import* Program::import_behind(Address address) const {
+  const Pointer* slot = slot_behind(address);
+  return slot != nullptr && slot->is_import() ? &image_->outline.linkage.imports[slot->import] : nullptr;
+}
+
+const Body& Program::body_of(const Function& function, std::size_t member) const {
+  static const Body nothing;
+  if (image_->machine == Machine::other) return nothing;
+  return crew_.scanner(member).scan(function, {code_.dead_ends, objects_});
+}
+
+analysis::Linkage Program::linkage() const {
+  analysis::Linkage linkage = image_->outline.linkage;
+  for (const Function& function : code_.functions) {
+    const Pointer* slot = function.is_stub() ? image_->pointer_at(function.slot) : nullptr;
+    if (slot == nullptr || !slot->is_import()) continue;
+    linkage.imports[slot->import].stub = function.start;
+    linkage.imports[slot->import].slot = function.slot;
+  }
+  crew_.share(linkage.exports.size(), [&](std::size_t index, std::size_t) {
+    linkage.exports[index].demangled = demangle(linkage.exports[index].name);
+  });
+  std::stable_sort(linkage.imports.begin(), linkage.imports.end(), [](const auto& left, const auto& right) {
+    return std::tie(left.name, left.library) < std::tie(right.name, right.library);
+  });
+  std::stable_sort(linkage.exports.begin(), linkage.exports.end(), [](const auto& left, const auto& right) {
+    return std::tie(left.name, left.version) < std::tie(right.name, right.version);
+  });
+  return linkage;
+}
+
+bool Program::annotate(const analysis::Annotation& annotation) {
+  if (annotation.text && image_->section_at(annotation.address) == nullptr) return false;
+  if (annotation.kind == analysis::AnnotationKind::name)
+    return names_.rename(annotation.address, annotation.text.value_or(""));
+  auto& known = notes_.at(static_cast<std::size_t>(annotation.kind));
+  if (annotation.text) {
+    known[annotation.address] = *annotation.text;
+  } else {
+    known.erase(annotation.address);
+  }
+  return true;
+}
+
+const std::map<Address, std::string>& Program::notes(analysis::AnnotationKind kind) const {
+  return notes_.at(static_cast<std::size_t>(kind));
+}
+
+}  // namespace rea::native

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "workers/native/code/discovery.h"
+#include "workers/native/names.h"
+#include "workers/native/strings.h"
+
+namespace rea::native {
+
+// One program with everything that analysis and the analyst have added to it.
+class Program {
+ public:
+  // Reads the file's tables; nothing is disassembled until analyze().
+  explicit Program(std::string_view bytes);
+
+  // `bytes_scanned` grows towards code_size() meanwhile.
+  void analyze(std::atomic<std::uint64_t>& bytes_scanned);
+  [[nodiscard]] std::uint64_t code_size() const;
+
+  [[nodiscard]] const Image& image() const { return *image_; }
+  [[nodiscard]] const Crew& crew() const { return crew_; }
+  [[nodiscard]] const CodeMap& code() const { return code_; }
+  [[nodiscard]] const Names& names() const { return names_; }
+  [[nodiscard]] const std::vector<Literal>& strings() const { return strings_.literals; }
+  // Every address that is referred to, in order.
+  [[nodiscard]] const std::vector<Address>& objects() const { return objects_; }
+
+  [[nodiscard]] const Function* function_holding(Address address) const;
+  [[nodiscard]] const Literal* string_at(Address address) const;
+  // "sub_1f40" if it has no name.
+  [[nodiscard]] std::string function_name(const Function& function) const;
+  // For a stub or slot that leads to one of the program's own functions, that function; else `address`.
+  [[nodiscard]] Address own_function_behind(Address address) const;
+  // The import that a stub or slot stands for, if any.
+  [[nodiscard]] const analysis::Import* import_behind(Address address) const;
+
+  // Valid until `member` of the crew scans again.
+  [[nodiscard]] const Body& body_of(const Function& function, std::size_t member = 0) const;
+
+  [[nodiscard]] analysis::Linkage linkage() const;
+
+  bool annotate(const analysis::Annotation& annotation);
+  [[nodiscard]] const std::map<Address, std::string>& notes(analysis::AnnotationKind kind) const;
+
+ private:
+  [[nodiscard]] const Pointer* slot_behind(Address address) const;
+
+  std::unique_ptr<Image> image_;
+  Crew crew_;
+  CodeMap code_;
+  Names names_;
+  Strings strings_;
+  std::vector<Address> objects_;
+  std::array<std::map<Address, std::string>, 4> notes_;  // by AnnotationKind
+};
+
+}  // namespace rea::native

@@ -1,0 +1,193 @@
+#include "workers/native/service.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <future>
+
+#include "ipc/analysis_wire.h"
+#include "ipc/error.h"
+#include "workers/native/assembly.h"
+#include "workers/native/formats/loader.h"
+#include "workers/native/queries.h"
+#include "workers/native/summary.h"
+
+namespace rea::native {
+namespace {
+
+using analysis::to_wire;
+using analysis::wire_size;
+
+// Pages stay well below the 64 MiB that a message may hold.
+constexpr std::size_t functions_per_page = 4096;
+constexpr std::size_t string_bytes_per_page = 8 << 20;
+constexpr std::size_t longest_summary_string = 1 << 20;
+constexpr auto progress_interval = std::chrono::milliseconds(100);
+
+// For the rest of the worker's life.
+std::string_view map_file(const Fd& file) {
+  const auto size = static_cast<std::size_t>(status_of(file.get()).st_size);
+  if (size == 0) throw_malformed("a program", "it is empty");
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (start == MAP_FAILED) throw_errno("map the file");
+  return {static_cast<const char*>(start), size};
+}
+
+struct Slice {
+  explicit Slice(std::string_view bytes) : program(bytes) {}
+
+  Program program;
+  std::atomic<std::uint64_t> bytes_scanned = 0;
+  std::shared_future<void> analysis;
+  std::vector<std::string_view> distinct_strings;
+};
+
+class Service final : public wire::code::Engine::Server {
+ public:
+  explicit Service(LentDescriptors& descriptors) : descriptors_(descriptors) {}
+
+  kj::Promise<void> open(OpenContext context) override {
+    return answer(context, [&](auto params, auto results) {
+      std::vector<analysis::Document> documents;
+      for (const std::string_view bytes : split_slices(map_file(descriptors_.take(params.getSlot())))) {
+        const Image& image = slices_.emplace_back(bytes).program.image();
+        documents.push_back({.architecture = image.outline.architecture,
+                             .entry = image.entry,
+                             .segments = image.segments,
+                             .limitations = image.outline.limitations,
+                             .format = image.outline.format});
+      }
+      to_wire(results.initDocuments(wire_size(documents)), documents);
+    });
+  }
+
+  kj::Promise<void> analyze(AnalyzeContext context) override {
+    return answer(context, [&](auto params, auto results) {
+      Slice& slice = slices_.at(params.getDocument());
+      results.setFinished(start(slice).wait_for(progress_interval) == std::future_status::ready);
+      results.setTotal(slice.program.code_size());
+      results.setDone(std::min(slice.bytes_scanned.load(), results.getTotal()));
+    });
+  }
+
+  kj::Promise<void> list(ListContext context) override {
+    return query(context, [](Program& program, auto params, auto results) {
+      const auto page = native::list(program, analysis::from_wire(params.getQuery()));
+      to_wire(results.initItems(wire_size(page.items)), page.items);
+      results.setTotal(page.total);
+    });
+  }
+
+  kj::Promise<void> findName(FindNameContext context) override {
+    return query(context, [](Program& program, auto params, auto results) {
+      const analysis::NameLookup found = find_name(program, view(params.getName()));
+      if (found.address) to_wire(results.initAddress(), *found.address);
+      to_wire(results.initNearMatches(wire_size(found.near_matches)), found.near_matches);
+    });
+  }
+
+  kj::Promise<void> locate(LocateContext context) override {
+    return query(context, [](Program& program, auto params, auto results) {
+      to_wire(results.initLocation(), native::locate(program, params.getAddress()));
+    });
+  }
+
+  kj::Promise<void> referencesTo(ReferencesToContext context) override {
+    return query(context, [](Program& program, auto params, auto results) {
+      const std::vector<Address> sources = references_to(program, params.getAddress());
+      to_wire(results.initSources(wire_size(sources)), sources);
+    });
+  }
+
+  kj::Promise<void> procedure(ProcedureContext context) override {
+    return query(context, [](Program& program, auto params, auto results) {
+      const auto found = describe_procedure(
+          program, {params.getAddress(), params.getMaxInstructions(), params.getWithAssembly()});
+      if (found) to_wire(results.initProcedure(), *found);
+    });
+  }
+
+  kj::Promise<void> annotate(AnnotateContext context) override {
+    return query(context, [](Program& program, auto params, auto results) {
+      results.setApplied(program.annotate(
+          {analysis::enum_from_wire(params.getKind(), analysis::AnnotationKind::bookmark),
+           params.getAddress(), analysis::maybe_from_wire(params.hasText(), params.getText())}));
+    });
+  }
+
+  kj::Promise<void> linkage(LinkageContext context) override {
+    return query(context, [](Program& program, auto, auto results) {
+      to_wire(results.initLinkage(), program.linkage());
+    });
+  }
+
+  kj::Promise<void> outline(OutlineContext context) override {
+    return answer(context, [&](auto params, auto results) {
+      Slice& slice = slices_.at(params.getDocument());
+      if (slice.analysis.valid()) slice.analysis.wait();
+      to_wire(results.initOutline(), outline_of(slice.program));
+    });
+  }
+
+  kj::Promise<void> functions(FunctionsContext context) override {
+    return query(context, [](Program& program, auto params, auto results) {
+      const std::span<const Function> all = program.code().functions;
+      const std::size_t first = std::min<std::uint64_t>(params.getFirst(), all.size());
+      const std::size_t count = std::min(all.size() - first, functions_per_page);
+      const auto summaries = summarize_functions(program, all.subspan(first, count));
+      to_wire(results.initFunctions(wire_size(summaries)), summaries);
+      results.setNext(first + count < all.size() ? first + count : 0);
+    });
+  }
+
+  kj::Promise<void> strings(StringsContext context) override {
+    return query(context, [&](Program& program, auto params, auto results) {
+      auto& all = slices_.at(params.getDocument()).distinct_strings;
+      if (all.empty()) all = distinct_strings(program);
+      std::vector<std::string_view> page;
+      std::size_t next = params.getFirst();
+      for (std::size_t bytes = 0; next < all.size() && bytes < string_bytes_per_page; ++next)
+        bytes += page.emplace_back(all[next].substr(0, longest_summary_string)).size() + 16;
+      to_wire(results.initStrings(wire_size(page)), page);
+      results.setNext(next < all.size() ? next : 0);
+    });
+  }
+
+  kj::Promise<void> assembly(AssemblyContext context) override {
+    return query(context, [](Program& program, auto params, auto results) {
+      const Function* function = program.function_holding(params.getAddress());
+      if (function == nullptr) return;
+      const auto lines = AssemblyWriter(program, *function, AssemblyWriter::Purpose::diffing).lines();
+      to_wire(results.initLines(wire_size(lines)), lines);
+    });
+  }
+
+ private:
+  // On a thread of its own, so that progress can be asked for.
+  static const std::shared_future<void>& start(Slice& slice) {
+    if (!slice.analysis.valid())
+      slice.analysis =
+          std::async(std::launch::async, [&slice] { slice.program.analyze(slice.bytes_scanned); });
+    return slice.analysis;
+  }
+
+  template <class Context, class Body>
+  kj::Promise<void> query(Context context, Body body) {
+    return answer(context, [&](auto params, auto results) {
+      Slice& slice = slices_.at(params.getDocument());
+      start(slice).get();
+      body(slice.program, params, results);
+    });
+  }
+
+  LentDescriptors& descriptors_;
+  std::deque<Slice> slices_;
+};
+
+}  // namespace
+
+capnp::Capability::Client make_service(LentDescriptors& descriptors) {
+  return kj::heap<Service>(descriptors);
+}
+
+}  // namespace rea::native

@@ -1,0 +1,220 @@
+#include "workers/native/summary.h"
+
+#include <algorithm>
+#include <set>
+
+#include "workers/native/assembly.h"
+#include "workers/native/sorted.h"
+
+namespace rea::native {
+namespace {
+
+using analysis::NoiseRange;
+
+bool overlaps(const NoiseRange& range, const Section& section) {
+  return range.file_offset < section.file_offset + section.bytes.size() &&
+         section.file_offset < range.file_offset + range.size;
+}
+
+// The file says where its noise is, and must not be able to hide a real change there.
+std::vector<NoiseRange> credible_noise(const Image& image) {
+  constexpr std::uint64_t longest_identifier = 64;
+  constexpr std::uint64_t longest_path = 512;
+  std::vector<NoiseRange> ranges = image.outline.noise;
+  std::erase_if(ranges, [&](const NoiseRange& range) {
+    if (clamp(image.file, range.file_offset, range.size).size() != range.size || range.size == 0) return true;
+    const bool is_signature = range.kind == "signature";
+    if (!is_signature && range.size > (range.kind == "debug_link" ? longest_path : longest_identifier))
+      return true;
+    if (is_signature && range.size > 8 && range.file_offset + range.size != image.file.size()) return true;
+    return std::any_of(image.sections.begin(), image.sections.end(), [&](const Section& section) {
+      return (is_signature || (section.holds_code() && image.has_section_table)) && overlaps(range, section);
+    });
+  });
+  std::sort(ranges.begin(), ranges.end(), [](const NoiseRange& left, const NoiseRange& right) {
+    return left.file_offset < right.file_offset;
+  });
+  return ranges;
+}
+
+void hash_without_noise(Sha256& hasher, std::string_view bytes, std::uint64_t file_offset,
+                        const std::vector<NoiseRange>& noise) {
+  std::uint64_t position = 0;
+  for (const NoiseRange& range : noise) {
+    if (range.file_offset + range.size <= file_offset + position) continue;
+    const std::uint64_t start = std::max(range.file_offset, file_offset + position) - file_offset;
+    if (start >= bytes.size()) break;
+    const std::uint64_t end =
+        std::min<std::uint64_t>(range.file_offset + range.size - file_offset, bytes.size());
+    hasher.update(bytes.substr(position, start - position));
+    hasher.update(std::string(end - start, '\0'));
+    position = end;
+  }
+  hasher.update(bytes.substr(position));
+}
+
+// Keeps the first of each, in order.
+template <class Element>
+class FirstUses {
+ public:
+  explicit FirstUses(std::vector<Element>& list) : list_(list) {}
+
+  bool add(Element element) {
+    if (!seen_.insert(element).second) return false;
+    list_.push_back(std::move(element));
+    return true;
+  }
+
+ private:
+  std::vector<Element>& list_;
+  std::set<Element> seen_;
+};
+
+// Up to the next thing that is referred to, with addresses blanked and alignment left off.
+std::string table_content(const Program& program, Address address) {
+  constexpr std::uint64_t longest = 4096;
+  const Image& image = program.image();
+  const Section* section = image.section_at(address);
+  const bool is_constant = !section->permissions.write || section->name.starts_with(".data.rel.ro") ||
+                           section->name.ends_with(",__const");
+  if (!is_constant) return {};
+  std::string bytes(image.bytes_from(address).substr(
+      0, std::min(longest, next_after(program.objects(), address) - address)));
+  for (const Pointer& pointer : all_within(image.pointers, address, address + bytes.size(), &Pointer::at)) {
+    const std::size_t offset = pointer.at - address;
+    std::fill_n(bytes.data() + offset, std::min<std::size_t>(image.word_size, bytes.size() - offset), '\0');
+  }
+  bytes.erase(bytes.find_last_not_of('\0') + 1);
+  return bytes;
+}
+
+void summarize_uses(const Program& program, const Body& body, analysis::FunctionSummary& summary,
+                    Sha256& hasher) {
+  FirstUses callees(summary.callees);
+  FirstUses imports(summary.imports);
+  FirstUses strings(summary.strings);
+  FirstUses data(summary.data);
+  const Image& image = program.image();
+  const auto add = [&](const Step& step, const Use& use) {
+    const Pointer* pointer = step.is_indexed ? nullptr : pointer_behind(image, use);
+    Address target = pointer != nullptr && !pointer->is_import() ? pointer->target : use.target;
+    if (const analysis::Import* import = program.import_behind(target)) {
+      imports.add(import->name.starts_with('#') ? import->library + import->name : import->name);
+      return;
+    }
+    if (image.is_code(target)) target = program.own_function_behind(image.code_address(target));
+    if (body.contains(target) || image.section_at(target) == nullptr) return;
+    const auto starts_there = [&](const JumpTable& table) { return table.start == target; };
+    const bool is_loaded_constant = use.kind == ReferenceKind::read && pointer == nullptr &&
+                                    !step.is_indexed && !image.section_at(target)->permissions.write;
+    if (const Function* function = program.function_holding(target)) {
+      callees.add(function->start);
+    } else if (std::any_of(body.tables.begin(), body.tables.end(), starts_there)) {
+      return;
+    } else if (const Literal* string = program.string_at(target)) {
+      strings.add(std::string(string->text));
+    } else if (!is_loaded_constant && data.add(target)) {
+      hasher.update(table_content(program, target));
+    }
+  };
+  for (const Step& step : body.steps) {
+    if (step.use) add(step, step.use);
+    if (step.immediate_use) add(step, step.immediate_use);
+  }
+  summary.table_hash = hasher.finish();
+}
+
+analysis::FunctionSummary summarize(const Program& program, const Function& function, std::size_t member) {
+  AssemblyWriter writer(program, function, AssemblyWriter::Purpose::hashing, member);
+  const Body& body = writer.body();
+  analysis::FunctionSummary summary{.address = function.start,
+                                    .size = function.end - function.start,
+                                    .name = std::string(program.names().at(function.start))};
+  Sha256 hasher;
+  for (std::string& line : writer.lines()) {
+    summary.instruction_count += line.starts_with('.') ? 0 : 1;
+    hasher.update(line += '\n');
+  }
+  // What could not be disassembled counts as it is: better a false change than a hidden one.
+  if (body.steps.empty() || body.is_irregular) {
+    Address from = function.start;
+    const auto add_bytes_before = [&](Address to) {
+      if (from < to) hasher.update(program.image().bytes_from(from).substr(0, to - from));
+    };
+    for (const Step& step : body.steps) {
+      add_bytes_before(step.address);
+      from = step.end();
+    }
+    add_bytes_before(function.is_declared ? function.limit : function.end);
+  }
+  summary.hash = hasher.finish();
+  summarize_uses(program, body, summary, hasher);
+  return summary;
+}
+
+}  // namespace
+
+analysis::BinarySummary outline_of(const Program& program) {
+  const Image& image = program.image();
+  analysis::BinarySummary outline = image.outline;
+  outline.linkage = program.linkage();
+  for (analysis::Import& import : outline.linkage.imports) import.stub.reset();
+  outline.noise = credible_noise(image);
+
+  Sha256 hasher;
+  // Sections that share bytes could make this quadratic.
+  std::uint64_t bytes_left = 4 * image.file.size();
+  for (const Section& section : image.sections) {
+    if (section.bytes.size() > bytes_left) {
+      outline.limitations.emplace_back("Sections overlap in the file; some were left out.");
+      break;
+    }
+    bytes_left -= section.bytes.size();
+    hash_without_noise(hasher, section.bytes, section.file_offset, outline.noise);
+    outline.sections.push_back(
+        {section.name, section.file_offset, section.bytes.size(), section.holds_code(), hasher.finish()});
+  }
+
+  const NoiseRange* last = outline.noise.empty() ? nullptr : &outline.noise.back();
+  const bool ends_with_signature =
+      last != nullptr && last->kind == "signature" && last->file_offset + last->size == image.file.size();
+  hash_without_noise(hasher,
+                     image.file.substr(0, ends_with_signature ? last->file_offset : image.file.size()), 0,
+                     outline.noise);
+  // What a signature grants is no noise.
+  hasher.update(outline.entitlements);
+  for (const std::string& protection : outline.hardening) hasher.update(protection);
+  outline.digest_without_noise = hasher.finish();
+  return outline;
+}
+
+std::vector<analysis::FunctionSummary> summarize_functions(const Program& program,
+                                                           std::span<const Function> functions) {
+  std::vector<const Function*> own;
+  for (const Function& function : functions) {
+    if (!function.is_stub()) own.push_back(&function);
+  }
+  std::vector<analysis::FunctionSummary> summaries(own.size());
+  program.crew().share(own.size(), [&](std::size_t index, std::size_t member) {
+    summaries[index] = summarize(program, *own[index], member);
+  });
+  return summaries;
+}
+
+std::vector<std::string_view> distinct_strings(const Program& program) {
+  const Image& image = program.image();
+  const std::vector<NoiseRange> noise = credible_noise(image);
+  std::vector<std::string_view> texts;
+  for (const Literal& literal : program.strings()) {
+    const Section& section = *image.section_at(literal.address);
+    const std::uint64_t offset = section.file_offset + (literal.address - section.address);
+    const bool is_noise = std::any_of(noise.begin(), noise.end(), [&](const NoiseRange& range) {
+      return range.file_offset < offset + literal.size && offset < range.file_offset + range.size;
+    });
+    if (!is_noise) texts.push_back(literal.text);
+  }
+  sort_distinct(texts);
+  return texts;
+}
+
+}  // namespace rea::native
