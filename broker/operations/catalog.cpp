@@ -14,6 +14,7 @@ void add_extract_artifact(Catalog& catalog);
 void add_session(Catalog& catalog);
 void add_reference_source(Catalog& catalog);
 void add_installation(Catalog& catalog);
+void add_analysis(Catalog& catalog);
 void add_evidence_reading(Catalog& catalog);
 void add_bundles(Catalog& catalog);
 void add_unknowns(Catalog& catalog);
@@ -33,6 +34,7 @@ Catalog assemble() {
   add_read_artifact(all);
   add_extract_artifact(all);
   add_session(all);
+  add_analysis(all);
   add_evidence_reading(all);
   add_bundles(all);
   add_unknowns(all);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "broker/evidence/json_view.h"
+#include "cli/render/analysis.h"
 #include "cli/render/capture.h"
 #include "cli/render/conclusions.h"
 #include "cli/render/installation.h"
@@ -33,6 +34,14 @@ const std::vector<Rendering> renderings{
     {"verify-reconstruction", "text", render_verification},
     {"extract-artifact", "text", render_extraction},
     {"read-artifact", "text", render_excerpt},
+    {"analyze", "text", render_overview},
+    {"imports", "text", render_imports},
+    {"exports", "text", render_exports},
+    {"search", "text", render_search},
+    {"trace", "text", render_trace},
+    {"xrefs", "text", render_xrefs},
+    {"function", "text", render_function},
+    {"decompile", "text", render_pseudocode},
     {"policy", "text", render_policy},
     {"inventory-artifact", "text", render_inventory},
     {"investigate-versions", "text", render_version_run},

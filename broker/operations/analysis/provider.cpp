@@ -1,0 +1,28 @@
+#include "broker/operations/analysis/provider.h"
+
+#include "policy/authority.h"
+#include "policy/settings.h"
+
+namespace rea::analysis {
+namespace {
+
+const AnalysisProvider& hopper_provider() {
+  static const AnalysisProvider provider{
+      .identity = {"hopper", "Hopper Disassembler", std::nullopt}, .missing = [](const Session&) {
+        return Unavailable{"provider_missing",
+                           "Set REA_ANALYSIS_PROVIDER=builtin: this build cannot drive Hopper."};
+      }};
+  return provider;
+}
+
+}  // namespace
+
+const AnalysisProvider& chosen_provider(const Session& session) {
+  using Choice = rea::AnalysisProvider;
+  const Choice choice = session.authority().settings()->analysis_provider;
+  const bool wants_hopper =
+      choice == Choice::hopper || (choice == Choice::automatic && !hopper_provider().missing(session));
+  return wants_hopper ? hopper_provider() : builtin_provider();
+}
+
+}  // namespace rea::analysis

@@ -1,0 +1,257 @@
+#include "cli/render/analysis.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "ipc/analysis.h"
+#include "ipc/json.h"
+#include "ipc/text.h"
+
+namespace rea::cli {
+namespace {
+
+// A member as inert text; empty if it is null or absent.
+std::string text(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  return found != object.end() && found->is_string() ? printable(found->get_ref<const std::string&>()) : "";
+}
+
+std::uint64_t count(const Json& object, const char* key) {
+  return object.at(key).get<std::uint64_t>();
+}
+
+std::uint64_t address_in(const Json& object, const char* key) {
+  return analysis::parse_address(text(object, key)).value_or(0);
+}
+
+std::string counted(std::uint64_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
+}
+
+std::string row(const Style& style, const std::string& address, std::string_view rest) {
+  return fmt::format("  {}  {}\n", style.paint(Tone::faint, fmt::format("{:>10}", address)), rest);
+}
+
+std::string heading(const Style& style, std::string_view title) {
+  return "\n" + style.paint(Tone::bold, title) + "\n";
+}
+
+std::string quoted(const Style& style, const std::string& value) {
+  const std::string_view shown = utf8_prefix(value, 400);
+  return style.paint(Tone::green, fmt::format("\"{}\"{}", shown, shown.size() < value.size() ? "..." : ""));
+}
+
+// The first is the provider's own, true of every answer; the rest are about this file or this answer.
+std::string caveats(const Json& record, const Style& style) {
+  std::string out;
+  const Json& limitations = record.at("limitations");
+  for (std::size_t index = 1; index < limitations.size(); ++index) {
+    const std::string sentence = printable(limitations[index].get_ref<const std::string&>());
+    out += style.paint(Tone::yellow, "Note: ") + wrap(sentence, 6, style.width) + "\n";
+  }
+  return out.empty() ? out : "\n" + out;
+}
+
+std::string page_footer(const Json& record, std::string_view noun, const Style& style) {
+  const Json& page = record.at("normalized_result");
+  std::string summary = counted(count(page, "total"), noun);
+  if (page.at("items").size() < count(page, "total"))
+    summary = fmt::format("{} of {}", page.at("items").size(), summary);
+  if (!page.at("next_offset").is_null())
+    summary += fmt::format("; go on with --offset {}", count(page, "next_offset"));
+  return style.paint(Tone::faint, summary) + "\n" + caveats(record, style);
+}
+
+std::string symbol_name(const Json& symbol, const Style& style) {
+  const std::string demangled = text(symbol, "demangled");
+  const std::string version = text(symbol, "version");
+  return (demangled.empty() ? text(symbol, "name") : demangled) +
+         style.paint(Tone::faint, version.empty() ? "" : "@" + version);
+}
+
+// "main+0x1c", for a result of resolve_containing_procedure.
+std::string place(const Json& containing, const Style& style) {
+  const Json& procedure = containing.at("procedure");
+  if (procedure.is_null()) return "a pointer in data";
+  const std::uint64_t offset = address_in(containing, "query_address") - address_in(procedure, "address");
+  return style.paint(Tone::cyan, text(procedure, "name")) +
+         (offset == 0 ? "" : fmt::format("+{:#x}", offset));
+}
+
+template <class Describe>
+std::string dossier_part(const Json& part, std::string_view title, const Style& style, Describe describe) {
+  if (part.at("items").empty()) return "";
+  std::string out = heading(style, title);
+  for (const Json& item : part.at("items")) out += row(style, text(item, "address"), describe(item));
+  if (!part.at("next_offset").is_null()) out += row(style, "...", "raise --limit for more");
+  return out;
+}
+
+std::string assembly(const Json& dossier, const Style& style) {
+  std::map<std::string, bool> starts_block;
+  for (const Json& block : dossier.at("basic_blocks").at("items")) starts_block[text(block, "start")] = true;
+  std::string out;
+  for (const Json& item : dossier.at("assembly").at("items")) {
+    const std::string line = printable(item.get_ref<const std::string&>());
+    const std::size_t colon = std::min(line.find(": "), line.size());
+    const std::string_view rest = std::string_view(line).substr(std::min(colon + 2, line.size()));
+    const std::size_t note = std::min(rest.find(" ; "), rest.size());
+    if (!out.empty() && starts_block[line.substr(0, colon)]) out += '\n';
+    out += row(style, line.substr(0, colon),
+               std::string(rest.substr(0, note)) + style.paint(Tone::faint, rest.substr(note)));
+  }
+  const Json& page = dossier.at("assembly");
+  if (!page.at("next_offset").is_null())
+    out += row(style, "...", fmt::format("go on with --assembly-offset {}", count(page, "next_offset")));
+  return out;
+}
+
+std::string printable_lines(std::string_view source) {
+  std::string out;
+  while (!source.empty()) {
+    const std::string_view line = source.substr(0, source.find('\n'));
+    out += printable(line) + "\n";
+    source.remove_prefix(std::min(line.size() + 1, source.size()));
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string render_overview(const Json& record, const Style& style) {
+  const Json& overview = record.at("normalized_result");
+  const Json& subject = record.at("subject");
+  std::string out = fmt::format("{}  {} {}\n", style.paint(Tone::bold, text(overview, "document")),
+                                text(subject, "format"), text(subject, "architecture"));
+  out += style.paint(Tone::faint, "sha256 " + text(subject.at("digest"), "sha256")) + "\n\n";
+  out += counted(count(overview, "procedure_count"), "procedure") + ", " +
+         counted(count(overview, "string_count"), "string");
+  if (overview.contains("import_count"))
+    out += ", " + counted(count(overview, "import_count"), "import") + ", " +
+           counted(count(overview, "export_count"), "export");
+  out +=
+      text(overview, "entry_point").empty() ? "\n" : "; entry point " + text(overview, "entry_point") + "\n";
+
+  const auto add_list = [&](const char* key, std::string_view title, std::size_t at_least) {
+    if (!overview.contains(key) || overview.at(key).size() < at_least) return;
+    out += heading(style, title);
+    for (const Json& name : overview.at(key))
+      out += "  " + printable(name.get_ref<const std::string&>()) + "\n";
+  };
+  add_list("documents", "Slices (choose one with --document)", 2);
+  add_list("libraries", "Libraries", 1);
+  out += heading(style, "Segments");
+  for (const Json& segment : overview.at("segments")) {
+    out += row(style, text(segment, "start"),
+               fmt::format("{:<14} {:>10}", text(segment, "name"),
+                           human_bytes(address_in(segment, "end") - address_in(segment, "start"))));
+  }
+  if (overview.at("segments").size() < count(overview, "segment_count"))
+    out += row(style, "...", "raise --limit for more");
+  return out + caveats(record, style);
+}
+
+std::string render_imports(const Json& record, const Style& style) {
+  std::map<std::string, std::string> by_library;
+  for (const Json& import : record.at("normalized_result").at("items"))
+    by_library[text(import, "library")] +=
+        "  " + symbol_name(import, style) + (import.at("weak") == true ? " (weak)\n" : "\n");
+  std::string out;
+  for (const auto& [library, lines] : by_library)
+    out += style.paint(Tone::bold, library.empty() ? "From any library" : library) + "\n" + lines;
+  return out + page_footer(record, "import", style);
+}
+
+std::string render_exports(const Json& record, const Style& style) {
+  std::string out;
+  for (const Json& exported : record.at("normalized_result").at("items")) {
+    const std::string forwarded = text(exported, "forwarded_to");
+    out += row(style, text(exported, "address"),
+               text(exported, "kind") + "  " + symbol_name(exported, style) +
+                   (forwarded.empty() ? "" : " -> " + forwarded));
+  }
+  return out + page_footer(record, "export", style);
+}
+
+std::string render_search(const Json& record, const Style& style) {
+  const bool is_strings = text(record, "operation") == "search_strings";
+  std::string out;
+  for (const Json& item : record.at("normalized_result").at("items"))
+    out += row(style, text(item, "address"),
+               is_strings ? quoted(style, text(item, "value")) : text(item, "value"));
+  return out + page_footer(record, is_strings ? "matching string" : "matching procedure", style);
+}
+
+std::string render_trace(const Json& record, const Style& style) {
+  const Json& trace = record.at("normalized_result");
+  std::multimap<std::string, const Json*> by_target;
+  for (const Json& reference : trace.at("references"))
+    by_target.emplace(text(reference, "target_address"), &reference);
+  const auto for_uses = [&](const std::string& target, const auto& visit) {
+    for (auto [use, end] = by_target.equal_range(target); use != end; ++use) visit(*use->second);
+  };
+  std::string out;
+  const auto add_use = [&](const Json& use, int indent) {
+    out += fmt::format("{:{}}used by {} {}\n", "", indent, place(use.at("containing_procedure"), style),
+                       style.paint(Tone::faint, "at " + text(use, "source_address")));
+  };
+  for (const Json& match : trace.at("matches")) {
+    const bool is_string = text(match, "type") == "string";
+    out += row(style, text(match, "address"),
+               is_string ? quoted(style, text(match, "value")) : text(match, "value"));
+    for_uses(text(match, "address"), [&](const Json& use) {
+      add_use(use, 16);
+      if (use.at("containing_procedure").at("procedure").is_null())
+        for_uses(text(use, "source_address"), [&](const Json& further) { add_use(further, 18); });
+    });
+  }
+  if (out.empty()) out = "No string or procedure name holds that text.\n";
+  for (const Json& residual : trace.at("residual_unknowns"))
+    out +=
+        style.paint(Tone::yellow, "Incomplete: ") + printable(residual.get_ref<const std::string&>()) + "\n";
+  if (trace.at("truncated") == true) out += "Narrow the query, or raise --limit and --max-operations.\n";
+  return out + caveats(record, style);
+}
+
+std::string render_xrefs(const Json& value, const Style& style) {
+  std::string out;
+  for (const Json& source : value.at("sources"))
+    out += row(style, text(source, "query_address"), place(source, style));
+  return out + style.paint(Tone::faint, counted(value.at("sources").size(), "reference")) + "\n" +
+         caveats(value, style);
+}
+
+std::string render_function(const Json& record, const Style& style) {
+  const Json& dossier = record.at("normalized_result");
+  const Json& procedure = dossier.at("procedure");
+  const bool is_cut = dossier.at("instruction_scan").at("truncated") == true;
+  std::string out = fmt::format("{}  at {}, {}{} in {}\n", style.paint(Tone::bold, text(procedure, "name")),
+                                text(procedure, "address"), is_cut ? "over " : "",
+                                counted(count(dossier.at("instruction_scan"), "scanned"), "instruction"),
+                                counted(count(dossier.at("basic_blocks"), "total"), "block"));
+  const auto name = [&](const Json& item) { return style.paint(Tone::cyan, text(item, "name")); };
+  out += dossier_part(dossier.at("callers"), "Called by", style, name);
+  out += dossier_part(dossier.at("callees"), "Calls", style, name);
+  out += dossier_part(dossier.at("referenced_strings"), "Strings", style,
+                      [&](const Json& item) { return quoted(style, text(item, "value")); });
+  if (is_cut)
+    out += "\nStrings are from the scanned instructions only; raise --max-instructions for the rest.\n";
+
+  const auto& pseudocode = dossier.at("pseudocode").at("text").get_ref<const std::string&>();
+  if (!pseudocode.empty()) out += heading(style, "Pseudocode") + printable_lines(pseudocode);
+  if (record.at("parameters").at("include_assembly") == true) {
+    out += heading(style, "Assembly") + assembly(dossier, style);
+  } else {
+    out += "\n" + style.paint(Tone::faint, "Add --include-assembly to see its code.") + "\n";
+  }
+  return out + caveats(record, style);
+}
+
+std::string render_pseudocode(const Json& record, const Style& style) {
+  const Json& pseudocode = record.at("normalized_result");
+  if (!pseudocode.is_string()) return "The decompiler gave nothing for this function.\n";
+  return printable_lines(pseudocode.get_ref<const std::string&>()) + caveats(record, style);
+}
+
+}  // namespace rea::cli
