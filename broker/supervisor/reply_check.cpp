@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "ipc/text.h"
 #include "ipc/wire.h"
@@ -20,18 +21,44 @@ bool holds_pointers(capnp::Type type) {
   return type.isText() || type.isData() || type.isList();
 }
 
+using Fields = std::vector<capnp::StructSchema::Field>;
+
+Fields pointer_fields(capnp::StructSchema schema) {
+  Fields fields;
+  for (const auto field : schema.getFields()) {
+    const capnp::Type type = field.getType();
+    if (type.isStruct() || holds_pointers(type)) fields.push_back(field);
+  }
+  return fields;
+}
+
+void visit(const capnp::DynamicValue::Reader& value);
+
+void visit_fields(const capnp::DynamicStruct::Reader& record, const Fields& fields) {
+  for (const auto& field : fields) {
+    if (record.has(field)) visit(record.get(field));
+  }
+}
+
+void visit_list(const capnp::DynamicList::Reader& list) {
+  const capnp::Type type = list.getSchema().getElementType();
+  if (!holds_pointers(type)) return;
+  if (!type.isStruct()) {
+    for (const auto element : list) visit(element);
+    return;
+  }
+  // Asking the schema costs more than the check, so a long list asks once.
+  const Fields fields = pointer_fields(type.asStruct());
+  for (const auto element : list) visit_fields(element.as<capnp::DynamicStruct>(), fields);
+}
+
 // Reading each pointer as its declared type is the check.
 void visit(const capnp::DynamicValue::Reader& value) {
   if (value.getType() == capnp::DynamicValue::LIST) {
-    const auto list = value.as<capnp::DynamicList>();
-    if (!holds_pointers(list.getSchema().getElementType())) return;
-    for (const auto element : list) visit(element);
+    visit_list(value.as<capnp::DynamicList>());
   } else if (value.getType() == capnp::DynamicValue::STRUCT) {
     const auto record = value.as<capnp::DynamicStruct>();
-    for (const auto field : record.getSchema().getFields()) {
-      const capnp::Type type = field.getType();
-      if ((type.isStruct() || holds_pointers(type)) && record.has(field)) visit(record.get(field));
-    }
+    visit_fields(record, pointer_fields(record.getSchema()));
   }
 }
 

@@ -2,7 +2,17 @@
 import itertools
 
 import pytest
-from packages import Listing, asar_of, integrity_of, refusal, sha256, simple_tar, simple_zip, write, write_tree
+from packages import (
+    Listing,
+    asar_of,
+    integrity_of,
+    refusal,
+    sha256,
+    simple_tar,
+    simple_zip,
+    write,
+    write_tree,
+)
 
 CONTINUE = ("--integrity-policy", "record-and-continue", "--integrity-continue-approved")
 ENABLED = {"REA_ARTIFACT_INTEGRITY_CONTINUE_ENABLED": True}
@@ -11,22 +21,40 @@ ORIGINAL = {"integrity": integrity_of(b"original")}
 
 @pytest.mark.parametrize("enabled, asked, approved", itertools.product([False, True], repeat=3))
 def test_only_all_three_conditions_continue(rea, tmp_path, enabled, asked, approved):
-    asar = write(tmp_path / "app.asar", asar_of({"bad.js": b"tampered", "good.js": b"fine"}, {"bad.js": ORIGINAL}))
+    asar = write(
+        tmp_path / "app.asar", asar_of({"bad.js": b"tampered", "good.js": b"fine"}, {"bad.js": ORIGINAL})
+    )
     with rea.mcp(REA_ARTIFACT_INTEGRITY_CONTINUE_ENABLED=enabled) as mcp:
-        arguments = {"target": asar, "integrity_policy": "record-and-continue" if asked else "fail",
-                     "integrity_continue_approved": approved}
+        arguments = {
+            "target": asar,
+            "integrity_policy": "record-and-continue" if asked else "fail",
+            "integrity_continue_approved": approved,
+        }
         if not (enabled and asked and approved):
-            code = ("artifact_integrity_mismatch" if not asked else
-                    "invalid_request" if not approved else "artifact_operation_failed")
+            code = (
+                "artifact_integrity_mismatch"
+                if not asked
+                else "invalid_request"
+                if not approved
+                else "artifact_operation_failed"
+            )
             assert mcp.error("inventory_artifact", **arguments)["code"] == code
             return
         result = mcp.ok("inventory_artifact", **arguments)["normalized_result"]
         # The graph is now in memory, which must not excuse the next call.
         assert mcp.error("inventory_artifact", target=asar)["code"] == "artifact_integrity_mismatch"
     [found] = result["integrity_contradictions"]
-    assert (found["logical_path"], found["unpacked"], found["trust"]) == ("bad.js", False, "observed-untrusted")
+    assert (found["logical_path"], found["unpacked"], found["trust"]) == (
+        "bad.js",
+        False,
+        "observed-untrusted",
+    )
     assert (found["declared_sha256"], found["observed_sha256"]) == (sha256(b"original"), sha256(b"tampered"))
-    assert [entry["hash_status"] for entry in result["occurrences"]["items"]] == ["verified", "mismatched", "verified"]
+    assert [entry["hash_status"] for entry in result["occurrences"]["items"]] == [
+        "verified",
+        "mismatched",
+        "verified",
+    ]
 
 
 def test_the_first_mismatch_is_reported_and_their_number_is_bounded(rea, tmp_path):
@@ -43,11 +71,19 @@ def test_the_first_mismatch_is_reported_and_their_number_is_bounded(rea, tmp_pat
 def test_block_hashes_are_checked(rea, tmp_path, size, block):
     data = bytes(index % 251 for index in range(size))
     integrity = integrity_of(data, block_size=100)
-    assert Listing(rea, write(tmp_path / "good.asar", asar_of({"a": data}, {"a": {"integrity": integrity}}))).files
+    assert Listing(
+        rea, write(tmp_path / "good.asar", asar_of({"a": data}, {"a": {"integrity": integrity}}))
+    ).files
     right, integrity["blocks"][block] = integrity["blocks"][block], sha256(b"other")
-    error = rea.error("inventory-artifact", write(tmp_path / "bad.asar", asar_of({"a": data}, {"a": {"integrity": integrity}})))
+    error = rea.error(
+        "inventory-artifact",
+        write(tmp_path / "bad.asar", asar_of({"a": data}, {"a": {"integrity": integrity}})),
+    )
     assert f"Block {block} of" in error["message"]
-    assert (error["details"]["declared_sha256"], error["details"]["calculated_sha256"]) == (sha256(b"other"), right)
+    assert (error["details"]["declared_sha256"], error["details"]["calculated_sha256"]) == (
+        sha256(b"other"),
+        right,
+    )
 
 
 def test_contradictory_bytes_are_not_expanded(rea, tmp_path):
@@ -55,15 +91,25 @@ def test_contradictory_bytes_are_not_expanded(rea, tmp_path):
     asar = write(tmp_path / "app.asar", asar_of(files, {"bad.zip": ORIGINAL}))
     listing = Listing(rea, asar, *CONTINUE, "--expand-depth", 1, **ENABLED)
     assert set(listing.entries) == {"bad.zip", "good.zip", "good.zip/inner"}
-    for command in (["read-artifact", asar, "bad.zip/payload"], ["extract-artifact", asar, "out", "--glob", "good.zip"]):
+    for command in (
+        ["read-artifact", asar, "bad.zip/payload"],
+        ["extract-artifact", asar, "out", "--glob", "good.zip"],
+    ):
         assert rea.error(*command)["code"] == "artifact_integrity_mismatch"
 
 
-@pytest.mark.parametrize("pack", [write_tree, lambda path, files: write(path, simple_tar(files))], ids=["folder", "tar"])
+@pytest.mark.parametrize(
+    "pack", [write_tree, lambda path, files: write(path, simple_tar(files))], ids=["folder", "tar"]
+)
 def test_companions_are_checked_wherever_the_asar_is(rea, tmp_path, pack):
     tampered = simple_zip({"payload": b"x"})
-    asar = asar_of({"bad": b"original", "good": b"native"}, dict.fromkeys(["bad", "good"], {"unpacked": True}))
-    root = pack(tmp_path / "root", {"app.asar.unpacked/good": b"native", "app.asar.unpacked/bad": tampered, "app.asar": asar})
+    asar = asar_of(
+        {"bad": b"original", "good": b"native"}, dict.fromkeys(["bad", "good"], {"unpacked": True})
+    )
+    root = pack(
+        tmp_path / "root",
+        {"app.asar.unpacked/good": b"native", "app.asar.unpacked/bad": tampered, "app.asar": asar},
+    )
     details = rea.error("inventory-artifact", root, "--expand-depth", 1)["details"]
     assert (details["logical_path"], details["unpacked"]) == ("app.asar/bad", True)
     listing = Listing(rea, root, *CONTINUE, "--expand-depth", 2, **ENABLED)

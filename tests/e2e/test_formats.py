@@ -13,9 +13,32 @@ import zipfile
 import zlib
 
 import pytest
-from packages import (ARM64, IMAGES, X86_64, Listing, ZipEntry, asar_of, cpio_of, deb_of, deflate, dmg_of, hashes,
-                      hfs_plus_of, mach_o, refusal, rpm_of, sha256, simple_tar, simple_zip, tar_entry, tar_of,
-                      universal_of, write, write_tree, zip_of)
+from packages import (
+    ARM64,
+    IMAGES,
+    X86_64,
+    Listing,
+    ZipEntry,
+    asar_of,
+    cpio_of,
+    deb_of,
+    deflate,
+    dmg_of,
+    hashes,
+    hfs_plus_of,
+    mach_o,
+    refusal,
+    rpm_of,
+    sha256,
+    simple_tar,
+    simple_zip,
+    tar_entry,
+    tar_of,
+    universal_of,
+    write,
+    write_tree,
+    zip_of,
+)
 
 NOISE = random.Random(1).randbytes(40_000)
 # The large file spans several chunks, and repeats itself from further back than Deflate can reach.
@@ -23,27 +46,37 @@ FILES = {"a.txt": b"alpha\n", "empty": b"", "lib/größe.bin": NOISE * 8, "lib/z
 
 
 def run(*command, data=None, cwd=None):
-    return subprocess.run(command, input=data, cwd=cwd, check=True, capture_output=True,
-                          env=os.environ | {"LC_ALL": "C.UTF-8"}).stdout
+    return subprocess.run(
+        command, input=data, cwd=cwd, check=True, capture_output=True, env=os.environ | {"LC_ALL": "C.UTF-8"}
+    ).stdout
 
 
 def zstd(data):
     return run("zstd", "-c", data=data)
 
 
-CODECS = {"gzip": gzip.compress, "xz": lambda data: lzma.compress(data, preset=0), "zstd": zstd, "bzip2": bz2.compress}
+CODECS = {
+    "gzip": gzip.compress,
+    "xz": lambda data: lzma.compress(data, preset=0),
+    "zstd": zstd,
+    "bzip2": bz2.compress,
+}
 SEVEN_ZIP = shutil.which("7zz") or "7z"
 
 
 @pytest.fixture
 def listed(rea, tmp_path):
     """Lists bytes under a name that says nothing of their format."""
-    return lambda data, *flags, name="package", **settings: Listing(rea, write(tmp_path / name, data), *flags, **settings)
+    return lambda data, *flags, name="package", **settings: Listing(
+        rea, write(tmp_path / name, data), *flags, **settings
+    )
 
 
 @pytest.fixture
 def refused(rea, tmp_path):
-    return lambda data, *flags, name="package", **settings: refusal(rea, write(tmp_path / name, data), *flags, **settings)
+    return lambda data, *flags, name="package", **settings: refusal(
+        rea, write(tmp_path / name, data), *flags, **settings
+    )
 
 
 @pytest.fixture
@@ -56,6 +89,7 @@ def flip(data, position):
 
 
 # ZIP
+
 
 def test_zip_names_in_every_encoding(listed):
     def unicode_path(of, name):
@@ -77,11 +111,19 @@ def test_zip_names_in_every_encoding(listed):
     assert listed(zip_of(*names.values())).files == {name: sha256(name.encode()) for name in names}
 
 
-@pytest.mark.parametrize("layout", [
-    {}, {"zip64": True}, {"comment": b"PK\5\6" + b"c" * 65000}, {"before_directory": b"APK Sig Block 42" * 256},
-    {"stub": b"#!/bin/sh\n"}, {"stub": b"MZ" + bytes(999), "counts_stub": True},
-    {"stub": b"Cr24" + bytes(500), "zip64": True, "comment": b"c" * 20000},
-], ids=lambda layout: "+".join(layout))
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {},
+        {"zip64": True},
+        {"comment": b"PK\5\6" + b"c" * 65000},
+        {"before_directory": b"APK Sig Block 42" * 256},
+        {"stub": b"#!/bin/sh\n"},
+        {"stub": b"MZ" + bytes(999), "counts_stub": True},
+        {"stub": b"Cr24" + bytes(500), "zip64": True, "comment": b"c" * 20000},
+    ],
+    ids=lambda layout: "+".join(layout),
+)
 def test_zip_layouts(listed, layout):
     files = FILES | {"inner.zip": simple_zip({"hidden": b"x"})}
     entries = [ZipEntry(path.encode(), data, flags=8, extra=bytes(3)) for path, data in files.items()]
@@ -94,7 +136,9 @@ def test_empty_zip(listed):
     assert (listing.format, listing.entries, listing.limitations) == ("zip", {}, [])
 
 
-@pytest.mark.parametrize("method, number", [("Deflate", 8), ("Deflate64", 9), ("BZip2", 12), ("LZMA", 14), ("PPMd", 98)])
+@pytest.mark.parametrize(
+    "method, number", [("Deflate", 8), ("Deflate64", 9), ("BZip2", 12), ("LZMA", 14), ("PPMd", 98)]
+)
 def test_zip_methods_as_7zip_writes_them(rea, tree, tmp_path, method, number):
     files = FILES | {"lib/größe.bin": NOISE.hex().encode()[:40_000] * 8}
     run(SEVEN_ZIP, "a", f"-mm={method}", tmp_path / "a.zip", ".", cwd=write_tree(tree, files))
@@ -108,8 +152,15 @@ def test_zip_methods_that_wrap_a_stream(listed, codec, number):
 
 
 def test_zip_links_modes_and_unreadable_entries(listed):
-    listing = listed(zip_of(ZipEntry(b"run", b"#!", mode=0o104755), ZipEntry(b"link", b"../run", mode=0o120777),
-                            ZipEntry(b"dir\\"), ZipEntry(b"secret", b"????", flags=1), ZipEntry(b"old", b"?", method=6)))
+    listing = listed(
+        zip_of(
+            ZipEntry(b"run", b"#!", mode=0o104755),
+            ZipEntry(b"link", b"../run", mode=0o120777),
+            ZipEntry(b"dir\\"),
+            ZipEntry(b"secret", b"????", flags=1),
+            ZipEntry(b"old", b"?", method=6),
+        )
+    )
     entries = listing.entries
     assert listing.files == {"run": sha256(b"#!")}
     assert (entries["run"]["mode"], entries["link"]["link_target"]) == (0o4755, "../run")
@@ -118,10 +169,11 @@ def test_zip_links_modes_and_unreadable_entries(listed):
     assert entries["old"]["hash_status"] == "unavailable" and "method 6" in entries["old"]["limitations"][0]
 
 
-def test_a_repeated_name_is_listed_once_or_refused(listed, refused):
+def test_a_repeated_name_is_listed_once_or_refused(rea, listed, refused):
     assert listed(zip_of(*[ZipEntry(b"d/"), ZipEntry(b"d/a", b"1")] * 2)).files == {"d/a": sha256(b"1")}
     reason, message = refused(zip_of(ZipEntry("é".encode(), b"1"), ZipEntry("e\u0301".encode(), b"2")))
     assert reason == "path" and '"é" occurs twice' in message
+    assert "occurs twice" in rea.error("read-artifact", "package", "é")["message"]
 
 
 @pytest.mark.parametrize("name", ["../up", "a/../../up", "/etc/up", "..\\up", "C:/up", "up\0.txt"])
@@ -147,21 +199,26 @@ def test_a_truncated_zip_is_never_taken_for_the_zip_inside_it(refused):
             assert reason == "io" and "truncated" in message
 
 
-@pytest.mark.parametrize("entry, cause", [
-    (ZipEntry(b"bad", b"right", packed=b"wrong"), "CRC-32"),
-    (ZipEntry(b"bad", NOISE * 8, 8, deflate(NOISE * 8)[:-999]), "truncated"),
-    (ZipEntry(b"bad", b"x", 8, b"\xff\xff"), "corrupt"),
-    (ZipEntry(b"bad", b"x", 9, b"\xff\xff"), "corrupt"),
-    (ZipEntry(b"bad", bytes(9999), 8, size=10), "more bytes than it declares"),
-    (ZipEntry(b"bad", bytes(9 << 20), 8, size=1 << 20), "more bytes than it declares"),
-    (ZipEntry(b"bad", b"short", size=10), "truncated"),
-], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(
+    "entry, cause",
+    [
+        (ZipEntry(b"bad", b"right", packed=b"wrong"), "CRC-32"),
+        (ZipEntry(b"bad", NOISE * 8, 8, deflate(NOISE * 8)[:-999]), "truncated"),
+        (ZipEntry(b"bad", b"x", 8, b"\xff\xff"), "corrupt"),
+        (ZipEntry(b"bad", b"x", 9, b"\xff\xff"), "corrupt"),
+        (ZipEntry(b"bad", bytes(9999), 8, size=10), "more bytes than it declares"),
+        (ZipEntry(b"bad", bytes(9 << 20), 8, size=1 << 20), "more bytes than it declares"),
+        (ZipEntry(b"bad", b"short", size=10), "truncated"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_a_damaged_zip_entry_is_named(refused, entry, cause):
     reason, message = refused(zip_of(ZipEntry(b"good", b"x"), entry))
     assert reason == "io" and '"bad"' in message and cause in message
 
 
 # Tar and single compressed files
+
 
 @pytest.mark.parametrize("dialect", ["v7", "ustar", "oldgnu", "gnu", "posix"])
 def test_tar_dialects_with_links(rea, tree, tmp_path, dialect):
@@ -175,17 +232,34 @@ def test_tar_dialects_with_links(rea, tree, tmp_path, dialect):
     assert listing.entries["link"]["link_target"] == "lib/z.js"
 
 
-@pytest.mark.parametrize("flags", [["--format=gnu"], *(["--format=posix", f"--sparse-version={version}"]
-                                                       for version in ("0.0", "0.1", "1.0"))], ids=str)
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--format=gnu"],
+        *(["--format=posix", f"--sparse-version={version}"] for version in ("0.0", "0.1", "1.0")),
+    ],
+    ids=str,
+)
 def test_holes_in_sparse_files_are_zeros(rea, tmp_path, flags):
     for name, islands in {"blank": [], "middle": [300_000], "both": [0, 999_996]}.items():
         with open(write(tmp_path / "tree" / name, b""), "r+b") as file:
             file.truncate(1_000_000)
             for offset in islands:
                 os.pwrite(file.fileno(), b"data", offset)
-    run("tar", "--sparse", "--hole-detection=raw", *flags, "-cf", tmp_path / "package", "-C", tmp_path / "tree", ".")
-    assert Listing(rea, tmp_path / "package").files == {path.name: sha256(path.read_bytes())
-                                                        for path in (tmp_path / "tree").iterdir()}
+    run(
+        "tar",
+        "--sparse",
+        "--hole-detection=raw",
+        *flags,
+        "-cf",
+        tmp_path / "package",
+        "-C",
+        tmp_path / "tree",
+        ".",
+    )
+    assert Listing(rea, tmp_path / "package").files == {
+        path.name: sha256(path.read_bytes()) for path in (tmp_path / "tree").iterdir()
+    }
 
 
 @pytest.mark.parametrize("codec", CODECS)
@@ -207,7 +281,12 @@ def test_gzip_data_that_still_inflates_fails_its_crc(refused):
 
 def test_a_cut_or_corrupt_tar_is_never_a_shorter_listing(refused):
     tar = tar_of(tar_entry("first", b"1"), tar_entry("second", NOISE), dialect=tarfile.USTAR_FORMAT)
-    for damaged, named in ((tar[:1024], "first"), (tar[:1100], "first"), (tar[:9000], "second"), (flip(tar, 1030), "first")):
+    for damaged, named in (
+        (tar[:1024], "first"),
+        (tar[:1100], "first"),
+        (tar[:9000], "second"),
+        (flip(tar, 1030), "first"),
+    ):
         reason, message = refused(damaged)
         assert reason == "io" and f'"{named}"' in message
 
@@ -219,8 +298,14 @@ def test_data_after_the_end_of_a_tar_is_reported(listed):
 
 def test_tar_oddities(listed):
     capability = struct.pack("<5I", 0x02000001, 1 << 13, 0, 0, 0).decode()
-    entries = listed(tar_of(tar_entry("caf\udce9"), tar_entry("unit\\x2d.slice"), tar_entry("null", type=tarfile.CHRTYPE),
-                            tar_entry("ping", pax_headers={"SCHILY.xattr.security.capability": capability}))).entries
+    entries = listed(
+        tar_of(
+            tar_entry("caf\udce9"),
+            tar_entry("unit\\x2d.slice"),
+            tar_entry("null", type=tarfile.CHRTYPE),
+            tar_entry("ping", pax_headers={"SCHILY.xattr.security.capability": capability}),
+        )
+    ).entries
     assert set(entries) == {"caf\\xe9", "unit\\x2d.slice", "null", "ping"}
     assert entries["null"]["hash_status"] == "unavailable"
     assert entries["ping"]["capabilities"] == "cap_net_raw=ep"
@@ -228,8 +313,16 @@ def test_tar_oddities(listed):
 
 # Distribution packages, and the rest of what libarchive reads
 
-@pytest.mark.parametrize("suffix, compress", [("", bytes), (".xz", CODECS["xz"]), (".zst", zstd),
-                                              (".lzma", lambda data: lzma.compress(data, lzma.FORMAT_ALONE, preset=0))])
+
+@pytest.mark.parametrize(
+    "suffix, compress",
+    [
+        ("", bytes),
+        (".xz", CODECS["xz"]),
+        (".zst", zstd),
+        (".lzma", lambda data: lzma.compress(data, lzma.FORMAT_ALONE, preset=0)),
+    ],
+)
 def test_deb(listed, refused, suffix, compress):
     control = {"control.tar.gz": gzip.compress(simple_tar({"./postinst": b"#!/bin/sh\n"}))}
     listing = listed(deb_of(control | {f"data.tar{suffix}": compress(simple_tar(FILES))}))
@@ -239,19 +332,34 @@ def test_deb(listed, refused, suffix, compress):
 
 def test_rpm_with_scripts_capabilities_and_hard_links(rea, listed, refused):
     payload = cpio_of(("./bin/first", b"", 7, 2), ("./bin/empty", b"", 8, 1), ("./bin/last", b"shared", 7, 2))
-    tags = {1000: ["demo"], 1024: ["ldconfig"], 1116: [0, 0], 1117: ["empty", "last"], 1118: ["/bin/"],
-            5010: ["cap_chown=p", ""]}
+    tags = {
+        1000: ["demo"],
+        1024: ["ldconfig"],
+        1116: [0, 0],
+        1117: ["empty", "last"],
+        1118: ["/bin/"],
+        5010: ["cap_chown=p", ""],
+    }
     package = rpm_of(tags, gzip.compress(payload))
     listing = listed(package)
-    assert listing.files == hashes({"bin/first": b"shared", "bin/last": b"shared", "bin/empty": b"",
-                                    "RPM/postin": b"ldconfig", "RPM/metadata": b"Name: demo\n"})
+    assert listing.files == hashes(
+        {
+            "bin/first": b"shared",
+            "bin/last": b"shared",
+            "bin/empty": b"",
+            "RPM/postin": b"ldconfig",
+            "RPM/metadata": b"Name: demo\n",
+        }
+    )
     assert listing.entries["bin/empty"]["capabilities"] == "cap_chown=p"
     assert rea.ok("read-artifact", "package", "bin/first")["normalized_result"]["content"] == "shared"
     for end in (100, 200, -5):
         assert refused(package[:end])[0] == "io"
 
 
-@pytest.mark.parametrize("writer, name", [("newc", "cpio"), ("odc", "cpio"), ("7zip", "7z"), ("xar", "pkg"), ("iso9660", "iso")])
+@pytest.mark.parametrize(
+    "writer, name", [("newc", "cpio"), ("odc", "cpio"), ("7zip", "7z"), ("xar", "pkg"), ("iso9660", "iso")]
+)
 def test_what_bsdtar_writes(rea, refused, tree, tmp_path, writer, name):
     os.link(tree / "a.txt", tree / "same")
     os.symlink("a.txt", tree / "link")
@@ -260,7 +368,10 @@ def test_what_bsdtar_writes(rea, refused, tree, tmp_path, writer, name):
     listing = Listing(rea, package)
     assert (listing.format, listing.files) == (name, hashes(FILES | {"same": FILES["a.txt"]}))
     assert listing.entries["link"]["link_target"] == "a.txt"
-    assert rea.ok("read-artifact", package, "lib/z.js")["normalized_result"]["content"] == FILES["lib/z.js"].decode()
+    assert (
+        rea.ok("read-artifact", package, "lib/z.js")["normalized_result"]["content"]
+        == FILES["lib/z.js"].decode()
+    )
     assert refused(package.read_bytes()[:package.stat().st_size * 2 // 3])[0] == "io"
 
 
@@ -274,6 +385,7 @@ def test_encrypted_7z(rea, tree, tmp_path):
 
 
 # ASAR, universal binaries and folders
+
 
 def test_asar_with_shared_bytes_a_link_and_a_zip_at_its_end(listed):
     files = FILES | {"copy.txt": FILES["a.txt"], "last.zip": simple_zip({"hidden": b"x"})}
@@ -291,7 +403,9 @@ def test_a_short_or_malformed_asar_is_refused(refused):
 
 def test_asar_companions(rea, tmp_path):
     files = {"here.node": b"native", "gone.node": b"lost", "linked.node": b"outside", "main.js": b"code"}
-    asar = write(tmp_path / "app.asar", asar_of(files, {path: {"unpacked": True} for path in files if "node" in path}))
+    asar = write(
+        tmp_path / "app.asar", asar_of(files, {path: {"unpacked": True} for path in files if "node" in path})
+    )
     write(tmp_path / "app.asar.unpacked/here.node", b"native")
     os.symlink(write(tmp_path / "outside", b"outside"), tmp_path / "app.asar.unpacked/linked.node")
     listing = Listing(rea, asar)
@@ -303,14 +417,20 @@ def test_only_a_universal_binary_has_slices(rea, listed):
     slices = {"x86_64": mach_o(X86_64, NOISE * 4), "arm64": mach_o(ARM64, NOISE)}
     fat = universal_of(*slices.values())
     assert listed(fat).hashes_of("slice") == hashes(slices)
-    listing = listed(simple_tar({"fat": fat, "cut": fat[:-1], "Main.class": b"\xca\xfe\xba\xbe\0\0\0\x34" + NOISE}))
+    listing = listed(
+        simple_tar({"fat": fat, "cut": fat[:-1], "Main.class": b"\xca\xfe\xba\xbe\0\0\0\x34" + NOISE})
+    )
     assert listing.hashes_of("slice") == hashes({f"fat/{name}": data for name, data in slices.items()})
     assert listing.entries["Main.class"]["node"]["format"] == "file"
     assert "arm64 slice ends past" in listing.entries["cut"]["limitations"][0]
-    assert rea.ok("read-artifact", "package", "fat/arm64")["normalized_result"]["sha256"] == sha256(slices["arm64"])
+    assert rea.ok("read-artifact", "package", "fat/arm64")["normalized_result"]["sha256"] == sha256(
+        slices["arm64"]
+    )
 
 
-@pytest.mark.parametrize("data", [b"", bytes(20000), b"#mtree\nplain text\n", b"!<arch>\n", b"]\0\0\0" + NOISE], ids=len)
+@pytest.mark.parametrize(
+    "data", [b"", bytes(20000), b"#mtree\nplain text\n", b"!<arch>\n", b"]\0\0\0" + NOISE], ids=len
+)
 def test_other_files_are_leaves(listed, data):
     listing = listed(data)
     assert (listing.format, listing.entries) == ("file", {})
@@ -324,7 +444,9 @@ def test_a_folder_with_special_files_and_odd_names(rea, tree, tmp_path, monkeypa
     os.symlink(write(tmp_path / "outside/secret", b"x").parent, tree / "door")
     write_tree(tree, {"caf\udce9/menu": b"1", "caf\udce8": b"2", "new\nline": b"3", "c:": b"4"})
     listing = Listing(rea, tree)
-    assert listing.files == hashes(FILES | {"caf\\xe9/menu": b"1", "caf\\xe8": b"2", "new\nline": b"3", "c:": b"4"})
+    assert listing.files == hashes(
+        FILES | {"caf\\xe9/menu": b"1", "caf\\xe8": b"2", "new\nline": b"3", "c:": b"4"}
+    )
     assert listing.entries["door"]["link_target"] == str(tmp_path / "outside")
     assert rea.ok("read-artifact", tree, "caf\\xe9/menu")["normalized_result"]["content"] == "1"
 
@@ -339,10 +461,15 @@ def test_an_unreadable_file_in_a_folder_is_named(rea, tree):
 
 # Nesting and bombs
 
+
 def test_nested_archives_open_one_level_at_a_time(listed):
     jar = simple_zip({"Main.class": b"class"})
     tgz = gzip.compress(simple_tar({"lib.jar": jar}))
-    levels = [{"data.tgz": tgz, "fake.zip": b"text"}, {"data.tgz/lib.jar": jar}, {"data.tgz/lib.jar/Main.class": b"class"}]
+    levels = [
+        {"data.tgz": tgz, "fake.zip": b"text"},
+        {"data.tgz/lib.jar": jar},
+        {"data.tgz/lib.jar/Main.class": b"class"},
+    ]
     expected = {}
     for depth, level in enumerate(levels):
         expected |= hashes(level)
@@ -351,11 +478,16 @@ def test_nested_archives_open_one_level_at_a_time(listed):
 
 def test_a_folder_expands_only_its_asars_by_default(rea, tmp_path):
     files = {"app.asar": asar_of({"main.js": b"code"}), "other.zip": simple_zip({"a": b"1"})}
-    assert Listing(rea, write_tree(tmp_path / "app", files)).files == hashes(files | {"app.asar/main.js": b"code"})
+    assert Listing(rea, write_tree(tmp_path / "app", files)).files == hashes(
+        files | {"app.asar/main.js": b"code"}
+    )
 
 
 def test_a_hard_link_to_an_archive_has_its_members_too(rea, listed):
-    tar = tar_of(tar_entry("a.zip", simple_zip({"x": b"1"})), tar_entry("b.zip", type=tarfile.LNKTYPE, linkname="a.zip"))
+    tar = tar_of(
+        tar_entry("a.zip", simple_zip({"x": b"1"})),
+        tar_entry("b.zip", type=tarfile.LNKTYPE, linkname="a.zip"),
+    )
     assert listed(tar, "--expand-depth", 1).files["b.zip/x"] == sha256(b"1")
     assert rea.ok("read-artifact", "package", "b.zip/x")["normalized_result"]["content"] == "1"
 
@@ -376,11 +508,19 @@ def test_levels_share_one_budget(listed, refused):
 
 def test_declared_sizes_are_refused_before_anything_is_unpacked(refused):
     def claiming(size, packed, count=1):
-        return zip_of(*(ZipEntry(b"big%d" % index, packed=bytes(packed), method=8, size=size) for index in range(count)),
-                      zip64=True)
+        return zip_of(
+            *(
+                ZipEntry(b"big%d" % index, packed=bytes(packed), method=8, size=size)
+                for index in range(count)
+            ),
+            zip64=True,
+        )
 
-    for package, flag in ((claiming(1 << 30, 1000), "--max-compression-ratio"), (claiming(5 << 30, 10), "--max-entry-bytes"),
-                          (claiming(64 << 20, 10, count=257), "--max-total-bytes")):
+    for package, flag in (
+        (claiming(1 << 30, 1000), "--max-compression-ratio"),
+        (claiming(5 << 30, 10), "--max-entry-bytes"),
+        (claiming(64 << 20, 10, count=257), "--max-total-bytes"),
+    ):
         reason, message = refused(package)
         assert reason == "limit" and flag in message and '"big' in message
 
@@ -401,6 +541,7 @@ def test_overlapping_entries_are_refused(refused):
 
 # Disk images
 
+
 @pytest.fixture
 def squashfs(tree, tmp_path):
     os.symlink("a.txt", tree / "link")
@@ -409,7 +550,9 @@ def squashfs(tree, tmp_path):
     return (tmp_path / "image").read_bytes()
 
 
-@pytest.mark.parametrize("runtime", [b"", b"\x7fELF\2\1\1\0AI\2".ljust(5000, b"\0")], ids=["snap", "AppImage"])
+@pytest.mark.parametrize(
+    "runtime", [b"", b"\x7fELF\2\1\1\0AI\2".ljust(5000, b"\0")], ids=["snap", "AppImage"]
+)
 def test_squashfs(rea, listed, refused, squashfs, runtime):
     listing = listed(runtime + squashfs, "--native-mount-approved", **IMAGES)
     assert (listing.format, listing.files) == ("squashfs", hashes(FILES))
@@ -427,7 +570,12 @@ def test_a_dmg_opens_only_with_the_setting_and_the_approval(rea, listed):
     unapproved = listed(image, **IMAGES)
     assert unapproved.entries == {} and "--native-mount-approved" in unapproved.limitations[0]
     assert unapproved.result["manifest"]["root_sha256"] == sha256(image)
-    for command in (["inventory-artifact", "package"], ["read-artifact", "package", "notes.txt"],
-                    ["extract-artifact", "package", "out", "--glob", "*"]):
+    for command in (
+        ["inventory-artifact", "package"],
+        ["read-artifact", "package", "notes.txt"],
+        ["extract-artifact", "package", "out", "--glob", "*"],
+    ):
         assert rea.error(*command, "--native-mount-approved")["code"] == "permission_required"
-    assert "--native-mount-approved" in rea.error("read-artifact", "package", "notes.txt", **IMAGES)["message"]
+    assert (
+        "--native-mount-approved" in rea.error("read-artifact", "package", "notes.txt", **IMAGES)["message"]
+    )

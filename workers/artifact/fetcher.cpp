@@ -142,38 +142,54 @@ class Fetcher {
     }
   }
 
-  // A sequential container is read to its end even so, for that is where its checksum is.
+  // Every container is listed to its end: that is where a checksum, or a second meaning of a name, may be.
   void search_container(Container& container, Search& search, const Level& level) {
     const std::string prefix = level.path.empty() ? "" : level.path + '/';
     const bool is_sequential = !container.has_random_access();
     HardLinks links;
-    std::vector<std::pair<std::string, Search>> looked_empty;
-    while (is_sequential || !search.empty()) {
-      auto member = container.next();
-      if (!member) break;
+    std::map<std::string, Search> looked_empty;
+    std::map<std::string, std::optional<Digest>> served;
+    while (auto member = container.next()) {
       budget_->admit(member->entry.path);
       if (!place_member(*member, prefix)) continue;
       const ScannedEntry& entry = member->entry;
-      Search here =
-          entry.kind == EntryKind::directory ? take_only(search, entry.path) : take_at(search, entry.path);
-      if (is_sequential || !here.empty()) charge_declared(*budget_, *member, level.packed);
+      const auto earlier = served.find(entry.path);
+      Search here = (entry.kind == EntryKind::directory ? take_only : take_at)(search, entry.path);
+      if (is_sequential || !here.empty() || earlier != served.end())
+        charge_declared(*budget_, *member, level.packed);
       links.note(*member);
-      if (here.empty()) continue;
-      if (is_sequential && entry.kind == EntryKind::file && entry.declared_size == 0U &&
-          entry.limitation.empty()) {
-        looked_empty.emplace_back(entry.path, std::move(here));
+      if (earlier != served.end()) {
+        check_repeat(container, *member, earlier->second);
+      } else if (here.empty()) {
+        if (is_sequential) skip(container, *member);
+      } else if (is_sequential && entry.declared_size == 0U && entry.limitation.empty()) {
+        served.emplace(entry.path, sha256(""));
+        looked_empty.emplace(entry.path, std::move(here));
       } else {
         serve(container, *member, std::move(here), level);
+        served.emplace(entry.path, entry.sha256);
       }
     }
-    for (auto& [path, here] : looked_empty) {
-      if (const std::string holder = links.holder_of(path); holder != path) {
-        redirect(here, path, holder);
-        continue;
-      }
-      for (const auto& [same_path, number] : take_only(here, path))
-        if (deliver(number, *stream_of(std::string()))) results_[number].sha256 = sha256("");
-    }
+    for (auto& [path, here] : looked_empty) serve_empty(path, links.holder_of(path), here);
+  }
+
+  void check_repeat(Container& container, Member& member, const std::optional<Digest>& earlier) {
+    if (!earlier || !member.hard_link.empty()) return;
+    if (has_bytes(member)) drain(*std::make_unique<MemberBytes>(container, member, *budget_));
+    if (member.entry.sha256 != earlier) throw_repeated_name(member.entry.path);
+  }
+
+  // A reader skips silently, and over a huge member that would look like a hang.
+  void skip(Container& container, Member& member) {
+    constexpr std::uint64_t huge = 256 << 20;
+    if (has_bytes(member) && member.entry.declared_size > huge)
+      drain(*std::make_unique<MemberBytes>(container, member, *budget_));
+  }
+
+  void serve_empty(const std::string& path, const std::string& holder, Search& search) {
+    if (holder != path) return redirect(search, path, holder);
+    for (const auto& [same_path, number] : take_only(search, path))
+      if (deliver(number, *stream_of(std::string()))) results_[number].sha256 = sha256("");
   }
 
   void redirect(const Search& search, const std::string& from, const std::string& to) {

@@ -26,6 +26,11 @@ bool place_member(Member& member, const std::string& prefix) {
   return true;
 }
 
+bool has_bytes(const Member& member) {
+  return member.entry.kind == EntryKind::file && member.entry.limitation.empty() &&
+         (member.hard_link.empty() || member.entry.declared_size > 0U);
+}
+
 void charge_declared(Budget& budget, const Member& member, std::optional<std::uint64_t> packed) {
   const ScannedEntry& entry = member.entry;
   if (!entry.declared_size) return;

@@ -12,6 +12,9 @@ namespace rea::artifact {
 // Gives a member its full, normal paths beneath `prefix`. False for the container's own root folder.
 bool place_member(Member& member, const std::string& prefix);
 
+// Whether it is a file that holds bytes of its own, and they can be read.
+bool has_bytes(const Member& member);
+
 // Charges the size that a member declares, if it does. `packed` is the size of its whole container.
 void charge_declared(Budget& budget, const Member& member, std::optional<std::uint64_t> packed);
 

@@ -30,12 +30,6 @@ bool has_same_content(const ScannedEntry& left, const ScannedEntry& right) {
   return left.link_target == right.link_target;
 }
 
-[[noreturn]] void throw_ambiguous(std::string message) {
-  throw artifact_failure(
-      ArtifactFault::path, std::move(message),
-      "Tools disagree on what such a package holds. Ask its maker for one without the conflict.");
-}
-
 }  // namespace
 
 void append_with_contents(Entries& entries, ScannedEntry file, Entries contents) {
@@ -103,8 +97,7 @@ Entries MemberTable::finish(Budget& budget, const ScanLimits& limits) && {
   for (const Row& row : rows_) {
     count += 1 + row.contents.size();
     if (row.repeats != nullptr && !has_same_content(row.repeats->member.entry, row.member.entry))
-      throw_ambiguous(
-          fmt::format("The name {} occurs twice, with different content.", quote(row.member.entry.path)));
+      throw_repeated_name(row.member.entry.path);
   }
   Entries entries;
   entries.reserve(count);

@@ -57,6 +57,16 @@ void throw_escaping_name(std::string_view stored) {
       "Do not unpack this package with other tools: it would write outside the target folder.");
 }
 
+void throw_repeated_name(std::string_view path) {
+  throw_ambiguous(fmt::format("The name {} occurs twice, with different content.", quote(path)));
+}
+
+void throw_ambiguous(std::string message) {
+  throw artifact_failure(
+      ArtifactFault::path, std::move(message),
+      "Tools disagree on what such a package holds. Ask its maker for one without the conflict.");
+}
+
 void check_path_length(const ScanLimits& limits, std::string_view path) {
   if (path.size() <= limits.max_path_bytes) return;
   throw artifact_failure(ArtifactFault::path,

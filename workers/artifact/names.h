@@ -21,6 +21,9 @@ std::string escape_invalid_utf8(std::string_view text);
 std::string normal_path(std::string_view stored);
 
 [[noreturn]] void throw_escaping_name(std::string_view stored);
+[[noreturn]] void throw_repeated_name(std::string_view path);
+// For any other way in which a path has two meanings.
+[[noreturn]] void throw_ambiguous(std::string message);
 
 void check_path_length(const ScanLimits& limits, std::string_view path);
 void check_path_depth(const ScanLimits& limits, std::string_view path);

@@ -148,11 +148,6 @@ class Scanner {
     return entries;
   }
 
-  static bool has_bytes(const Member& member) {
-    return member.entry.kind == EntryKind::file && member.entry.limitation.empty() &&
-           (member.hard_link.empty() || member.entry.declared_size > 0U);
-  }
-
   // With its full path, and within the limits.
   std::optional<Member> next_member(Container& container, const Level& level, MemberTable& earlier) {
     while (auto member = next_stored(container, earlier)) {
@@ -201,7 +196,7 @@ class Scanner {
     if (entry.magic == Magic::mach_o_universal && reach_ == Reach::everything)
       return read_universal(bytes, head, row);
     if (should_try_expanding(entry, head, level)) return read_archive(container, bytes, row, level);
-    while (!bytes.next().empty()) continue;
+    drain(bytes);
     fail_on_contradiction(entry);
   }
 

@@ -1,7 +1,7 @@
 #include "broker/operations/packages/reply_rules.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <vector>
 
 #include "ipc/text.h"
 
@@ -31,6 +31,15 @@ bool suits_kind(std::string_view format, std::string_view kind) {
   if (kind == "artifact") return is_one_of(format, {"plist", "source-map", "javascript", "file"});
   if (kind == "database") return format == "hopper";
   return kind == "archive" && (format == "directory" || is_archive_format(format));
+}
+
+// By sorting: the package's author chooses the paths, and could make them collide in a hash table.
+bool repeats_a_path(const std::vector<ScannedEntry>& entries) {
+  std::vector<std::string_view> paths;
+  paths.reserve(entries.size());
+  for (const ScannedEntry& entry : entries) paths.emplace_back(entry.path);
+  std::stable_sort(paths.begin(), paths.end());
+  return std::adjacent_find(paths.begin(), paths.end()) != paths.end();
 }
 
 bool lies_in(const ScannedEntry& entry, const ScannedEntry& container) {
@@ -96,11 +105,10 @@ ReplyFault fault_in(const Scan& scan, const ScanOptions& options, bool is_folder
   if (scan.format.empty() && !scan.entries.empty()) return "entries of a plain file";
   if (!std::all_of(scan.limitations.begin(), scan.limitations.end(), is_short_text)) return "invalid text";
 
-  std::unordered_set<std::string_view> paths(scan.entries.size());
+  if (repeats_a_path(scan.entries)) return "one path twice";
   std::uint32_t contradictions = 0;
   for (std::size_t index = 0; index < scan.entries.size(); ++index) {
     const ScannedEntry& entry = scan.entries[index];
-    if (!paths.insert(entry.path).second) return "one path twice";
     if (entry.container && (*entry.container >= index || !lies_in(entry, scan.entries[*entry.container])))
       return "an entry outside its container";
     if (entry.contradiction &&

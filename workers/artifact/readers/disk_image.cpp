@@ -126,7 +126,8 @@ class ImageReader final : public Container {
 
   std::optional<Member> next() override {
     while (true) {
-      for (ItemBytes unread(*output_, left_); !unread.next().empty();) continue;
+      ItemBytes unread(*output_, left_);
+      drain(unread);
       if (position_ == items_.size()) break;
       const Item& item = items_[position_++];
       left_ = item.is_folder ? 0 : item.size;

@@ -95,6 +95,10 @@ StreamPtr stream_of(std::string bytes) {
   return std::make_unique<TextStream>(std::move(bytes));
 }
 
+void drain(Stream& stream) {
+  while (!stream.next().empty()) continue;
+}
+
 std::string_view Cursor::peek(std::size_t count) {
   while (pending_.size() < count && !has_ended_) {
     if (pending_.empty()) {

@@ -116,6 +116,9 @@ using StreamPtr = std::unique_ptr<Stream>;
 StreamPtr stream_of(Source source);
 StreamPtr stream_of(std::string bytes);
 
+// Reads to the end, for the sake of what reading checks.
+void drain(Stream& stream);
+
 // A stream that can look ahead and be read in pieces of the reader's choosing.
 class Cursor final : public Stream {
  public:
