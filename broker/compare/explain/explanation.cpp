@@ -1,0 +1,310 @@
+#include "broker/compare/explain/explanation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "broker/compare/explain/paths.h"
+#include "ipc/text.h"
+
+namespace rea::explain {
+namespace {
+
+using content::Noise;
+
+bool is_privileged(const ScannedEntry& entry) {
+  return entry.kind == EntryKind::file &&
+         ((entry.mode.value_or(0) & 06000) != 0 || !entry.capabilities.empty());
+}
+
+// A bundled package, or else the top folder: the unit in which many like files are counted.
+std::string_view family_of(std::string_view path) {
+  constexpr std::string_view modules = "node_modules/";
+  const std::string_view folder = folder_of(path);
+  std::size_t start = folder.rfind(modules);
+  if (start == folder.npos) return folder.substr(0, folder.find('/'));
+  start += modules.size();
+  if (folder.substr(start).starts_with('@')) start = std::min(folder.find('/', start), folder.size() - 1) + 1;
+  return folder.substr(0, folder.find('/', start));
+}
+
+std::string common_folder(const std::vector<std::string>& paths) {
+  std::string_view folder = folder_of(paths.front());
+  for (const std::string& path : paths) {
+    while (!is_within(path, folder)) folder = folder_of(folder);
+  }
+  return folder.empty() ? "." : std::string(folder);
+}
+
+bool is_counted_by_family(Kind kind) {
+  return kind == Kind::code_added || kind == Kind::added || kind == Kind::removed || kind == Kind::moved ||
+         kind == Kind::media || kind == Kind::test || kind == Kind::documentation;
+}
+
+std::string likeness_of(const Finding& finding) {
+  if (is_counted_by_family(finding.kind)) return "in " + std::string(family_of(finding.path));
+  if (finding.kind != Kind::notable_file_added) return finding.likeness;
+  std::string likeness = finding.reason + std::string(family_of(finding.path));
+  for (const std::string& value : finding.facts.front().values) likeness += "\n" + value;
+  return likeness;
+}
+
+void rank(std::vector<Finding>& findings) {
+  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+    return std::tie(a.kind, b.weight, a.path) < std::tie(b.kind, a.weight, b.path);
+  });
+}
+
+// The first of several like findings comes to stand for all of them.
+std::vector<Finding> grouped(std::vector<Finding> findings) {
+  std::vector<Finding> kept;
+  std::map<std::pair<Kind, std::string>, std::size_t> leaders;
+  for (Finding& finding : findings) {
+    const std::string likeness = likeness_of(finding);
+    const auto [leader, is_first] = leaders.try_emplace({finding.kind, likeness}, kept.size());
+    if (is_first || likeness.empty()) {
+      kept.push_back(std::move(finding));
+      continue;
+    }
+    Finding& group = kept[leader->second];
+    if (group.paths.empty()) group.paths.push_back(group.path);
+    group.paths.push_back(std::move(finding.path));
+  }
+  for (Finding& group : kept) {
+    if (group.paths.empty()) continue;
+    if (is_counted_by_family(group.kind)) {
+      group = {.kind = group.kind,
+               .path = common_folder(group.paths),
+               .reason = group.reason,
+               .summary = counted(group.paths.size(), "file"),
+               .paths = std::move(group.paths)};
+      group.add_fact("Files", group.paths);
+    } else {
+      group.summary += fmt::format("{}likewise in {}", group.summary.empty() ? "" : "; ",
+                                   counted(group.paths.size() - 1, "more file"));
+      group.facts.insert(group.facts.begin(), {"Likewise", {group.paths.begin() + 1, group.paths.end()}});
+    }
+  }
+  return kept;
+}
+
+class Explainer {
+ public:
+  Explainer(std::span<const Examination> examinations, std::span<const content::Substitution> renames)
+      : examinations_(examinations), renames_(renames) {
+    for (const Examination& examination : examinations) {
+      if (examination.report) learn_from_manifest(examination.pair.path(), *examination.report);
+    }
+  }
+
+  Explanation run(Grouping grouping) && {
+    for (const Examination& examination : examinations_) {
+      if (!examination.is_only_context) add(examination);
+    }
+    rank(result_.findings);
+    if (grouping == Grouping::alike_as_one) result_.findings = grouped(std::move(result_.findings));
+    return std::move(result_);
+  }
+
+ private:
+  void learn_from_manifest(const std::string& path, const content::Report& report) {
+    if (!report.install_commands.empty()) install_commands_.emplace(folder_of(path), report.install_commands);
+    const auto depth = std::count(path.begin(), path.end(), '/');
+    if (report.versions.empty() || depth >= outermost_depth_ || path.find("node_modules/") != path.npos)
+      return;
+    outermost_depth_ = depth;
+    result_.package_name = report.package_name;
+    result_.old_version = report.versions.front().before;
+    result_.new_version = report.versions.front().after;
+  }
+
+  [[nodiscard]] bool is_run_by_install_script(std::string_view path) const {
+    return std::any_of(install_commands_.begin(), install_commands_.end(), [&](const auto& entry) {
+      const auto& [folder, commands] = entry;
+      if (!is_within(path, folder)) return false;
+      std::string name(path.substr(folder.empty() ? 0 : folder.size() + 1));
+      if (name.ends_with(".js")) name.resize(name.size() - 3);
+      return commands.find(" " + name) != commands.npos || commands.find("./" + name) != commands.npos;
+    });
+  }
+
+  void add(const Examination& examination) {
+    const EntryPair& pair = examination.pair;
+    std::vector<Finding>& findings = result_.findings;
+    const std::size_t first = findings.size();
+    add_metadata_findings(findings, pair);
+    const auto is_folder = [](const ScannedEntry* entry) {
+      return entry == nullptr || entry->kind == EntryKind::directory;
+    };
+    if (is_folder(pair.before) && is_folder(pair.after)) return;
+
+    const std::size_t first_of_content = findings.size();
+    std::set<Noise> noise = add_content(examination);
+    for (std::size_t index = first_of_content; index < findings.size(); ++index)
+      rank_by_place(findings[index], pair);
+    if (findings.size() > first) {
+      noise.clear();
+    } else if (noise.empty() && pair.has_same_content()) {
+      return;
+    }
+    result_.entries.push_back(
+        {.path = pair.path(),
+         .old_path = pair.is_paired() && pair.match != Match::same_path ? pair.before->path : "",
+         .change = change_of(pair),
+         .size = pair.latest().size,
+         .noise = std::move(noise)});
+  }
+
+  static std::string_view change_of(const EntryPair& pair) {
+    if (pair.is_out_of_sight) return "unknown";
+    if (!pair.is_paired()) return pair.after != nullptr ? "added" : "removed";
+    if (is_unreadable(*pair.before) || is_unreadable(*pair.after)) return "unknown";
+    return pair.match != Match::same_path && pair.has_same_content() ? "moved" : "changed";
+  }
+
+  static bool is_unreadable(const ScannedEntry& entry) {
+    return entry.kind == EntryKind::file && !entry.sha256;
+  }
+
+  // Returns the noise that the entry amounts to, if it made no finding.
+  std::set<Noise> add_content(const Examination& examination) {
+    const EntryPair& pair = examination.pair;
+    std::vector<Finding>& findings = result_.findings;
+    if (pair.is_out_of_sight) {
+      findings.push_back(finding_about(pair, Kind::not_examined,
+                                       "Was in an archive that could not be opened in the new package."));
+      findings.back().likeness = "out of sight";
+      return {};
+    }
+    if (pair.after == nullptr || pair.after->kind == EntryKind::directory) {
+      findings.push_back(finding_about(pair, Kind::removed, "No longer in the package."));
+      return {};
+    }
+    add_obstacle(examination);
+    std::set<Noise> noise;
+    if (pair.after->kind == EntryKind::symlink && !pair.has_same_content()) {
+      noise = add_link(pair);
+    } else if (examination.report && examination.report->noise.empty()) {
+      add_content_findings(findings, examination);
+      return {};
+    } else if (examination.report) {
+      noise = examination.report->noise;
+      keep_folded(examination);
+    } else if (pair.after->expanded && !pair.has_same_content() && examination.obstacle.empty()) {
+      add_container(pair);
+    }
+    if (pair.match == Match::versioned_name) noise.insert(Noise::hashed_name);
+    if (pair.match == Match::moved)
+      findings.push_back(finding_about(pair, Kind::moved, "Moved or renamed, with the same content."));
+    return noise;
+  }
+
+  void add_obstacle(const Examination& examination) {
+    const EntryPair& pair = examination.pair;
+    std::string obstacle = examination.obstacle;
+    if (obstacle.empty()) obstacle = pair.after->limitation;
+    if (obstacle.empty() && pair.before != nullptr) obstacle = pair.before->limitation;
+    if (obstacle.empty()) return;
+    Finding finding = finding_about(pair, Kind::not_examined,
+                                    "Could not be examined in full, so what changed in it is unknown.");
+    finding.add_fact("Cause", {obstacle});
+    finding.likeness = obstacle;
+    result_.findings.push_back(std::move(finding));
+    ++result_.not_examined;
+  }
+
+  void keep_folded(const Examination& examination) {
+    Finding finding = finding_about(examination.pair, Kind::data, {});
+    finding.hunks = examination.report->hunks;
+    finding.has_whole_lines = examination.report->form == content::Form::text;
+    if (!finding.hunks.empty()) result_.folded.push_back(std::move(finding));
+  }
+
+  std::set<Noise> add_link(const EntryPair& pair) {
+    const std::string target = pair.after->link_target.value_or("");
+    const std::string old_target = pair.before != nullptr ? pair.before->link_target.value_or("") : "";
+    const content::Substitution rename{std::string(file_name(old_target)), std::string(file_name(target)),
+                                       Noise::hashed_name};
+    if (folder_of(old_target) == folder_of(target) &&
+        old_target.starts_with('/') == target.starts_with('/') &&
+        std::find(renames_.begin(), renames_.end(), rename) != renames_.end()) {
+      return {Noise::hashed_name};
+    }
+    Finding finding =
+        leaves_package(pair.path(), target)
+            ? finding_about(pair, Kind::outside_link, "A link that now leads out of the package.")
+            : finding_about(pair, Kind::link,
+                            pair.before ? "A link that now leads somewhere else." : "A new link.");
+    finding.add_fact("Target", {target});
+    if (!old_target.empty()) finding.add_fact("Was", {old_target});
+    result_.findings.push_back(std::move(finding));
+    return {};
+  }
+
+  // An archive has room for more than its members, so equal members do not prove it noise.
+  void add_container(const EntryPair& pair) {
+    const std::string prefix = pair.path() + "/";
+    const auto next =
+        std::partition_point(examinations_.begin(), examinations_.end(),
+                             [&](const Examination& other) { return other.pair.path() < prefix; });
+    if (next != examinations_.end() && next->pair.path().starts_with(prefix)) return;
+    result_.findings.push_back(finding_about(pair, Kind::container,
+                                             "The archive's own bytes differ, though no member does: it was "
+                                             "repacked, or holds more than its members."));
+  }
+
+  // Some files matter for where they are, whatever is in them.
+  void rank_by_place(Finding& finding, const EntryPair& pair) const {
+    if (pair.after == nullptr || finding.kind <= Kind::install_script || finding.kind == Kind::not_examined)
+      return;
+    const std::string& path = pair.path();
+    const Kind by_content = finding.kind;
+    const auto promote = [&](Kind kind, std::string reason) {
+      finding.kind = kind;
+      finding.reason = by_content <= Kind::new_host ? reason + " " + finding.reason : std::move(reason);
+    };
+    if (is_install_script(path) || (role_of(path) != content::Role::data && is_run_by_install_script(path))) {
+      promote(Kind::install_script, pair.match == Match::same_path
+                                        ? "A script that runs on installation or removal has changed."
+                                        : "A new script that runs on installation or removal.");
+    } else if (pair.is_paired() && is_privileged(*pair.before) && is_privileged(*pair.after)) {
+      promote(Kind::privileged_program, "A program that runs with raised privileges has changed.");
+    } else if (takes_effect_unasked(path)) {
+      promote(Kind::autostart, "The system or an interpreter acts on this file without being asked.");
+    }
+  }
+
+  std::span<const Examination> examinations_;
+  std::span<const content::Substitution> renames_;
+  std::multimap<std::string, std::string> install_commands_;  // by the folder of their package
+  std::ptrdiff_t outermost_depth_ = 4;
+  Explanation result_;
+};
+
+}  // namespace
+
+void Explanation::add_gap(const std::vector<std::string>& limitations) {
+  if (limitations.empty()) return;
+  Finding gap{.kind = Kind::not_examined, .path = ".", .reason = "Part of a package could not be listed."};
+  gap.add_fact("Cause", limitations);
+  const auto place = std::partition_point(findings.begin(), findings.end(), [](const Finding& finding) {
+    return finding.kind < Kind::not_examined;
+  });
+  findings.insert(place, std::move(gap));
+  ++not_examined;
+}
+
+std::string_view Explanation::status() const {
+  if (!findings.empty() && findings.front().kind == Kind::contradiction) return "contradiction";
+  if (not_examined > 0) return "unknown";
+  if (!findings.empty()) return "changed";
+  return entries.empty() ? "unchanged" : "noise_only";
+}
+
+Explanation explain(std::span<const Examination> examinations, std::span<const content::Substitution> renames,
+                    Grouping grouping) {
+  return Explainer(examinations, renames).run(grouping);
+}
+
+}  // namespace rea::explain

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "broker/compare/explain/examination.h"
+#include "broker/compare/explain/finding.h"
+
+namespace rea::explain {
+
+// An entry that differs, after matching.
+struct ChangedEntry {
+  std::string path;
+  std::string old_path;     // if it was another
+  std::string_view change;  // added, removed, changed, moved or unknown
+  std::uint64_t size = 0;
+  std::set<content::Noise> noise;  // if it is folded
+};
+
+// Two packages' differences, ranked and folded.
+struct Explanation {
+  std::vector<Finding> findings;      // in reading order
+  std::vector<ChangedEntry> entries;  // files and links, by path
+  std::uint64_t unchanged = 0;
+  std::uint64_t not_examined = 0;
+
+  std::string package_name;  // from the outermost manifest that changed
+  std::string old_version;
+  std::string new_version;
+
+  // The hunks of folded files, in case the reader asks for one by its path.
+  std::vector<Finding> folded;
+
+  // Records what a scan says that it left out, if anything.
+  void add_gap(const std::vector<std::string>& limitations);
+
+  // unchanged, noise_only, changed, unknown or contradiction
+  [[nodiscard]] std::string_view status() const;
+};
+
+enum class Grouping : std::uint8_t { alike_as_one, none };
+
+Explanation explain(std::span<const Examination> examinations, std::span<const content::Substitution> renames,
+                    Grouping grouping);
+
+}  // namespace rea::explain

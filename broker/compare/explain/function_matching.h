@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ipc/binary_summary.h"
+
+namespace rea::explain {
+
+inline constexpr std::uint32_t no_function = UINT32_MAX;
+
+// The functions of one build, numbered in address order.
+struct CallGraph {
+  // `summaries` must outlive the graph.
+  explicit CallGraph(std::span<const analysis::FunctionSummary> summaries);
+
+  std::span<const analysis::FunctionSummary> functions;
+  std::vector<std::vector<std::uint32_t>> callees;  // in order of first use; no_function if unlisted
+  std::vector<std::vector<std::uint32_t>> callers;
+};
+
+struct FunctionMatching {
+  std::vector<std::uint32_t> new_of;  // for each old function, or no_function
+  std::vector<std::uint32_t> old_of;
+};
+
+// From the surest sign to the weakest: names, address-independent hashes, strings, places in the
+// call graph, and likeness among the neighbours that are left.
+FunctionMatching match_functions(const CallGraph& before, const CallGraph& after);
+
+}  // namespace rea::explain
