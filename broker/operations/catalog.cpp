@@ -7,6 +7,7 @@
 namespace rea {
 
 // Each family of operations declares itself. Their order here is that of tools/list and of the help.
+void add_explanations(Catalog& catalog);
 void add_target_tools(Catalog& catalog);
 void add_inventory(Catalog& catalog);
 void add_read_artifact(Catalog& catalog);
@@ -29,6 +30,7 @@ namespace {
 
 Catalog assemble() {
   Catalog all;
+  add_explanations(all);
   add_target_tools(all);
   add_inventory(all);
   add_read_artifact(all);

@@ -7,6 +7,7 @@
 #include "cli/render/analysis.h"
 #include "cli/render/capture.h"
 #include "cli/render/conclusions.h"
+#include "cli/render/diff/renderers.h"
 #include "cli/render/installation.h"
 #include "cli/render/inventory.h"
 #include "cli/render/packages.h"
@@ -26,6 +27,9 @@ struct Rendering {
 // Commands that present their results in their own way.
 // clang-format off
 const std::vector<Rendering> renderings{
+    {"diff", "text", render_diff_text},
+    {"diff", "markdown", render_diff_markdown},
+    {"diff", "html", render_diff_html},
     {"build-call-path", "text", render_call_paths},
     {"compare", "text", render_bundle_comparison},
     {"compare-functions", "text", render_function_comparison},

@@ -47,7 +47,8 @@ bool stands_as_version(std::string_view text, std::size_t at, std::string_view v
   const std::size_t end = at + version.size();
   if (is_digit_at(text, at - 1) || (is_digit_at(text, at - 2) && text[at - 1] == '.')) return false;
   if (is_digit_at(text, end) || (is_digit_at(text, end + 1) && text[end] == '.')) return false;
-  if (std::count(version.begin(), version.end(), '.') >= 2) return true;
+  const auto is_separator = [](char c) { return c == '.' || c == '-'; };
+  if (std::count_if(version.begin(), version.end(), is_separator) >= 2) return true;
   static const Pattern label(R"((?i)(version\W{0,12}(string>)?|\bv)$)");
   return RE2::PartialMatch(lead_in(text, at), label);
 }

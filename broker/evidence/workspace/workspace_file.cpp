@@ -47,6 +47,20 @@ VersionRun WorkspaceFile::checkpoint(const VersionRun& run, const std::vector<Ev
         "Start another workspace file.");
   }
 
+  write_revision(run, new_records);
+  return *current_->find_run(run.id);
+}
+
+void WorkspaceFile::attach(const VersionRun& run, const std::vector<EvidencePtr>& records) {
+  const WorkspaceLock lock(place_, cancellation_);
+  catch_up();
+  const auto is_stored = [this](const EvidencePtr& record) {
+    return current_->bundle.find(record->id) != nullptr;
+  };
+  if (!std::all_of(records.begin(), records.end(), is_stored)) write_revision(run, records);
+}
+
+void WorkspaceFile::write_revision(const VersionRun& run, const std::vector<EvidencePtr>& new_records) {
   Workspace next = current_->with(run, new_records);
   for (const EvidencePtr& record : next.records(run.record_ids())) {
     if (!record)
@@ -57,7 +71,6 @@ VersionRun WorkspaceFile::checkpoint(const VersionRun& run, const std::vector<Ev
                     [&next](const TextSink& sink) { next.digest = next.stream(sink); });
   current_ = std::make_shared<const Workspace>(std::move(next));
   hold(open());
-  return *current_->find_run(run.id);
 }
 
 // Empty if there is no file.

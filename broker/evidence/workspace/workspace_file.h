@@ -31,7 +31,12 @@ class WorkspaceFile {
   // brought the same run as far. Returns the run as it is now stored.
   VersionRun checkpoint(const VersionRun& run, const std::vector<EvidencePtr>& new_records);
 
+  // Writes one revision with records that are about the stored `run` but no stage of it, unless the
+  // workspace has them all.
+  void attach(const VersionRun& run, const std::vector<EvidencePtr>& records);
+
  private:
+  void write_revision(const VersionRun& run, const std::vector<EvidencePtr>& new_records);
   [[nodiscard]] Fd open() const;
   void load(Fd file);
   void hold(Fd file);

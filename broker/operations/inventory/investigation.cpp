@@ -12,6 +12,7 @@
 #include "broker/evidence/artifacts/inventory_reader.h"
 #include "broker/evidence/artifacts/scan_members.h"
 #include "broker/evidence/workspace/workspace_file.h"
+#include "broker/operations/explain/explain_changes.h"
 #include "broker/operations/inventory/both_sides.h"
 #include "broker/operations/inventory/release.h"
 #include "ipc/collation.h"
@@ -42,6 +43,7 @@ class Investigator {
       }
       if (run_.stage == RunStage::inventoried) compare();
       if (run_.stage == RunStage::compared) conclude();
+      if (asked_.explains) keep_explanation();
     } catch (const Failure& failure) {
       throw with_checkpoint(failure.error());
     }
@@ -184,6 +186,13 @@ class Investigator {
     next.stage = RunStage::complete;
     next.result_id = result->id;
     run_ = file_.checkpoint(next, {result});
+  }
+
+  void keep_explanation() {
+    const explain::Explained explained = explain::explain_changes(
+        call_, {input_permit(call_), 0}, {input_permit(call_), 1}, {.options = asked_.options.scan});
+    file_.attach(run_, {explained.inventories[0], explained.inventories[1], explained.evidence});
+    notes_.push_back(fmt::format("The workspace holds the explanation as {}.", explained.evidence->id));
   }
 
   [[nodiscard]] Failure with_checkpoint(Error error) const {

@@ -26,6 +26,7 @@ struct Investigation {
   std::optional<std::uint64_t> expected_revision;
   std::optional<std::string> resume_run_id;
   RunOptions options;
+  bool explains = false;  // also keep the answer of explain_changes
 };
 
 // What a call must have been granted, as its first scopes.

@@ -92,6 +92,10 @@ std::vector<Request> command_scopes(const Arguments& given, const Session& /*ses
                   "investigate-versions writes a workspace file, which needs approval.",
                   "Add --yes. To compare two releases without writing anything, run `rea diff`.");
   }
+  if (given.flag("explain") && given.has("resume")) {
+    throw Failure(ErrorCode::invalid_request, "--explain reads both releases, which --resume does not.",
+                  "Give both releases and leave out --resume; the stored run is reused.");
+  }
   return investigation_scopes("investigate_versions", command_paths(given),
                               given.flag("native_mount_approved"));
 }
@@ -103,7 +107,8 @@ Outcome run_command(Call& call) {
                                .workspace_name = given.text("workspace_name"),
                                .expected_revision = optional_count(given, "expected_revision"),
                                .resume_run_id = given.optional_text("resume"),
-                               .options = run_options(given, given, call.session())}));
+                               .options = run_options(given, given, call.session()),
+                               .explains = given.flag("explain")}));
 }
 
 OpenQuestion runtime_question(const InvestigationResult& result) {
@@ -164,7 +169,8 @@ Command investigate_versions_command() {
                            Field::flag("yes", "Approve writing the workspace (required)."),
                            workspace_name_field(),
                            expected_revision_field("expected_revision"),
-                           resume_field("resume")};
+                           resume_field("resume"),
+                           Field::flag("explain", "Also keep the answer of `rea diff` in the workspace.")};
   append(input, option_fields());
   append(input, integrity_fields());
   return {.name = "investigate-versions",

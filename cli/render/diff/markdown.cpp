@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "broker/compare/explain/finding.h"
+#include "cli/render/diff/renderers.h"
+#include "cli/render/diff/view.h"
+
+// Package text appears only within code spans and fences, where no markup, link, mention or issue
+// reference has any effect. Tables are avoided, since a bar ends a cell even within a code span.
+namespace rea::cli {
+namespace {
+
+using namespace diff;
+using explain::counted;
+
+// More backticks than any run in `text`, so that the text cannot close what they open.
+std::string backticks_for(std::string_view text, std::size_t least) {
+  std::size_t run = 0;
+  for (const char c : text) {
+    run = c == '`' ? run + 1 : 0;
+    least = std::max(least, run + 1);
+  }
+  return std::string(least, '`');
+}
+
+std::string code(const std::string& text) {
+  const std::string ticks = backticks_for(text, 1);
+  const char* padding = ticks.size() > 1 || text.empty() ? " " : "";
+  return ticks + padding + text + padding + ticks;
+}
+
+std::string fenced(std::string_view language, const std::string& lines) {
+  const std::string ticks = backticks_for(lines, 3);
+  return fmt::format("{0}{1}\n{2}{0}\n\n", ticks, language, lines);
+}
+
+std::string fact_line(Fact fact) {
+  for (std::string& value : fact.values) value = code(value);
+  return fact.label + ": " + joined(fact) + "\n";
+}
+
+std::string details_text(const Details& details) {
+  std::string out;
+  for (const Fact& fact : details.facts) out += "- " + fact_line(fact);
+  for (const Function& function : details.functions) {
+    const char* change = function.sign == '+' ? "Added" : function.sign == '-' ? "Removed" : "Changed";
+    out += fmt::format("- {} {} at {}, {}{}\n", change, code(function.name), function.addresses,
+                       function.instructions, function.hint.empty() ? "" : " (" + code(function.hint) + ")");
+    for (const Fact& list : function.turnover)
+      out += "  - " + std::string(list.label.starts_with('+') ? "\\" : "") + fact_line(list);
+  }
+  if (!out.empty()) out += '\n';
+
+  std::string lines;
+  for (const Hunk& hunk : details.hunks) {
+    if (const std::string header = hunk.header(); !header.empty()) lines += header + "\n";
+    for (const Line& line : hunk.lines) lines += line.sign + line.text + "\n";
+  }
+  return lines.empty() ? out : out + fenced("diff", lines);
+}
+
+std::string finding_text(const Finding& finding) {
+  std::string out = fmt::format("### {}: {}\n\n{}", finding.level, code(finding.path), finding.reason);
+  if (!finding.summary.empty()) out += " (" + finding.summary + ")";
+  if (!finding.old_path.empty()) out += " Was " + code(finding.old_path) + ".";
+  out += "\n\n" + details_text(finding);
+  return finding.omitted.empty() ? out : out + "Not shown: " + finding.omitted + ".\n\n";
+}
+
+}  // namespace
+
+std::string render_diff_markdown(const Json& value, const Style& /*style*/) {
+  const View view = view_of(value);
+  std::string out =
+      fmt::format("## {}\n\n{}. **{}.**\n\n", code(view.title), view.file_totals, view.finding_totals);
+  for (const Finding& finding : view.findings) out += finding_text(finding);
+  if (!view.next_cursor.empty()) {
+    out += fmt::format(
+        "{} not shown: add `--all`.\n\n",
+        view.remaining_findings > 0 ? counted(view.remaining_findings, "more finding") : "The rest is");
+  }
+  if (!view.observed_status.empty()) out += "## Scenario\n\nResult: " + view.observed_status + "\n\n";
+  for (const Finding& finding : view.observed) out += finding_text(finding);
+
+  if (!view.folded.empty()) out += "### Folded as noise\n\n";
+  for (const Folded& group : view.folded)
+    out += fmt::format("- {}: {}\n", group.description, counted(group.files, "file"));
+  if (!view.folded.empty()) out += '\n';
+  for (const Folded& group : view.folded) out += details_text(group);
+
+  std::string files;
+  for (const auto& [mark, path] : view.files) files += fmt::format("{} {}\n", mark, path);
+  if (!files.empty()) out += "### Files by exact path\n\n" + fenced("text", files);
+  for (const std::string& limitation : view.limitations) out += limitation + "\n";
+  return out + "Evidence " + code(view.evidence_id) + ".\n";
+}
+
+}  // namespace rea::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "cli/render/render.h"
+
+// The result of `rea diff` for a terminal, a pull request and a browser.
+namespace rea::cli {
+
+std::string render_diff_text(const Json& value, const Style& style);
+std::string render_diff_markdown(const Json& value, const Style& style);
+std::string render_diff_html(const Json& value, const Style& style);
+
+}  // namespace rea::cli

@@ -1,0 +1,221 @@
+#include "cli/render/diff/view.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "broker/compare/explain/finding.h"
+#include "broker/evidence/json_view.h"
+#include "ipc/text.h"
+
+namespace rea::cli::diff {
+namespace {
+
+using explain::counted;
+
+std::string text_of(const JsonView& value) {
+  if (!value.is_string()) return {};
+  std::string text;
+  for (const char c : value.string()) text += c == '\t' ? std::string_view("    ") : std::string_view(&c, 1);
+  return printable(text);
+}
+
+std::uint64_t count_of(const JsonView& value) {
+  return value.is_null() ? 0 : value.count();
+}
+
+template <class Read>
+auto list_of(const JsonView& array, Read read) {
+  std::vector<decltype(read(array))> items;
+  if (array.is_null()) return items;
+  for (const JsonView& item : array.elements()) items.push_back(read(item));
+  return items;
+}
+
+void append(std::string& list, const std::string& item) {
+  list += (list.empty() ? "" : ", ") + item;
+}
+
+Fact read_fact(const JsonView& fact) {
+  return {text_of(fact["label"]), list_of(fact["values"], text_of), count_of(fact["more"])};
+}
+
+Function read_function(const JsonView& in) {
+  const std::string old_address = text_of(in["old_address"]);
+  const std::string new_address = text_of(in["new_address"]);
+  const auto sizes = list_of(in["instructions"], count_of);
+  Function function{.name = text_of(in["name"]), .hint = text_of(in["hint"])};
+  if (old_address.empty() || new_address.empty()) {
+    function.sign = old_address.empty() ? '+' : '-';
+    function.addresses = old_address + new_address;
+    function.instructions = counted(sizes.at(0) + sizes.at(1), "instruction");
+  } else {
+    function.addresses = old_address + " → " + new_address;
+    function.instructions =
+        (sizes.at(0) == sizes.at(1) ? "" : counted(sizes[0], "") + " → ") + counted(sizes[1], "instruction");
+  }
+  for (const auto& [key, label] : {std::pair("calls_gained", "+ calls"),
+                                   {"calls_lost", "− calls"},
+                                   {"strings_gained", "+ strings"},
+                                   {"strings_lost", "− strings"}}) {
+    Fact list{label, list_of(in[key], text_of), count_of(in["more"][key])};
+    if (!list.values.empty()) function.turnover.push_back(std::move(list));
+  }
+  return function;
+}
+
+void mark_change(Line& removed, Line& added) {
+  const std::string_view a = removed.text;
+  const std::string_view b = added.text;
+  const auto is_inside_word = [](char c) { return (c & 0x80) != 0 || std::isalnum(c) != 0; };
+  std::size_t lead = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
+  while (lead > 0 && is_inside_word(a[lead - 1])) --lead;
+  std::size_t tail =
+      std::mismatch(a.rbegin(), a.rend() - lead, b.rbegin(), b.rend() - lead).first - a.rbegin();
+  while (tail > 0 && is_inside_word(a[a.size() - tail])) --tail;
+  if (4 * (lead + tail) < std::min(a.size(), b.size())) return;
+  for (Line* line : {&removed, &added}) {
+    line->change_begin = lead;
+    line->change_end = line->text.size() - tail;
+  }
+}
+
+Hunk read_hunk(const JsonView& in) {
+  Hunk hunk{count_of(in["old_line"]), count_of(in["new_line"]), in["fragments"].is_true(),
+            text_of(in["heading"])};
+  for (const std::string& line : list_of(in["lines"], text_of))
+    hunk.lines.push_back({line.at(0), line.substr(1)});
+  std::vector<Line>& lines = hunk.lines;
+  for (std::size_t at = 0; at < lines.size();) {
+    const std::size_t first_removed = at;
+    while (at < lines.size() && lines[at].sign == '-') ++at;
+    const std::size_t first_added = at;
+    for (; at < lines.size() && lines[at].sign == '+'; ++at) {
+      const std::size_t twin = first_removed + (at - first_added);
+      if (twin < first_added) mark_change(lines[twin], lines[at]);
+    }
+    if (at == first_removed) ++at;
+  }
+  return hunk;
+}
+
+Details read_details(const JsonView& quoted) {
+  return {list_of(quoted["facts"], read_fact), list_of(quoted["functions"], read_function),
+          list_of(quoted["hunks"], read_hunk)};
+}
+
+Finding read_finding(const JsonView& in) {
+  Finding finding{read_details(in["quoted"]), text_of(in["level"]),  text_of(in["path"]),
+                  text_of(in["old_path"]),    text_of(in["reason"]), text_of(in["summary"])};
+  for (const auto& [key, noun] :
+       {std::pair("functions", "more function"), {"hunks", "more hunk"}, {"facts", "more list"}}) {
+    if (const std::uint64_t count = count_of(in["omitted"][key]))
+      append(finding.omitted, counted(count, noun));
+  }
+  return finding;
+}
+
+Entry read_entry(const JsonView& in) {
+  Entry entry{.path = text_of(in["path"]), .change = text_of(in["change"]), .size = count_of(in["size"])};
+  for (const std::string& noise : list_of(in["noise"], text_of)) append(entry.noise, noise);
+  return entry;
+}
+
+std::string title_of(const JsonView& result) {
+  const std::string package = text_of(result["package"]);
+  const char* key = package.empty() ? "name" : "version";
+  return (package.empty() ? "" : package + " ") + text_of(result["left"][key]) + " → " +
+         text_of(result["right"][key]);
+}
+
+std::string file_totals_of(const JsonView& totals) {
+  std::string text;
+  for (const char* change : {"changed", "added", "removed", "moved", "unknown", "unchanged"}) {
+    const std::uint64_t count = count_of(totals[change]);
+    if (count > 0) append(text, counted(count, text.empty() ? "file" : "") + " " + change);
+  }
+  return text.empty() ? "No files" : text;
+}
+
+void read_totals(View& view, const JsonView& result) {
+  const JsonView totals = result.at("totals");
+  std::string levels;
+  for (const char* level : {"critical", "high", "medium", "low"}) {
+    const std::uint64_t count = count_of(totals["levels"][level]);
+    view.levels.emplace_back(level, count);
+    if (count > 0) append(levels, counted(count, "") + " " + level);
+  }
+  const std::uint64_t findings = count_of(totals["findings"]);
+  view.file_totals = file_totals_of(totals);
+  view.folded_files = count_of(totals["folded"]);
+  view.remaining_findings = findings - count_of(result["offset"]) - view.findings.size();
+  if (findings > 0) {
+    view.finding_totals = counted(findings, "finding") + ": " + levels;
+  } else {
+    view.finding_totals =
+        view.folded_files > 0 ? "No findings: only rebuild noise differs" : "No differences";
+  }
+  if (const std::uint64_t unread = count_of(totals["not_examined"])) {
+    view.finding_totals += "; " + counted(unread, "file") + " not examined in full";
+  }
+}
+
+void read_files(View& view, const JsonView& files) {
+  for (const auto& [key, mark] :
+       {std::pair("added", 'A'), {"removed", 'D'}, {"changed", 'M'}, {"unknown", '?'}}) {
+    for (const std::string& path : files.at(key).strings()) view.files.emplace_back(mark, printable(path));
+  }
+  std::sort(view.files.begin(), view.files.end(),
+            [](const auto& a, const auto& b) { return a.second < b.second; });
+}
+
+}  // namespace
+
+std::string Hunk::header() const {
+  if (old_line == 0 && new_line == 0) return heading;
+  if (has_fragments) return fmt::format("@@ within line {} @@", new_line);
+  const auto count = [&](char other) {
+    return std::count_if(lines.begin(), lines.end(),
+                         [&](const Line& line) { return line.sign != other && line.sign != '\\'; });
+  };
+  return fmt::format("@@ -{},{} +{},{} @@{}{}", old_line, count('+'), new_line, count('-'),
+                     heading.empty() ? "" : " ", heading);
+}
+
+std::string joined(const Fact& fact) {
+  std::string text;
+  for (const std::string& value : fact.values) append(text, value);
+  return fact.more > 0 ? text + " and " + counted(fact.more, "") + " more" : text;
+}
+
+View view_of(const Json& value) {
+  const CanonicalJson json(value);
+  const JsonView root = json;
+  const JsonView evidence = root.at("evidence");
+  const JsonView result = evidence.at("normalized_result");
+  const JsonView report = root["report"];
+  View view{.title = title_of(result),
+            .findings = list_of(result["findings"], read_finding),
+            .folded = list_of(result["folded"],
+                              [](const JsonView& group) {
+                                return Folded{read_details(group["quoted"]), text_of(group["description"]),
+                                              count_of(group["files"])};
+                              }),
+            .next_cursor = text_of(result["next_cursor"]),
+            .path = text_of(evidence["parameters"]["path"]),
+            .function = text_of(evidence["parameters"]["function"]),
+            .limitations = list_of(evidence["limitations"], text_of),
+            .evidence_id = text_of(evidence["evidence_id"]),
+            .observed_status = text_of(root["scenario"]["status"]),
+            .observed = list_of(root["scenario"]["findings"], read_finding),
+            .shows_all = root["all"].is_true(),
+            .entries = list_of(report["entries"], read_entry),
+            .every_finding = list_of(report["findings"], read_finding)};
+  // Every record without a subject opens with a sentence that says so, which tells a reader nothing.
+  view.limitations.erase(view.limitations.begin());
+  read_totals(view, result);
+  if (view.shows_all) read_files(view, root.at("files"));
+  return view;
+}
+
+}  // namespace rea::cli::diff

@@ -1,0 +1,85 @@
+"""`rea diff` on stripped programs."""
+import pytest
+
+from diff_inputs import compile_program
+
+ARCHITECTURES = ["x86_64", "aarch64"]
+
+
+def source(check="", chosen="step3"):
+    steps = "".join(f"static int step{n}(int x) {{ total += x; return helper(x * {n + 2}) + total; }}\n"
+                    for n in range(40))
+    return f"""
+        int puts(const char *), system(const char *);
+        static volatile int total;
+        static int check(int x) {{ {check} return x > 9 ? puts("too many") : total; }}
+        static int helper(int x) {{ return check(x) ^ total; }}
+        {steps}
+        static int pick(int x) {{ return {chosen}(x) + 77; }}
+        int main(int n) {{ puts("start"); return pick(n) + {" + ".join(f"step{n}(n)" for n in range(40))}; }}
+    """
+
+
+@pytest.fixture
+def diff(rea, tmp_path):
+    def run(old, new, *flags):
+        programs = compile_program(tmp_path / "old", **old), compile_program(tmp_path / "new", **new)
+        return rea.ok("diff", *programs, *flags)["evidence"]["normalized_result"]
+    return run
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_one_changed_function_among_moved_ones(diff, architecture):
+    old = {"source": source(), "architecture": architecture}
+    new = {"source": source('if (x == 7) system("id -u");'), "architecture": architecture, "build_id": "11" * 20}
+    [finding] = diff(old, new)["findings"]
+    [function] = finding["quoted"]["functions"]
+    assert finding["kind"] == "new_capability"
+    assert finding["summary"] == "1 function changed, 43 unchanged"
+    assert {"label": "Imports gained", "values": ["system"]} in finding["quoted"]["facts"]
+    assert (function["calls_gained"], function["strings_gained"]) == (["system"], ["id -u"])
+    assert function["old_address"] != function["new_address"]
+
+    [detail] = diff(old, new, "--function", function["new_address"])["findings"]
+    assembly = [line for hunk in detail["quoted"]["hunks"] for line in hunk["lines"]]
+    assert any(line.startswith("+") and "system" in line for line in assembly)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_a_redirected_call_is_a_change(diff, architecture):
+    [finding] = diff({"source": source(), "architecture": architecture},
+                     {"source": source(chosen="step4"), "architecture": architecture})["findings"]
+    [function] = finding["quoted"]["functions"]
+    assert len(function["calls_gained"]) == len(function["calls_lost"]) == 1
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_another_build_id_is_only_noise(diff, architecture):
+    program = {"source": source(), "architecture": architecture}
+    result = diff(program, program | {"build_id": "11" * 20})
+    assert (result["status"], [group["kind"] for group in result["folded"]]) == ("noise_only", ["build_id"])
+
+
+def test_one_byte_of_data_beside_a_build_id_is_not_noise(diff):
+    result = diff({"source": source() + "int limit = 1;"},
+                  {"source": source() + "int limit = 2;", "build_id": "11" * 20})
+    [finding] = result["findings"]
+    assert (finding["kind"], result["folded"], len(finding["quoted"]["hunks"])) == ("binary", [], 1)
+
+
+def test_lost_hardening_and_a_new_search_path(diff):
+    findings = diff({"source": source()},
+                    {"source": source(), "flags": ["-Wl,-z,execstack", "-Wl,-rpath,/tmp"]})["findings"]
+    assert [(finding["kind"], finding["quoted"]["facts"][0]["values"]) for finding in findings[:2]] == [
+        ("hardening_lost", ["nx"]), ("linkage", ["search path /tmp"])]
+
+
+def test_a_damaged_program_is_a_finding_and_the_rest_goes_on(rea, tmp_path):
+    for side in ("a", "b"):
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "run.js").write_text(f"{side}()")
+    program = compile_program(tmp_path / "a" / "tool", source())
+    (tmp_path / "b" / "tool").write_bytes(program.read_bytes()[:40])
+    (tmp_path / "b" / "tool").chmod(program.stat().st_mode)
+    findings = rea.ok("diff", tmp_path / "a", tmp_path / "b")["evidence"]["normalized_result"]["findings"]
+    assert [(finding["kind"], finding["path"]) for finding in findings] == [("code", "run.js"), ("not_examined", "tool")]
