@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "broker/mcp/exchange.h"
+#include "broker/operations/words.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
 
@@ -89,7 +90,9 @@ Result get_prompt(const Exchange& exchange) {
   Json given = object_param(exchange.params, "arguments");
   // A form sends the boxes that were left blank too.
   for (const Field& field : prompt.arguments) {
-    if (!field.is_required && given.value(field.name, Json()) == "") given.erase(field.name);
+    const Json value = given.value(field.name, Json());
+    const bool is_blank = value.is_string() && trim(value.get_ref<const std::string&>()).empty();
+    if (is_blank && !field.is_required) given.erase(field.name);
   }
   JsonWriter out;
   out.begin_object().field("description", prompt.description).key("messages").begin_array().begin_object();

@@ -3,8 +3,9 @@
 
 #include <algorithm>
 
+#include "broker/operations/capture/capture.h"
 #include "broker/operations/session/identity.h"
-#include "broker/supervisor/host_probe.h"
+#include "broker/supervisor/worker.h"
 #include "cli/setup/commands.h"
 #include "cli/setup/registration.h"
 #include "cli/setup/skill.h"
@@ -36,6 +37,31 @@ Json layer(std::string_view name, const std::string& refusal, std::string_view u
   return row;
 }
 
+// The optional sandbox layers of this host. A refusal is empty if the layer works.
+struct HostLayers {
+  unsigned landlock_abi = 0;
+  std::string namespaces_refusal;
+  std::string capture_refusal;
+  std::string capture_remedy;
+};
+
+// With the very workers that will use them, since a host may allow a layer to one program and not to
+// another, or create a namespace and then refuse its use. Throws if no worker can be confined at all.
+HostLayers try_layers(const LocalCall& call) {
+  HostLayers host{.landlock_abi =
+                      call.supervisor.launch({.kind = "artifact"}, call.cancellation)->layers().landlock_abi};
+  try {
+    host.namespaces_refusal =
+        capture::probe_capture_tier(call.supervisor, call.cancellation).namespace_refusal;
+  } catch (const Failure& failure) {
+    call.cancellation.check();
+    host.namespaces_refusal = "The trial capture failed, so they are not known to work.";
+    host.capture_refusal = failure.error().message;
+    host.capture_remedy = failure.error().remedy;
+  }
+  return host;
+}
+
 Json sandbox_report(const HostLayers& host) {
   return Json::array({
       layer("seccomp", "", "Each worker has a system call allowlist, no privileges and resource limits.", ""),
@@ -50,17 +76,15 @@ Json sandbox_report(const HostLayers& host) {
             "0; on "
             "Ubuntu 24.04, give REA's workers an AppArmor profile with `userns,`; in Docker, use a seccomp "
             "profile that allows unshare and mount, with --security-opt systempaths=unconfined."),
-      layer("ptrace", host.tracing_refusal, "Process capture can follow a program's children.",
-            "Process capture needs it. Set the sysctl kernel.yama.ptrace_scope to 0 or 1; in a container, "
-            "allow "
-            "the ptrace system call."),
+      layer("ptrace", host.capture_refusal, "A trial program was captured, confined and traced.",
+            host.capture_remedy),
   });
 }
 
 void check_host(Json& report, const LocalCall& call) {
   report["sandbox"] = Json::array();
   try {
-    report["sandbox"] = sandbox_report(probe_host(call.supervisor, call.cancellation));
+    report["sandbox"] = sandbox_report(try_layers(call));
     report["checks"].push_back(passed("host", "A worker started, confined itself and answered."));
   } catch (const Failure& failure) {
     call.cancellation.check();

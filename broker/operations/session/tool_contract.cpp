@@ -16,8 +16,8 @@ CanonicalJson tool_input_schema(const Operation& operation) {
 
 CanonicalJson tool_output_schema(const Operation& operation) {
   if (!wraps_result(operation)) {
-    return CanonicalJson::adopt(R"({"properties":{"error":{"type":"object"},"evidence_id":{"type":"string"},)"
-                                R"("limitations":{"type":"array"}},"type":"object"})");
+    return CanonicalJson::adopt(
+        R"({"properties":{"error":{"type":"object"},"evidence_id":{"type":"string"}},"type":"object"})");
   }
   if (operation.returns_evidence) {
     return CanonicalJson::adopt(

@@ -1,1 +1,0 @@
-rea_worker(probe)
