@@ -85,3 +85,15 @@ def test_opening_and_closing_announce_a_change_of_availability_not_of_names(rea,
         mcp.notification("notifications/tools/list_changed")
         assert reasons(mcp)["inventory_artifact"] == reason
         assert mcp.result("tools/list") == listing
+
+
+def test_capabilities_name_their_providers_and_say_what_is_missing(rea):
+    report = rea.ok("capabilities")
+    ids = [provider["id"] for provider in report["providers"]]
+    assert {"rea-artifact-graph", "rea-native"} <= set(ids)
+    assert report["provider"]["id"] == "composite:" + "+".join(sorted(ids))
+    rows = {row["operation"]: row for row in report["capabilities"]}
+    assert rows["list_strings"]["available"] and rows["list_strings"]["pagination"] == "offset"
+    assert not rows["procedure_pseudo_code"]["available"] and rows["procedure_pseudo_code"]["reason"]
+    assert rows["extract_artifact"]["effects"]["may_write_filesystem"]
+    assert not rows["inventory_artifact"]["effects"]["may_write_filesystem"]

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "broker/evidence/artifacts/inventory.h"
+#include "broker/operations/analysis/provider.h"
 #include "broker/operations/session.h"
 #include "broker/operations/session/identity.h"
 #include "ipc/json.h"
@@ -19,8 +20,16 @@ struct Backing {
   bool may_write_filesystem = false;
 };
 
-std::optional<Backing> backing_of(Surface surface, const Session& /*session*/) {
+std::optional<Backing> backing_of(Surface surface, const Session& session) {
   switch (surface) {
+    case Surface::official_proxy:
+    case Surface::enhanced: {
+      const analysis::AnalysisProvider& engine = analysis::chosen_provider(session);
+      return Backing{engine.identity,
+                     {engine.limitation},
+                     engine.effects.may_show_ui,
+                     engine.effects.may_write_filesystem};
+    }
     case Surface::artifact_provider: return Backing{artifact_provider()};
     default: break;
   }
