@@ -4,7 +4,10 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+
+#include "ipc/error.h"
 
 namespace rea::capture {
 namespace {
@@ -16,8 +19,6 @@ SyscallPolicy serving_and_polling() {
 #endif
   return policy.allow({SYS_ppoll});
 }
-
-}  // namespace
 
 SyscallPolicy tracer_syscalls(bool changes_metadata) {
   SyscallPolicy policy = serving_and_polling();
@@ -39,6 +40,24 @@ SyscallPolicy tracer_syscalls(bool changes_metadata) {
 
   if (changes_metadata) policy.allow({SYS_fchmodat, SYS_fchownat, SYS_utimensat});
   return policy;
+}
+
+}  // namespace
+
+void set_limit(decltype(RLIMIT_CORE) resource, rlim_t soft, rlim_t hard) {
+  rlimit limit{};
+  checked(getrlimit(resource, &limit), "read a resource limit");
+  limit = {std::min(soft, limit.rlim_max), std::min(hard, limit.rlim_max)};
+  checked(setrlimit(resource, &limit), "set a resource limit");
+}
+
+void confine_tracer(bool changes_metadata) {
+  set_limit(RLIMIT_CORE, 0, 0);
+  set_limit(RLIMIT_FSIZE, 0, 0);
+#ifndef REA_SANITIZED
+  set_limit(RLIMIT_DATA, ResourceLimits{}.memory_bytes, ResourceLimits{}.memory_bytes);
+#endif
+  tracer_syscalls(changes_metadata).install();
 }
 
 Confinement replay_confinement() {

@@ -1,13 +1,18 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include "workers/sandbox/confinement.h"
 
 // What each process of a capture worker may do. The program's own rules are in call_rules.h.
 namespace rea::capture {
 
+// Neither goes above the hard limit that is in force.
+void set_limit(decltype(RLIMIT_CORE) resource, rlim_t soft, rlim_t hard);
+
 // The process that follows the program. It shares the program's Landlock rules.
 // `changes_metadata` is for the tier in which it sets modes and times on the program's behalf.
-SyscallPolicy tracer_syscalls(bool changes_metadata);
+void confine_tracer(bool changes_metadata);
 
 // The process that parses the program's HTTP and WebSocket traffic. It can open nothing.
 Confinement replay_confinement();

@@ -22,10 +22,7 @@ Failure capture_failure(std::string message, std::string remedy) {
 
 void check_not_stopped() {
   pollfd stop{.fd = stop_descriptor, .events = POLLIN};
-  if (poll(&stop, 1, 0) > 0) {
-    throw Failure(ErrorCode::cancelled, "The capture was cancelled.",
-                  "Run the scenario again if you need it.");
-  }
+  if (poll(&stop, 1, 0) > 0) throw capture_failure("The capture was abandoned.", "Run the scenario again.");
 }
 
 }  // namespace rea::capture

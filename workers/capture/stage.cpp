@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -145,22 +144,6 @@ Fd watch_children() {
   return Fd(checked(signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC), "watch for SIGCHLD"));
 }
 
-void set_limit(decltype(RLIMIT_CORE) resource, rlim_t value) {
-  rlimit limit{};
-  checked(getrlimit(resource, &limit), "read a resource limit");
-  limit.rlim_cur = limit.rlim_max = std::min(value, limit.rlim_max);
-  checked(setrlimit(resource, &limit), "set a resource limit");
-}
-
-void confine_tracer(const Enforcement& enforcement) {
-  set_limit(RLIMIT_CORE, 0);
-  set_limit(RLIMIT_FSIZE, 0);
-#ifndef REA_SANITIZED
-  set_limit(RLIMIT_DATA, ResourceLimits{}.memory_bytes);
-#endif
-  tracer_syscalls(!enforcement.namespaces).install();
-}
-
 void add_spellings(std::vector<Substitution>& paths, wire::CapturePlan::Path::Reader path,
                    const std::string& label) {
   paths.push_back({resolve_lexically("/", view(path.getWritten())), label});
@@ -174,7 +157,7 @@ Layers Stage::set() {
   Sha256::warm_up();
   drop_privileges();
   // A tree with holes takes a descriptor for each of its pieces.
-  set_limit(RLIMIT_NOFILE, 65536);
+  set_limit(RLIMIT_NOFILE, 65536, 65536);
 
   private_root =
       enforcement.namespaces ? PrivateRoot::in_namespaces() : PrivateRoot::on_host(plan.getTemporaryFolder());
@@ -199,7 +182,7 @@ Layers Stage::set() {
   checked(prctl(PR_SET_DUMPABLE, 0), "shield the tracer");
   if (listener.socket)
     replay.emplace([&](int channel) { run_replay(*this, listener.socket.get(), channel); });
-  confine_tracer(enforcement);
+  confine_tracer(!enforcement.namespaces);
   return {enforcement.landlock_abi, enforcement.namespaces};
 }
 

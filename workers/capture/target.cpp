@@ -14,6 +14,7 @@
 #include <csignal>
 
 #include "ipc/text.h"
+#include "workers/capture/confinement.h"
 #include "workers/capture/paths.h"
 #include "workers/capture/tracer.h"
 
@@ -23,6 +24,11 @@ namespace {
 constexpr int exit_not_started = 127;
 constexpr rlim_t max_file_bytes = rlim_t{16} << 30;
 
+struct StartFailure {
+  std::array<char, 1024> setup{};  // a message
+  int execution = 0;               // an errno
+};
+
 // As written, since a program may find its files by the link that it was started through. That link
 // need not be in the program's view.
 std::string path_to_execute(wire::CapturePlan::Path::Reader executable) {
@@ -30,13 +36,6 @@ std::string path_to_execute(wire::CapturePlan::Path::Reader executable) {
   const bool leads_there = stat(executable.getWritten().cStr(), &status) == 0 &&
                            is_same_file(status, status_of(executable_descriptor));
   return leads_there ? executable.getWritten() : executable.getCanonical();
-}
-
-void set_limit(decltype(RLIMIT_CORE) resource, rlim_t soft, rlim_t hard) {
-  rlimit limit{};
-  checked(getrlimit(resource, &limit), "read a resource limit");
-  limit = {std::min(soft, limit.rlim_max), std::min(hard, limit.rlim_max)};
-  checked(setrlimit(resource, &limit), "set a resource limit");
 }
 
 // The same state in every run, whatever the broker and the worker have set for themselves.
@@ -134,35 +133,39 @@ Target::Target(Plan plan, const Pty& pty, std::vector<std::string> environment, 
   }
 
   channel_ = {};
-  std::string failure;
+  StartFailure failure;
   try {
     take_terminal(pty);
     enter_working_directory(plan);
     // A domain of its own, inside the tracer's, which puts the tracer out of its reach.
     restrict_paths(grants.rules(), tcp);
-    reset_process_state(plan);
     rules.install();
-    // If the tracer is gone, this reads nothing and the program never runs.
-    if (char go = 0; read(theirs.get(), &go, 1) != 1) _exit(exit_not_started);
-    execve(path_.c_str(), argument_pointers.data(), environment_pointers.data());
-    failure = execution_failure(path_, errno);
+    // Last, since the memory limit may be less than this copy of the worker already uses.
+    reset_process_state(plan);
   } catch (...) {
-    failure = current_error().message;
+    current_error().message.copy(failure.setup.data(), failure.setup.size() - 1);
   }
-  [[maybe_unused]] const ssize_t written = write(theirs.get(), failure.data(), failure.size());
+  // If the tracer is gone, this reads nothing and the program never runs.
+  if (char go = 0; read(theirs.get(), &go, 1) == 1 && failure.setup.front() == '\0') {
+    execve(path_.c_str(), argument_pointers.data(), environment_pointers.data());
+    failure.execution = errno;
+  }
+  [[maybe_unused]] const ssize_t written = write(theirs.get(), &failure, sizeof failure);
   _exit(exit_not_started);
 }
 
 void Target::release() {
-  // Fails if the target has already given up, which its end then shows.
+  // Fails if the target has been killed, which its end then shows.
   [[maybe_unused]] const ssize_t written = write(channel_.get(), "\n", 1);
 }
 
 void Target::throw_start_failure() const {
-  std::array<char, 4096> reason{};
-  const bool has_reason = read(channel_.get(), reason.data(), reason.size() - 1) > 0;
+  std::string reason = "The program was killed before it could start.";
+  if (StartFailure failure; read(channel_.get(), &failure, sizeof failure) == sizeof failure) {
+    reason = failure.execution != 0 ? execution_failure(path_, failure.execution) : failure.setup.data();
+  }
   throw capture_failure(
-      has_reason ? reason.data() : "The program was killed before it could start.",
+      std::move(reason),
       "Check the executable's mode, that its interpreter is in a system folder or an executable "
       "root, and that limits.memory_bytes lets it load.");
 }

@@ -23,6 +23,12 @@ pid_t event_subject(Tracee tracee) {
   return static_cast<pid_t>(message);
 }
 
+// After a thread has taken its leader's id, the kernel refuses every request until this is done.
+void acknowledge_stop(Tracee tracee) {
+  siginfo_t ignored{};
+  waitid(P_PID, static_cast<id_t>(tracee.id()), &ignored, WSTOPPED | WNOHANG);
+}
+
 bool is_still_traced(pid_t id) {
   siginfo_t ignored{};
   return waitid(P_PID, static_cast<id_t>(id), &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
@@ -75,6 +81,7 @@ void Tracer::handle_stop(Tracee tracee, int status) {
     case PTRACE_EVENT_VFORK:
     case PTRACE_EVENT_CLONE: handle_birth(tracee); break;
     case PTRACE_EVENT_EXEC:
+      acknowledge_stop(tracee);
       if (const auto check = std::exchange(on_first_execution, nullptr)) check(tracee);
       lineage_.executed(tracee, event_subject(tracee));
       break;

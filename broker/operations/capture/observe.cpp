@@ -41,8 +41,10 @@ Observed run_program(const Scenario& scenario, const Venue& venue, Supervisor& s
                                            {.timeout = timeout + time_beyond_the_run});
     dismiss(*worker, never);
     return {std::move(run), worker->layers(), started, std::max(started, Clock::now())};
-  } catch (const Failure&) {
+  } catch (const Failure& failure) {
     dismiss(*worker, never);
+    // With any other error, the worker has not vouched for its cleanup.
+    if (failure.error().code == ErrorCode::process_capture_failed) cancellation.check();
     throw;
   }
 }
