@@ -1,0 +1,188 @@
+"""Comparing captures, and keeping, showing and exporting them."""
+import hashlib
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from capture_site import PYTHON, on_each_tier, on_this_host  # noqa: F401
+
+STORED = Path(__file__).parents[1] / "stored/capture"
+DIMENSIONS = ("terminal", "interaction", "exit", "filesystem", "protocol", "process", "shim")
+SHIM = {"name": "tool", "routes": [{"arguments": [], "termination": {"type": "exit", "code": 0}}]}
+
+
+def differing(comparison):
+    return {name for name in DIMENSIONS if comparison[name] != "unchanged"}
+
+
+def digest(value):
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def stored():
+    return json.loads((STORED / "2.0.0.json").read_text())
+
+
+def resealed(evidence):
+    """With the id that its present content has."""
+    content = {key: value for key, value in evidence.items() if key != "evidence_id"}
+    return evidence | {"evidence_id": "ev_" + digest(content)}
+
+
+@pytest.fixture
+def busy_cores():
+    spinners = [subprocess.Popen(["timeout", "120", "sh", "-c", "while :; do :; done"]) for _ in range(2)]
+    yield
+    for spinner in spinners:
+        spinner.terminate()
+        spinner.wait()
+
+
+def rerun(site, times):
+    def capture():
+        (site.state / "out").unlink(missing_ok=True)
+        script = "echo $$ $HOME; seq 9 | sort -r | tr -d '\\n' > ../state/out; cat ../state/out; tool; exit 2"
+        return site.capture(script, filesystem_roots=[site.state], command_shims=[SHIM])
+
+    first = capture()
+    for _ in range(times):
+        comparison = site.compare(first, capture())
+        assert (comparison["status"], comparison["first_divergence"]) == ("unchanged", {"status": "none"})
+
+
+def test_100_reruns_are_unchanged_with_the_cores_busy(site, busy_cores):
+    rerun(site, 100)
+
+
+def test_reruns_are_unchanged(site):
+    rerun(site, 10)
+
+
+def test_where_reads_end_and_when_does_not_matter(site):
+    def capture(delay):
+        (site.work / "delay").write_text(delay)
+        source = ("import os, time\nfor byte in 'Zoë\\n'.encode():\n"
+                  " os.write(1, bytes([byte])); time.sleep(float(open('delay').read()))")
+        return site.capture(executable=PYTHON, arguments=["-ISc", source])
+
+    assert site.compare(capture("0"), capture("0.03"))["status"] == "unchanged"
+
+
+@pytest.mark.parametrize("left,right,dimension,shown", [
+    ("echo same; echo n=41", "echo same; echo n=42", "terminal", {"line": 2, "data": "n=42\r\n"}),
+    ("printf '\\376'", "printf '\\377'", "terminal", {}),
+    ("echo a > ../state/f", "echo b > ../state/f", "filesystem", {"checkpoint": "after_settlement"}),
+    ("exit 1", "exit 2", "exit", {"code": 2}),
+    ("/bin/true a; :", "/bin/true b; :", "process", {"arguments": ["/bin/true", "b"]}),
+    ("/bin/true a b; :", "/bin/true 'a b'; :", "process", {"arguments": ["/bin/true", "a b"]}),
+    ("/bin/true a; /bin/true b; :", "/bin/true b; /bin/true a; :", "process",
+     {"arguments": ["/bin/true", "b"]}),
+    ("(exit 1); :", "(exit 2); :", "process", {"event": "exit", "code": 2}),
+    (":", "exec 2>/dev/null; true < ../outside/key; :", "filesystem", {"operation": "open"})])
+def test_the_smallest_change_between_two_versions_is_found(site, left, right, dimension, shown):
+    captures = []
+    for name, script in (("v1", left), ("v2", right)):
+        (site.state / "f").unlink(missing_ok=True)
+        captures.append(site.capture(executable=site.program(name, script), filesystem_roots=[site.state]))
+    comparison = site.compare(*captures)
+    assert comparison["status"] == "changed" and differing(comparison) == {dimension}
+    divergence = comparison["first_divergence"]
+    assert divergence["dimension"] == dimension and shown.items() <= divergence["right"].items()
+
+
+def test_captures_of_different_scenarios_or_too_old_are_refused(any_site):
+    left, right = any_site.capture("true"), any_site.capture("true", terminal={"rows": 5})
+    ids = {"left_evidence_id": left["evidence_id"], "right_evidence_id": right["evidence_id"]}
+    refuse = any_site.client.error
+    assert refuse("compare_process_captures", **ids)["details"]["fields"] == ["terminal"]
+
+    ids["right_evidence_id"] = left["evidence_id"]
+    assert "max_capture_age_ms" in refuse("compare_process_captures", **ids, max_capture_age_ms=0)["message"]
+    assert any_site.compare(left, left, left=left["normalized_result"], right=left)["status"] == "unchanged"
+    swapped = refuse("compare_process_captures", **ids, left=right["normalized_result"])
+    assert swapped["code"] == "evidence_integrity_mismatch"
+
+
+def test_unknowns_are_recorded_on_approval(any_site):
+    left = any_site.capture("echo a", network_access="host", unknown_registry_approved=True)
+    any_site.compare(left, any_site.capture("echo b", network_access="host"), unknown_registry_approved=True)
+    active = json.dumps(any_site.client.read("rea://unknowns/active"))
+    assert active.count('"process-network"') == 1 and active.count('"process-comparison"') == 1
+
+
+def test_the_command_line_captures_compares_and_shows(any_site):
+    rea = any_site.rea
+    for name in ("one", "two"):
+        script = any_site.program(name,
+                                  f"printf '\\033]0;title\\a{name}\\n'; /bin/true \"$(printf '\\033[2J')\"")
+        any_site.save(f"{name}.json", rea.ok("capture-process", any_site.file(executable=script)))
+    comparison = rea.ok("compare-process-captures", "one.json", "two.json")
+    assert differing(comparison["normalized_result"]) == {"terminal"}
+
+    summary = rea.run("show-capture", "one.json", "--format", "text").stdout
+    assert summary.startswith("one exited with 0\n") and "/bin/true \\x1b[2J" in summary
+    difference = rea.run("compare-process-captures", "one.json", "two.json", "--format", "text").stdout
+    assert "First divergence, in terminal" in difference and "\x1b" not in summary + difference
+
+
+def test_a_scenario_file_may_come_from_any_editor(any_site):
+    path = any_site.file("exit 7")
+    text = path.read_text()
+    path.write_text(text, encoding="utf-16")
+    assert any_site.rea.ok("capture-process", path)["normalized_result"]["exit"]["code"] == 7
+    path.write_text(text[:-1] + ",\n}")
+    assert "line 2" in any_site.rea.error("capture-process", path)["message"]
+
+
+def test_a_stored_capture_opens_and_exports_as_an_asciicast(rea):
+    path = STORED / "2.0.0.json"
+    assert rea.ok("compare-process-captures", path, path)["normalized_result"]["status"] == "unchanged"
+    cast = rea.run("show-capture", path, "--format", "asciicast").stdout
+    header, *events = map(json.loads, cast.splitlines())
+    assert (header["version"], header["width"], header["height"]) == (2, 30, 4)
+    assert "".join(data for _, code, data in events if code == "o") == "name? Zoë\r\nhello Zoë\r\n"
+    assert [data for _, code, data in events if code != "o"] == ["40x4", "Zoë\r"]
+    assert [time for time, _, _ in events] == sorted(time for time, _, _ in events)
+
+
+def test_sampled_captures_compare_with_their_times(rea, tmp_path):
+    """As REA 1.4 wrote them: the lineage is never known, and lists are compared whole."""
+    sampled = stored()
+    record = sampled["normalized_result"]
+    record["manifest"]["pty_backend"] = "node-pty"
+    record["residual_unknowns"] = [{"scope": "process", "reason": "sampled"}]
+    for key in ("sandbox", "attempts", "output_sha256"):
+        del record[key]
+    (tmp_path / "a.json").write_text(json.dumps(resealed(sampled)))
+    record["settlement"]["elapsed_ms"] += 1
+    (tmp_path / "b.json").write_text(json.dumps(resealed(sampled)))
+
+    same = rea.ok("compare-process-captures", "a.json", "a.json")["normalized_result"]
+    assert (same["status"], differing(same)) == ("unknown", {"process"})
+    assert same["first_divergence"]["status"] == "unknown"
+    slower = rea.ok("compare-process-captures", "a.json", "b.json")["normalized_result"]
+    assert (slower["status"], slower["first_divergence"]["dimension"]) == ("changed", "exit")
+
+
+@pytest.mark.parametrize("path,value,fault", [
+    (["manifest", "scenario", "settle_ms"], 1, "full_scenario_sha256"),
+    (["normalization", "pids"], False, "normalization_sha256"),
+    (["frames", 0, "sequence"], 1, "numbered"), (["frames", 0, "at_ms"], 10 ** 9, "time order"),
+    (["exit", "reason"], "timeout", "no exit code"),
+    (["settlement", "cleanup_outcome"], "cleaned", "quiesced"),
+    (["filesystem_checkpoints", 0, "truncated"], True, "truncated"),
+    (["filesystem_checkpoints", 0, "name"], "x", "before"),
+    (["shim_events", 0, "route_index"], 5, "route"), (["process_samples", 1, "parent_pid"], 9, "precedes"),
+    (["process_samples"], [], "lacks"), (["schema_version"], 3, "must be 4")])
+def test_an_altered_capture_is_refused_even_with_a_fitting_id(rea, tmp_path, path, value, fault):
+    evidence = stored()
+    place = evidence["normalized_result"]
+    for key in path[:-1]:
+        place = place[key]
+    place[path[-1]] = value
+    (tmp_path / "altered.json").write_text(json.dumps(resealed(evidence)))
+    error = rea.error("show-capture", "altered.json")
+    assert error["code"] == "evidence_integrity_mismatch" and fault in error["message"]
