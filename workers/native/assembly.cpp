@@ -18,6 +18,13 @@ std::string inert(std::string_view text) {
   return safe;
 }
 
+// `adrp x0, page; add x0, x0, offset`. A linker may turn it into `nop; adr` or leave it, by where
+// the target happens to lie, so both are written in the short form.
+bool is_address_pair(const Step& first, const Step& second) {
+  return first.effect == Effect::anchor && first.end() == second.address && second.effect == Effect::sum &&
+         second.use.is_in_operand && second.base == first.data && second.data == first.data;
+}
+
 }  // namespace
 
 AssemblyWriter::AssemblyWriter(const Program& program, const Function& function, Purpose purpose,
@@ -144,9 +151,17 @@ std::string AssemblyWriter::note(const Step& step) const {
 
 std::vector<std::string> AssemblyWriter::lines() {
   std::vector<std::string> all;
+  const Step* previous = nullptr;
   for (const Step& step : body_.steps) {
-    if (const auto here = label(step.address)) all.push_back(*here + ":");
-    if (!step.is_padding) all.push_back(text(step));
+    const auto here = label(step.address);
+    if (here) all.push_back(*here + ":");
+    if (!here && previous != nullptr && program_.image().machine == Machine::arm64 &&
+        is_address_pair(*previous, step)) {
+      all.back() = fmt::format("adr x{}, {}", step.data, operand(step, step.use));
+    } else if (!step.is_padding) {
+      all.push_back(text(step));
+    }
+    previous = &step;
   }
   return all;
 }

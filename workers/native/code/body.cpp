@@ -62,6 +62,16 @@ std::vector<analysis::Block> Body::blocks() const {
   return found;
 }
 
+bool Body::never_returns() const {
+  const auto may_leave = [&](const Step& step) {
+    return step.flow == Flow::exit || step.flow == Flow::indirect_jump ||
+           (is_direct_jump(step) && !contains(step.use.target));
+  };
+  // A breakpoint alone proves nothing: a debugger goes on from it.
+  return !is_irregular && !steps.empty() && !(steps.back().flow == Flow::trap && steps.size() == 1) &&
+         std::none_of(steps.begin(), steps.end(), may_leave);
+}
+
 std::optional<Address> Body::forwarding_slot() const {
   constexpr std::size_t longest_stub = 6;
   if (steps.empty() || steps.size() > longest_stub || steps.back().flow != Flow::indirect_jump)

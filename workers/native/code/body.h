@@ -47,6 +47,7 @@ struct Body {
   // Where branches and tables lead within it, ascending.
   [[nodiscard]] std::vector<Address> labels() const;
   [[nodiscard]] std::vector<analysis::Block> blocks() const;
+  [[nodiscard]] bool never_returns() const;
   // The slot through which it jumps, if that is all that it does.
   [[nodiscard]] std::optional<Address> forwarding_slot() const;
 };

@@ -20,12 +20,21 @@ bool never_returns(std::string_view import) {
   return std::find(names.begin(), names.end(), import) != names.end();
 }
 
+struct Jump {
+  Address target;
+  Address from;  // the start of the function that it leaves
+
+  auto operator<=>(const Jump&) const = default;
+};
+
 // What one thread has found.
 struct Findings {
   std::vector<Edge> edges;
-  std::vector<Address> entered;  // called or jumped to: certainly code
-  std::vector<Address> taken;    // its address is taken: a function, or data kept among code
-  std::vector<Address> read;     // among code, yet certainly data
+  std::vector<Address> called;
+  std::vector<Jump> jumps;  // a tail call, or a way between the hot and cold parts of a function
+  std::vector<Address> dead_ends;
+  std::vector<Address> taken;  // its address is taken: a function, or data kept among code
+  std::vector<Address> read;   // among code, yet certainly data
   std::vector<Function> guessed;
 };
 
@@ -38,19 +47,48 @@ class Discovery {
     for (const Pointer& pointer : image_.pointers) note_pointer(pointer);
     find_stubs();
     add_hints();
-    if (image_.machine != Machine::other) {
-      scan_until_settled();
-      while (add_taken_addresses()) scan_until_settled();
-      if (image_.has_section_table) {
-        fill_gaps();
-        scan_until_settled();
-      }
-    }
+    if (image_.machine != Machine::other) find_undeclared();
     return finish();
   }
 
  private:
   [[nodiscard]] Surroundings surroundings() const { return {.dead_ends = map_.dead_ends}; }
+
+  // From the strongest sign of a function to the weakest, since the weaker ones also mark the
+  // cases of a switch and other places inside a function that has not been found yet.
+  void find_undeclared() {
+    constexpr int most_rounds = 16;
+    scan_until_settled();
+    for (int round = 0; round < most_rounds; ++round) {
+      const std::size_t known = functions_.size();
+      const bool has_learned = learn_dead_ends();
+      note_data();
+      for (const auto find :
+           {&Discovery::fill_gaps, &Discovery::add_taken_addresses, &Discovery::add_jump_targets}) {
+        (this->*find)();
+        scan_until_settled();
+      }
+      if (!has_learned && functions_.size() == known) return;
+    }
+  }
+
+  // A function of unknown extent may have run on after a call that is now known not to return.
+  bool learn_dead_ends() {
+    const std::size_t known = map_.dead_ends.size();
+    for (const Address start : gather(&Findings::dead_ends)) map_.dead_ends.push_back(start);
+    sort_distinct(map_.dead_ends);
+    if (map_.dead_ends.size() == known) return false;
+    for (auto& [start, function] : functions_) {
+      if (!function.is_declared) unscanned_.push_back(&function);
+    }
+    scan_until_settled();
+    return true;
+  }
+
+  void note_data() {
+    for (const Address address : gather(&Findings::read)) data_.push_back(address);
+    sort_distinct(data_);
+  }
 
   template <class Element>
   std::vector<Element> gather(std::vector<Element> Findings::* list) {
@@ -172,9 +210,9 @@ class Discovery {
       batch.erase(std::unique(batch.begin(), batch.end()), batch.end());
       crew_.share(batch.size(), [&](std::size_t index, std::size_t member) { scan(*batch[index], member); });
 
-      std::vector<Address> entered = gather(&Findings::entered);
-      sort_distinct(entered);
-      for (const Address entry : entered) {
+      std::vector<Address> called = gather(&Findings::called);
+      sort_distinct(called);
+      for (const Address entry : called) {
         const Address start = image_.code_address(entry);
         const Function* holder = function_holding(start);
         if ((holder == nullptr || !holder->is_declared) && may_start_function(start))
@@ -192,6 +230,9 @@ class Discovery {
     const bool is_bare = body.steps.size() <= (image_.machine == Machine::arm64 ? 4U : 1U);
     if (pointer != nullptr && pointer->is_import() && is_bare && !function.is_declared) function.slot = *slot;
     record(body, findings_[member]);
+    // On 32-bit Arm a conditional return looks like any other instruction.
+    if (image_.machine != Machine::arm && body.never_returns())
+      findings_[member].dead_ends.push_back(body.start);
     bytes_scanned_ += body.end - body.start;
   }
 
@@ -202,7 +243,11 @@ class Discovery {
         const bool is_local =
             step.flow == Flow::call ? step.use.target == step.end() : body.contains(step.use.target);
         if (is_local) continue;
-        if (!functions_.contains(step.use.target)) found.entered.push_back(step.value);
+        if (step.flow != Flow::call) {
+          found.jumps.push_back({step.value, body.start});
+        } else if (!functions_.contains(step.use.target)) {
+          found.called.push_back(step.value);
+        }
       }
       add_edges(image_, step, found.edges);
       for (const Use& use : {step.use, step.immediate_use}) {
@@ -213,7 +258,9 @@ class Discovery {
     }
     for (const JumpTable& table : body.tables) {
       for (const Address target : table.targets) {
-        if (!body.contains(target)) found.edges.push_back({target, table.jump, ReferenceKind::jump});
+        if (body.contains(target)) continue;
+        found.edges.push_back({target, table.jump, ReferenceKind::jump});
+        found.jumps.push_back({target, body.start});
       }
     }
   }
@@ -232,10 +279,25 @@ class Discovery {
     return body.end;
   }
 
-  bool add_taken_addresses() {
-    const std::vector<Address> read = gather(&Findings::read);
-    data_.insert(data_.end(), read.begin(), read.end());
-    if (!read.empty()) sort_distinct(data_);
+  void add_jump_targets() {
+    constexpr Address function_alignment = 16;
+    std::vector<Jump> jumps = gather(&Findings::jumps);
+    sort_distinct(jumps);
+    const auto jumps_to = [&](const Function& source, Address target) {
+      return std::binary_search(jumps.begin(), jumps.end(), Jump{target, source.start});
+    };
+    for (const auto& [entry, from] : jumps) {
+      const Address start = image_.code_address(entry);
+      const Function* holder = function_holding(start);
+      // Within another function, a jump marks a start only if it is aligned like one, and is not
+      // a cold part's way back into the function that jumped to it.
+      const bool is_start = holder == nullptr || (!holder->is_declared && start % function_alignment == 0 &&
+                                                  holder->start != from && !jumps_to(*holder, from));
+      if (is_start && may_start_function(start)) add_function(function_at(entry));
+    }
+  }
+
+  void add_taken_addresses() {
     std::vector<Address> taken = gather(&Findings::taken);
     sort_distinct(taken);
     Address covered_to = 0;  // the labels of a function just found are not more functions
@@ -248,11 +310,11 @@ class Discovery {
         covered_to = *end;
       }
     }
-    return !unscanned_.empty();
   }
 
   // Functions that nothing refers to, or only through means that were not understood.
   void fill_gaps() {
+    if (!image_.has_section_table) return;  // or headers and constants would be read as code
     std::vector<std::pair<Address, Address>> gaps;
     for (const Section& section : image_.sections) {
       if (section.role != Section::Role::code || !section.is_loaded) continue;

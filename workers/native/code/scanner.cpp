@@ -47,7 +47,33 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
     std::sort(body_.steps.begin(), body_.steps.end(), by_address);
   std::erase_if(body_.tables, [](const JumpTable& table) { return table.targets.empty(); });
   body_.end = extent.start + marks_.size();
+  if (const auto end = extent.is_declared ? std::nullopt : end_before_tail_call())
+    return scan({extent.start, *end, false, extent.is_thumb}, surroundings);
   return body_;
+}
+
+// A plain jump over code that nothing here reaches has left the function.
+std::optional<Address> Scanner::end_before_tail_call() {
+  Address reach = 0;
+  for (const JumpTable& table : body_.tables) {
+    for (const Address target : table.targets) reach = std::max(reach, is_inside(target) ? target : 0);
+  }
+  for (std::size_t index = 0; index + 1 < body_.steps.size(); ++index) {
+    const Step& step = body_.steps[index];
+    if (step.flow == Flow::branch && is_inside(step.use.target)) reach = std::max(reach, step.use.target);
+    const Address next = body_.steps[index + 1].address;
+    if (reach >= next || step.end() >= next) continue;
+    const Address unreached = skip_padding(step.end(), next, extent_.is_thumb);
+    if (unreached == next || mark_at(unreached) != Mark::unseen) continue;
+    const auto comes_back = [&](const Step& later) {
+      return later.flow == Flow::branch && later.use.target > body_.start && later.use.target < next;
+    };
+    if (std::none_of(body_.steps.begin() + static_cast<std::ptrdiff_t>(index) + 1, body_.steps.end(),
+                     comes_back))
+      return step.end();
+    return std::nullopt;
+  }
+  return std::nullopt;
 }
 
 Scanner::Mark Scanner::mark_at(Address address) const {
@@ -212,7 +238,8 @@ Address Scanner::skip_padding(Address start, Address limit, bool is_thumb) {
   while (address < limit) {
     const std::string_view bytes = image_.bytes_from(address).substr(0, limit - address);
     const std::uint64_t first = read_number(bytes, 0, unit).value_or(0);
-    if (first == 0 || (is_x86 && first == 0xcc)) {
+    // Linkers fill with zeros, or with a trap.
+    if (first == 0 || first == (is_x86 ? 0xcc : 0xd4d4d4d4)) {
       address += unit;
       continue;
     }

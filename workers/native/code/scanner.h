@@ -61,6 +61,7 @@ class Scanner {
   void open_table(const Step& jump, Value layout);
   bool read_table_entry(const OpenTable& open);
   void sweep_unreached();
+  std::optional<Address> end_before_tail_call();
 
   const Image& image_;
   ValueFlow flow_;
