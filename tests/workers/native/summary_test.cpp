@@ -1,0 +1,114 @@
+#include "workers/native/summary.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdio>
+#include <map>
+
+#include "ipc/fd.h"
+
+namespace rea::native {
+namespace {
+
+// MOVED puts pages of code, strings and data, and new imports, ahead of everything else.
+constexpr std::string_view source = R"(
+  int puts(const char*), atoi(const char*), getchar(void), rand(void);
+  #ifdef MOVED
+  __asm__(".text; .fill 1300, 4, 0; .section .rodata; .fill 5004, 1, 1; .data; .fill 5000, 1, 1; .text");
+  int early(void) { return puts("an early string") + getchar() + rand(); }
+  #endif
+  static volatile int counter;
+  __attribute__((noinline)) static int helper(int x) { return counter += x; }
+  int calls(int x) { return IMPORT("text") + helper(x); }
+  int greets(void) { return puts(TEXT) + 1; }
+  int limits(int x) { return x < LIMIT; }
+  double scales(double x) { return x * FACTOR; }
+  int switches(int x) {
+    switch (x) {
+      case 0: return helper(3) + 1; case 1: return puts("a") * 3; case 2: return helper(5) - 7;
+      case FIRST: return helper(9) * 5; case SECOND: return puts("b") ^ 9; case 5: return counter / 7;
+    }
+    return 0;
+  })";
+
+class Build {
+ public:
+  Build(std::string_view triple, std::string_view flags) {
+    const Fd input = make_memory_file("source");
+    write_all(input.get(), source);
+    const std::string command = fmt::format(
+        "clang --target={} -w -O2 -fPIC -shared -nostdlib -fno-builtin -fuse-ld=lld "
+        "-Wl,--build-id=0x01020304 "
+        "-DIMPORT=atoi -DTEXT='\"hello\"' -DLIMIT=100 -DFACTOR=1.2345 -DFIRST=3 -DSECOND=4 {} "
+        "-xc /proc/{}/fd/{} -o -",
+        triple, flags, getpid(), input.get());
+    FILE* output = popen(command.c_str(), "re");
+    bytes_ = read_all(fileno(output), 1 << 24).value();
+    EXPECT_EQ(pclose(output), 0) << command;
+
+    Program program(bytes_);
+    std::atomic<std::uint64_t> scanned = 0;
+    program.analyze(scanned);
+    outline = outline_of(program);
+    for (auto& function : summarize_functions(program, program.code().functions))
+      functions[function.name] = function;
+  }
+
+  // The names of its functions whose hash is not the one in `other`.
+  [[nodiscard]] std::vector<std::string> changed_in(const Build& other) const {
+    std::vector<std::string> names;
+    for (const auto& [name, function] : functions) {
+      if (function.hash != other.functions.at(name).hash) names.push_back(name);
+    }
+    return names;
+  }
+
+  analysis::BinarySummary outline;
+  std::map<std::string, analysis::FunctionSummary> functions;
+
+ private:
+  std::string bytes_;
+};
+
+using testing::ElementsAre;
+
+class Summary : public testing::TestWithParam<const char*> {};
+
+TEST_P(Summary, CodeThatMovedKeepsItsHash) {
+  const Build old_build(GetParam(), "");
+  const Build moved(GetParam(), "-DMOVED");
+  ASSERT_EQ(old_build.functions.size(), 6U);
+  EXPECT_NE(old_build.functions.at("switches").address, moved.functions.at("switches").address);
+  EXPECT_THAT(old_build.changed_in(moved), ElementsAre());
+
+  const analysis::FunctionSummary& calls = moved.functions.at("calls");
+  EXPECT_THAT(calls.imports, ElementsAre("atoi"));
+  EXPECT_THAT(calls.strings, ElementsAre("text"));
+  EXPECT_THAT(calls.callees, ElementsAre(moved.functions.at("helper").address));
+}
+
+TEST_P(Summary, AnImportAStringAConstantOrATableChangesIt) {
+  const Build edited(GetParam(),
+                     "-DIMPORT=puts -DTEXT='\"hellp\"' -DLIMIT=101 -DFACTOR=1.2346 -DFIRST=4 -DSECOND=3");
+  EXPECT_THAT(Build(GetParam(), "").changed_in(edited),
+              ElementsAre("calls", "greets", "limits", "scales", "switches"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Machines, Summary,
+                         testing::Values("x86_64-linux-gnu", "aarch64-linux-gnu", "i686-linux-gnu"));
+
+TEST(Outline, OnlyNoiseIsLeftOutOfTheDigest) {
+  const Build first("x86_64-linux-gnu", "");
+  const Build rebuilt("x86_64-linux-gnu", "-Wl,--build-id=0x0a0b0c0d");
+  EXPECT_EQ(rebuilt.outline.build_id, "0a0b0c0d");
+  EXPECT_EQ(first.outline.digest_without_noise, rebuilt.outline.digest_without_noise);
+  EXPECT_NE(first.outline.digest_without_noise,
+            Build("x86_64-linux-gnu", "-DLIMIT=101").outline.digest_without_noise);
+  EXPECT_THAT(Build("x86_64-linux-gnu", "-Wl,-z,now").outline.hardening,
+              ElementsAre("bind_now", "nx", "pie", "relro"));
+}
+
+}  // namespace
+}  // namespace rea::native
