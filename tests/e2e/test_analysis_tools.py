@@ -124,8 +124,8 @@ def test_annotations_outlast_the_worker(opened):
     assert answer(opened, "set_address_name", address=entry, name="gate")
     assert answer(opened, "set_addresses_names", names={"add": "sum", "dispatch": "gate"}) == {
         "add": True, "dispatch": False}
-    assert "No single thing" in opened.error("set_addresses_names",
-                                             names={"main": "m", "typo": "t"})["message"]
+    assert "no one symbol" in opened.error("set_addresses_names",
+                                            names={"main": "m", "typo": "t"})["message"]
     assert answer(opened, "set_comment", address="gate", comment="the check")
     assert answer(opened, "set_inline_comment", address="gate", comment="here")
     assert answer(opened, "set_bookmark", address="gate")

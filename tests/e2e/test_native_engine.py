@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import struct
 
 import pytest
 
@@ -157,6 +158,19 @@ def test_slices_of_a_universal_binary_are_documents(mcp, tmp_path):
     assert "adrp" in record["normalized_result"] or "adr " in record["normalized_result"]
     assert record["subject"]["architecture"] == "arm64"
     assert "fat/x86_64" in mcp.error("list_strings", document="ppc")["remediation"]["action"]
+
+
+def test_stubs_that_begin_with_a_nop_as_apples_linker_writes_them(mcp, tmp_path):
+    library = link_macho(tmp_path / "sample", "arm64")
+    image = bytearray(library.read_bytes())  # a library's code lies at its file offset
+    for item in all_items(mcp, "list_imports", target=str(library)):
+        if item["stub"]:
+            stub, slot = int(item["stub"], 16), int(item["slot"], 16)
+            nop, load_literal = 0xD503201F, 0x58000010 | (slot - stub - 4) // 4 << 5
+            struct.pack_into("<II", image, stub, nop, load_literal)
+    (tmp_path / "relaxed").write_bytes(image)
+    dossier = answer(mcp, "analyze_function", target=str(tmp_path / "relaxed"), procedure="check_licence")
+    assert names_of(dossier["callees"]) == {"puts", "atoi"}
 
 
 def test_objective_c_and_swift_names(mcp, tmp_path):

@@ -18,6 +18,10 @@ std::string_view bare(std::string_view name) {
   return name.substr(0, name.find_first_of("(@", 1));
 }
 
+bool is_indirect(std::string_view name) {
+  return name.ends_with("@got") || name.ends_with("@plt") || name.ends_with("@iat");
+}
+
 std::size_t edit_distance(std::string_view left, std::string_view right) {
   std::vector<std::size_t> row(right.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -139,10 +143,10 @@ analysis::NameLookup Names::find(std::string_view name) const {
     const bool matches = bare(each.text) == name || each.linked.substr(0, each.linked.find('@')) == name;
     if (!matches || (best != nullptr && best->address == each.address)) continue;
     // The thing itself comes before its stub or slot; two overloads cannot be told apart.
-    const bool is_indirect = each.text.find('@') != std::string_view::npos;
-    if (best == nullptr || (!is_indirect && best->text.find('@') != std::string_view::npos)) {
+
+    if (best == nullptr || (!is_indirect(each.text) && is_indirect(best->text))) {
       best = &each;
-    } else if (!is_indirect && each.text != best->text) {
+    } else if (!is_indirect(each.text) && each.text != best->text) {
       is_ambiguous = true;
     }
   }
@@ -164,12 +168,16 @@ std::vector<std::string> Names::near_matches(std::string_view name) const {
       if (wanted.size() < 3 || candidate.find(wanted) == std::string::npos) continue;
       distance = tolerance + 1;
     }
-    if (text.ends_with("@got") || text.ends_with("@plt")) distance += tolerance + 2;
+
     best.emplace(distance, text.size(), text);
     if (best.size() > most) best.erase(std::prev(best.end()));
   }
   std::vector<std::string> matches;
-  for (const auto& match : best) matches.emplace_back(std::get<2>(match));
+  for (const auto& [distance, size, text] : best) {
+    // A slot or stub is found by the name of what it stands for.
+    const std::string_view stem = text.substr(0, text.size() - (is_indirect(text) ? 4 : 0));
+    if (std::find(matches.begin(), matches.end(), stem) == matches.end()) matches.emplace_back(stem);
+  }
   return matches;
 }
 

@@ -61,7 +61,7 @@ Address Study::resolve(std::string_view text) const {
   NameLookup found = find_name(text);
   if (found.address || number) return found.address ? *found.address : *number;
   for (std::string& match : found.near_matches) match = to_valid_utf8(match);
-  throw refusal(fmt::format("No single thing in {} is named {}.", quote(document().name), quote(text)),
+  throw refusal(fmt::format("There is no one symbol in {} named {}.", quote(document().name), quote(text)),
                 found.near_matches.empty()
                     ? "Find the name with search_procedures or list_imports, or give an address."
                     : fmt::format("Did you mean {}?", quoted_list(found.near_matches)))

@@ -122,7 +122,9 @@ class Discovery {
     for (const Section& section : image_.sections) {
       if (section.role != Section::Role::stubs || !section.is_loaded) continue;
       const Address end = section.address + section.bytes.size();
-      for (Address start = section.address; (start = scanner.skip_padding(start, end, false)) < end;) {
+      for (Address start = section.address; start < end;) {
+        // Apple's linker puts nothing between stubs, and may begin each with a nop.
+        if (image_.format != Format::macho) start = scanner.skip_padding(start, end, false);
         Function stub{{.start = start, .limit = std::min(start + longest_stub, end), .is_declared = false}};
         const Body& body = scanner.scan(stub, {});
         // Only up to its first jump: a lazy entry goes on to the code that binds it.
