@@ -155,7 +155,9 @@ def test_many_screens_are_thinned_without_truncating(any_site):
 def test_output_that_upsets_the_emulator_costs_only_the_screens(any_site):
     noise = any_site.work / "noise"
     noise.write_bytes(b"\x1b[999;999r\x1b[".join(hashlib.sha256(bytes([n])).digest() for n in range(255)))
-    record = any_site.run("cat noise; echo; echo end")
+    # A wide character on a screen of one column crashes libvterm 0.1.
+    record = any_site.run("echo 日本語; cat noise; echo; echo end", terminal={"columns": 1, "rows": 1})
+    assert record["rendered_frames"] or "emulator" in record["limitations"][-1]
     assert output_of(record).endswith("end\n") and not record["truncated"]
 
 

@@ -29,6 +29,7 @@ SyscallPolicy tracer_syscalls(bool changes_metadata) {
     policy.allow_if(SYS_ptrace, {{.index = 0, .value = request}});
   }
   policy.allow({SYS_waitid, SYS_process_vm_readv, SYS_getpgid, SYS_getsid});
+  policy.allow_if(SYS_tgkill, {{.index = 2, .value = 0}});
 
   // Ending them, and its helpers.
   policy.allow({SYS_kill, SYS_pidfd_send_signal, SYS_shutdown});

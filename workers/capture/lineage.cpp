@@ -78,6 +78,13 @@ void Lineage::add(Tracee tracee) {
   threads_[tracee.id()] = sibling;
 }
 
+void Lineage::add(Tracee tracee, Tracee creator) {
+  // The kind of ptrace event does not tell a process from a thread. A probe with no signal does.
+  const bool leads_process = tgkill(tracee.id(), tracee.id(), 0) == 0;
+  if (leads_process) return add_process(tracee.id(), creator.id());
+  add(tracee);
+}
+
 void Lineage::executed(Tracee tracee, pid_t former_thread) {
   // A thread that executes a program takes over its leader's id.
   if (former_thread != tracee.id()) threads_.erase(former_thread);

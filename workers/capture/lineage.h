@@ -50,8 +50,9 @@ class Lineage {
   // Whether a signal to `target`, a pid or a negated group, stays within the program.
   [[nodiscard]] bool owns(pid_t target) const;
 
-  // A new thread or process. The kind of ptrace event does not tell which, so /proc does.
+  // A new thread or process. Without its creator, /proc has to be asked, which is slower.
   void add(Tracee tracee);
+  void add(Tracee tracee, Tracee creator);
   void executed(Tracee tracee, pid_t former_thread);
   // Must come before the end is collected.
   void ended(pid_t thread, int exit_code, int signal);

@@ -105,7 +105,7 @@ void Tracer::handle_stop(Tracee tracee, int status) {
 void Tracer::handle_birth(Tracee parent) {
   // The child may have lived its whole life since this stop began.
   const pid_t child = event_subject(parent);
-  if (child > 0 && !lineage_.knows(child) && is_still_traced(child)) lineage_.add(Tracee(child));
+  if (child > 0 && !lineage_.knows(child) && is_still_traced(child)) lineage_.add(Tracee(child), parent);
 }
 
 }  // namespace rea::capture

@@ -73,6 +73,13 @@ struct Recording {
     add_frames(frames.size());
   }
 
+  // Some escape sequences keep libvterm busy for ever.
+  [[nodiscard]] std::chrono::milliseconds time_to_render() const {
+    constexpr std::size_t slowest_bytes_per_ms = 50;
+    return 10s + std::chrono::milliseconds(frames.totalSize().wordCount * sizeof(capnp::word) /
+                                           slowest_bytes_per_ms);
+  }
+
   void write(capnp::List<wire::TerminalRecording::Step>::Builder list) const {
     for (unsigned index = 0; const auto& [at, frame, resize] : steps) {
       auto out = list[index++];
@@ -120,7 +127,8 @@ void render(const Scenario& scenario, Observed& observed, Supervisor& supervisor
   };
   const auto worker = supervisor.launch({.kind = "terminal"}, cancellation);
   try {
-    observed.screens.emplace(worker->call<wire::Terminal>(cancellation, prepare, {.timeout = 30s}));
+    observed.screens.emplace(
+        worker->call<wire::Terminal>(cancellation, prepare, {.timeout = recording.time_to_render()}));
   } catch (const Failure& failure) {
     // Output that crashes or stalls the emulator must not cost the rest of the capture.
     if (failure.error().code == ErrorCode::cancelled) throw;
