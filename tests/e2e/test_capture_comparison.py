@@ -186,3 +186,22 @@ def test_an_altered_capture_is_refused_even_with_a_fitting_id(rea, tmp_path, pat
     (tmp_path / "altered.json").write_text(json.dumps(resealed(evidence)))
     error = rea.error("show-capture", "altered.json")
     assert error["code"] == "evidence_integrity_mismatch" and fault in error["message"]
+
+
+def test_an_imported_bundle_has_its_captures_validated(rea, tmp_path):
+    def bundle(record):
+        def of(*keys):
+            return [{key: record[key] for key in ("evidence_id", *keys)}]
+
+        return json.dumps({"bundle_version": 2, "artifacts": [], "unknowns": [], "records": [record],
+                           "providers": [record["provider"]], "environments": [record["environment"]],
+                           "scenarios": of("operation", "authority"), "captures": of("predicate_type")})
+
+    client = rea.mcp(REA_EVIDENCE_ROOTS_JSON=[tmp_path])
+    evidence = stored()
+    (tmp_path / "sound.json").write_text(bundle(evidence))
+    evidence["normalized_result"]["frames"][0]["sequence"] = 1
+    (tmp_path / "altered.json").write_text(bundle(resealed(evidence)))
+
+    client.ok("import_evidence_bundle", path=tmp_path / "sound.json")
+    assert "numbered" in client.error("import_evidence_bundle", path=tmp_path / "altered.json")["message"]
