@@ -130,6 +130,7 @@ std::string read_id(const JsonView& id, std::string_view prefix) {
 std::vector<std::string> read_evidence_ids(const JsonView& list) {
   std::vector<std::string> ids;
   for (const JsonView& id : list.elements()) ids.push_back(read_id(id, "ev_"));
+  if (ids.size() > max_cited_ids) list.must_be("at most 100 ids");
   return ids;
 }
 
