@@ -37,7 +37,7 @@ CallGraph graph_of(const std::vector<FunctionDossier>& functions) {
     const Evidence& page = *function.pages.front();
     const Evidence& first = *functions.front().pages.front();
     if (function.subject != functions.front().subject || page.provider != first.provider ||
-        JsonView(page.parameters)["document"].text() != JsonView(first.parameters)["document"].text()) {
+        function.architecture != functions.front().architecture) {
       throw unusable(page, fmt::format("is about another program, or from another engine, than {}", first.id),
                      "Pass dossiers of one program only.");
     }

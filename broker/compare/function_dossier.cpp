@@ -154,7 +154,10 @@ void merge_pseudocode(FunctionDossier& dossier) {
 void read_parts(FunctionDossier& dossier) {
   const Evidence& first = *dossier.pages.front();
   const JsonView result = first.normalized_result;
-  if (first.subject) dossier.subject = first.subject->sha256;
+  if (first.subject) {
+    dossier.subject = first.subject->sha256;
+    dossier.architecture = first.subject->architecture;
+  }
   dossier.procedure = result.at("procedure");
   check_procedure(dossier.procedure);
   for (const JsonView& local : dossier.procedure.at("locals").elements())

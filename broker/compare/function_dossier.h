@@ -20,6 +20,7 @@ struct FunctionDossier {
 
   std::vector<EvidencePtr> pages;
   Digest subject;
+  std::optional<std::string> architecture;  // tells the slices of one file apart
   JsonView procedure;
   std::string name;
   std::uint64_t address = 0;
