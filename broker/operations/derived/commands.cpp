@@ -79,6 +79,21 @@ std::vector<std::vector<std::string>> functions_among(const std::vector<Evidence
   return functions;
 }
 
+// A session may have analyzed a function several times. The analysis with the most callees serves.
+std::vector<std::vector<std::string>> one_analysis_of_each(const Ledger& ledger) {
+  std::map<std::pair<Digest, std::uint64_t>, FunctionDossier> fullest;
+  for (const std::vector<std::string>& ids : functions_among(ledger.records())) {
+    const FunctionDossier dossier =
+        read_dossier(ledger.resolve_all(JsonWriter().value(ids).finish(), "files"));
+    FunctionDossier& kept = fullest.try_emplace({dossier.subject, dossier.address}, dossier).first->second;
+    if (dossier.callees.items.size() > kept.callees.items.size()) kept = dossier;
+  }
+  std::vector<std::vector<std::string>> functions;
+  functions.reserve(fullest.size());
+  for (const auto& [place, dossier] : fullest) functions.push_back(ids_of(dossier.pages));
+  return functions;
+}
+
 Outcome compare_functions_in_files(Call& call) {
   const Arguments& given = call.arguments();
   const std::vector<Bundle> bundles = load_files(call);
@@ -106,7 +121,7 @@ Outcome call_path_in_files(Call& call) {
     return Json{{parse_hex_address(text) ? "address" : "name", text}};
   };
   Json functions = call.arguments().texts("functions");
-  if (functions.empty()) functions = functions_among(call.session().ledger().records());
+  if (functions.empty()) functions = one_analysis_of_each(call.session().ledger());
   if (functions.empty()) {
     throw Failure(ErrorCode::invalid_request, "The files hold no function dossier.",
                   "Add what `rea function` printed, or a bundle with analyze_function records.");
