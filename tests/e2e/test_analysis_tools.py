@@ -91,6 +91,8 @@ def test_segments_lists_and_paging(opened):
     assert cut["instruction_scan"] == {"scanned": 4, "truncated": True}
     assert (cut["outgoing_references"]["total"], cut["assembly"]["next_offset"]) == (None, 4)
     assert cut["basic_blocks"]["next_offset"] == 2
+    edges = answer(opened, "procedure_references", procedure="dispatch", max_instructions=12, limit=1)
+    assert edges["instruction_scan_truncated"] and edges["references"]["next_offset"] is None
 
 
 def test_search(opened):
@@ -124,8 +126,7 @@ def test_annotations_outlast_the_worker(opened):
     assert answer(opened, "set_address_name", address=entry, name="gate")
     assert answer(opened, "set_addresses_names", names={"add": "sum", "dispatch": "gate"}) == {
         "add": True, "dispatch": False}
-    assert "no one symbol" in opened.error("set_addresses_names",
-                                            names={"main": "m", "typo": "t"})["message"]
+    assert "typo" in opened.error("set_addresses_names", names={"main": "m", "typo": "t"})["message"]
     assert answer(opened, "set_comment", address="gate", comment="the check")
     assert answer(opened, "set_inline_comment", address="gate", comment="here")
     assert answer(opened, "set_bookmark", address="gate")
@@ -175,6 +176,8 @@ def test_a_binary_inside_a_package(rea, mcp, sample, tmp_path):
     with tarfile.open(tmp_path / "app.tar.gz", "w:gz") as package:
         package.add(sample, "usr/bin/app")
         package.add(sample + ".c", "usr/src/app.c")
+        (tmp_path / "dos.exe").write_bytes(b"MZ" + b"\x7f" * 200)
+        package.add(tmp_path / "dos.exe", "dos.exe")
     direct = mcp.ok("list_imports", target=sample)
     mcp.ok("open_binary", path=str(tmp_path / "app.tar.gz"))
     assert reason(mcp, "list_imports") == "target_unsupported"
@@ -186,6 +189,7 @@ def test_a_binary_inside_a_package(rea, mcp, sample, tmp_path):
     assert inside["locations"] == [{"kind": "artifact-path", "path": "usr/bin/app"}]
     assert "cannot be read" in mcp.error("list_imports", document="usr/bin/absent")["message"]
     assert "not an ELF" in mcp.error("list_imports", document="usr/src/app.c")["message"]
+    assert "no PE header" in mcp.error("list_imports", document="dos.exe")["message"]
 
     mcp.ok("set_current_document", document="./usr/bin/app")
     assert reason(mcp, "list_imports") == "available"

@@ -48,12 +48,15 @@ void procedure_info(Study& study, JsonWriter& out) {
 
 void procedure_references(Study& study, JsonWriter& out) {
   const Arguments& arguments = study.arguments;
-  const Procedure procedure = study.procedure(arguments.text("procedure"), max_instructions_asked(arguments));
+  Procedure procedure = study.procedure(arguments.text("procedure"), max_instructions_asked(arguments));
   const std::string& direction = arguments.text("direction");
   out.begin_object().field("direction", direction).field("instruction_scan_truncated", procedure.is_scan_cut);
   write_id(out.field("instructions_scanned", procedure.scanned).key("procedure"), procedure.id);
-  write_bounded(out.key("references"), direction == "incoming" ? procedure.incoming : procedure.outgoing,
-                page_asked(arguments), procedure.is_scan_cut, write_edge);
+  std::vector<Reference>& references = direction == "incoming" ? procedure.incoming : procedure.outgoing;
+  const rea::Page page = page_asked(arguments);
+  // After a cut scan the way on is a higher max_instructions, so no next page is offered.
+  if (procedure.is_scan_cut) references.resize(page.end(references.size()));
+  write_bounded(out.key("references"), references, page, procedure.is_scan_cut, write_edge);
   out.end_object();
 }
 

@@ -300,6 +300,9 @@ class PeLoader {
 }  // namespace
 
 void load_pe(Image& image) {
+  // LLVM follows this offset without checking it.
+  if (clamp(image.file, field(image.file, 0x3c), 4) != std::string_view("PE\0\0", 4))
+    throw_malformed("PE", "its DOS header leads to no PE header");
   const auto file = value_or_throw(COFFObjectFile::create(llvm::MemoryBufferRef(image.file, "")), "PE");
   PeLoader(image, *file).load();
 }
