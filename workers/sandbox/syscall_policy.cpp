@@ -100,6 +100,17 @@ SyscallPolicy& SyscallPolicy::allow_opening_granted_paths() {
   return allow({SYS_openat2, SYS_getdents64});
 }
 
+SyscallPolicy& SyscallPolicy::allow_starting_a_program() {
+  allow({SYS_execve, SYS_openat, SYS_newfstatat, SYS_mmap, SYS_mprotect, SYS_set_tid_address,
+         SYS_set_robust_list, SYS_rseq});
+  allow_if(SYS_prlimit64, {{.index = 0, .value = 0}});
+  refuse({SYS_faccessat, SYS_readlinkat}, EACCES);
+#ifdef __x86_64__
+  allow({SYS_arch_prctl}).refuse({SYS_access, SYS_readlink}, EACCES);
+#endif
+  return allow_opening_granted_paths();
+}
+
 SyscallPolicy& SyscallPolicy::allow_sanitizer_runtime() {
 #ifdef REA_SANITIZED
   // The sanitizers track each thread's stack, and probe memory through a pipe.

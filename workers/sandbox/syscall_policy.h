@@ -34,6 +34,9 @@ class SyscallPolicy {
   // Opening and listing beneath the folders that Landlock grants. Without Landlock this would reach
   // the whole file system, so confine() then refuses to run.
   SyscallPolicy& allow_opening_granted_paths();
+  // What exec and the dynamic loader do, for a child that becomes a program of the host's. Landlock
+  // decides which files it can run and load.
+  SyscallPolicy& allow_starting_a_program();
   [[nodiscard]] bool needs_landlock() const { return needs_landlock_; }
 
   // Puts the filter in force, for good, on every thread.

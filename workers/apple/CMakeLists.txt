@@ -1,0 +1,6 @@
+rea_worker(apple)
+rea_use(rea_apple PRIVATE libplist-2.0)
+
+# For its tables of Mach-O names alone: nothing of LLVM is linked.
+find_path(LLVM_HEADERS llvm/BinaryFormat/MachO.def PATHS /usr/include/llvm-19 NO_DEFAULT_PATH REQUIRED)
+target_include_directories(rea_apple SYSTEM PRIVATE ${LLVM_HEADERS})

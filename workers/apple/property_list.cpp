@@ -1,0 +1,131 @@
+#include "workers/apple/property_list.h"
+
+#include <openssl/evp.h>
+#include <plist/plist.h>
+
+#include <memory>
+
+#include "ipc/json.h"
+#include "ipc/text.h"
+#include "workers/apple/cursor.h"
+
+namespace rea::apple {
+namespace {
+
+constexpr std::size_t largest_file = 16 << 20;
+constexpr int deepest_nesting = 48;  // leaves room for the Evidence around it
+constexpr std::int64_t seconds_to_2001 = 978307200;
+
+using Allocated = std::unique_ptr<void, decltype(&std::free)>;
+
+template <class Value>
+Value scalar(plist_t node, void (*get)(plist_t, Value*)) {
+  Value value{};
+  get(node, &value);
+  return value;
+}
+
+std::string base64(plist_t node) {
+  std::uint64_t length = 0;
+  const char* data = plist_get_data_ptr(node, &length);
+  std::string text(length / 3 * 4 + 5, '\0');
+  text.resize(static_cast<std::size_t>(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                                                       reinterpret_cast<const unsigned char*>(data),
+                                                       static_cast<int>(length))));
+  return text;
+}
+
+std::string date(plist_t node) {
+  std::int32_t seconds = 0;
+  std::int32_t microseconds = 0;
+  plist_get_date_val(node, &seconds, &microseconds);
+  return iso_time(std::chrono::system_clock::time_point(std::chrono::seconds(seconds_to_2001 + seconds)));
+}
+
+// A JSON number holds 53 bits; a longer integer is kept whole as text.
+Json integer(plist_t node) {
+  const auto value = static_cast<std::int64_t>(scalar(node, plist_get_uint_val));
+  constexpr std::int64_t exact = std::int64_t{1} << 53;
+  return value > exact || value < -exact ? Json(std::to_string(value)) : Json(value);
+}
+
+Json convert(plist_t node, int depth);
+
+Json dictionary(plist_t node, int depth) {
+  plist_dict_iter iterator = nullptr;
+  plist_dict_new_iter(node, &iterator);
+  const Allocated iterator_owner(iterator, std::free);
+  Json members = Json::object();
+  while (true) {
+    char* key = nullptr;
+    plist_t member = nullptr;
+    plist_dict_next_item(node, iterator, &key, &member);
+    const Allocated key_owner(key, std::free);
+    if (member == nullptr) return members;
+    members[to_valid_utf8(key != nullptr ? key : "")] = convert(member, depth + 1);
+  }
+}
+
+Json convert(plist_t node, int depth) {
+  if (depth > deepest_nesting) throw_malformed("property list", "is nested more than 48 deep");
+  switch (plist_get_node_type(node)) {
+    case PLIST_DICT: return dictionary(node, depth);
+    case PLIST_ARRAY: {
+      Json items = Json::array();
+      for (std::uint32_t index = 0; index < plist_array_get_size(node); ++index) {
+        items.push_back(convert(plist_array_get_item(node, index), depth + 1));
+      }
+      return items;
+    }
+    case PLIST_STRING: return plist_get_string_ptr(node, nullptr);
+    case PLIST_BOOLEAN: return scalar(node, plist_get_bool_val) != 0;
+    case PLIST_UINT: return integer(node);
+    case PLIST_REAL: return scalar(node, plist_get_real_val);
+    case PLIST_UID: return {{"CF$UID", scalar(node, plist_get_uid_val)}};
+    case PLIST_DATA: return base64(node);
+    case PLIST_DATE: return date(node);
+    default: return nullptr;
+  }
+}
+
+std::pair<const char*, Json> read_with_format(std::string_view bytes) {
+  if (bytes.size() > largest_file) throw_malformed("property list", "is larger than 16 MiB");
+  const bool is_binary = bytes.starts_with("bplist");
+  const std::string text = is_binary ? std::string(bytes) : decode_saved_text(std::string(bytes));
+  const std::size_t start = text.find_first_not_of(" \t\r\n");
+  if (start != std::string::npos && (text[start] == '{' || text[start] == '[')) {
+    try {
+      return {"json", parse_json(text, {.max_depth = deepest_nesting})};
+    } catch (const JsonSyntaxError& fault) {
+      throw_malformed("property list", std::string("is not valid JSON: ") + fault.what());
+    }
+  }
+
+  plist_t root = nullptr;
+  const auto size = static_cast<std::uint32_t>(text.size());
+  is_binary ? plist_from_bin(text.data(), size, &root) : plist_from_xml(text.data(), size, &root);
+  const std::unique_ptr<void, decltype(&plist_free)> owner(root, plist_free);
+  if (root == nullptr) throw_malformed("property list", "is damaged, or not XML, binary or JSON");
+  return {is_binary ? "binary" : "xml", convert(root, 0)};
+}
+
+}  // namespace
+
+Json read_property_list(std::string_view bytes) {
+  return read_with_format(bytes).second;
+}
+
+Json describe_property_list(std::string_view bytes) {
+  const auto [format, value] = read_with_format(bytes);
+  Json bundle;
+  for (const auto& [ours, theirs] : {std::pair{"identifier", "CFBundleIdentifier"},
+                                     {"executable", "CFBundleExecutable"},
+                                     {"name", "CFBundleName"},
+                                     {"version", "CFBundleVersion"},
+                                     {"short_version", "CFBundleShortVersionString"}}) {
+    bundle[ours] = value.contains(theirs) && value[theirs].is_string() ? value[theirs] : Json();
+  }
+  return {{"format", format}, {"value", value}, {"bundle", bundle}};
+}
+
+}  // namespace rea::apple
