@@ -1,102 +1,16 @@
-#include <fmt/core.h>
-
-#include "broker/operations/analysis/engine_client.h"
-#include "broker/operations/analysis/provider.h"
+#include "broker/operations/analysis/worker_engine.h"
 #include "broker/supervisor/worker.h"
-#include "ipc/text.h"
 
 namespace rea::analysis {
 namespace {
 
-// Keeps one native worker for as long as it lives. The annotations are kept here too, so that they
-// outlast a worker that a cancellation or a crash has ended.
-class BuiltinEngine final : public Engine {
- public:
-  BuiltinEngine(Supervisor& supervisor, Binary binary)
-      : supervisor_(supervisor), binary_(std::move(binary)) {}
-
-  const std::vector<Document>& documents(const Call& call) override {
-    if (documents_.empty()) {
-      documents_ = running(call).documents();
-      for (Document& document : documents_)
-        document.name = documents_.size() == 1 ? binary_.name : binary_.name + "/" + document.architecture;
-    }
-    return documents_;
-  }
-
-  Page<Item> list(const Asking& asking, const ListQuery& query) override {
-    return analyzed(asking).list(request(asking), query);
-  }
-
-  NameLookup find_name(const Asking& asking, std::string_view name) override {
-    return analyzed(asking).find_name(request(asking), name);
-  }
-
-  Location locate(const Asking& asking, Address address) override {
-    return analyzed(asking).locate(request(asking), address);
-  }
-
-  std::vector<Address> references_to(const Asking& asking, Address address) override {
-    return analyzed(asking).references_to(request(asking), address);
-  }
-
-  std::optional<Procedure> procedure(const Asking& asking, const ProcedureQuery& query) override {
-    return analyzed(asking).procedure(request(asking), query);
-  }
-
-  bool annotate(const Asking& asking, const Annotation& annotation) override {
-    if (!analyzed(asking).annotate(request(asking), annotation)) return false;
-    annotations_.emplace_back(asking.document, annotation);
-    replayed_ = annotations_.size();
-    return true;
-  }
-
-  std::optional<std::string> pseudocode(const Asking&, Address) override { return std::nullopt; }
-
-  Linkage linkage(const Asking& asking) override { return analyzed(asking).linkage(request(asking)); }
-
- private:
-  static EngineClient::Request request(const Asking& asking) {
-    return {asking.document, asking.call.cancellation()};
-  }
-
-  EngineClient& running(const Call& call) {
-    if (!client_ || !client_->is_alive()) {
-      client_.reset();
-      replayed_ = 0;
-      client_ = std::make_unique<EngineClient>(supervisor_.launch({.kind = "native"}, call.cancellation()),
-                                               binary_.descriptor.get(), call.cancellation());
-    }
-    return *client_;
-  }
-
-  EngineClient& analyzed(const Asking& asking) {
-    EngineClient& client = running(asking.call);
-    const auto report = [&](std::uint64_t done, std::uint64_t total) {
-      asking.call.report({static_cast<double>(done), static_cast<double>(total),
-                          fmt::format("Disassembled {} of {}", human_bytes(done), human_bytes(total))});
-    };
-    try {
-      client.analyze(request(asking), report);
-      for (; replayed_ < annotations_.size(); ++replayed_) {
-        const auto& [document, annotation] = annotations_[replayed_];
-        client.analyze({document, asking.call.cancellation()}, {});
-        client.annotate({document, asking.call.cancellation()}, annotation);
-      }
-    } catch (...) {
-      client_.reset();  // or it would go on analysing for nobody
-      throw;
-    }
-    return client;
-  }
-
-  Supervisor& supervisor_;
-  Binary binary_;
-  std::unique_ptr<EngineClient> client_;
-  std::vector<Document> documents_;
-  std::vector<std::pair<std::size_t, Annotation>> annotations_;
-  std::size_t replayed_ = 0;
-};
+std::unique_ptr<Engine> open_engine(Session& session, Binary binary) {
+  return make_worker_engine(
+      std::move(binary), [&session](const Binary& file, const Cancellation& cancellation) {
+        return std::make_unique<EngineClient>(session.supervisor().launch({.kind = "native"}, cancellation),
+                                              file.descriptor.get(), cancellation);
+      });
+}
 
 }  // namespace
 
@@ -108,10 +22,7 @@ const AnalysisProvider& builtin_provider() {
       .provenance = "rea-native",
       .capabilities = {.reads_linkage = true},
       .missing = [](const Session&) { return std::nullopt; },
-      .open =
-          [](Session& session, Binary binary) {
-            return std::make_unique<BuiltinEngine>(session.supervisor(), std::move(binary));
-          }};
+      .open = open_engine};
   return provider;
 }
 

@@ -17,11 +17,21 @@ constexpr auto longest_stall = std::chrono::minutes(2);
 
 template <class Prepare>
 auto EngineClient::ask(Request request, Prepare prepare) {
-  return worker_->call<Service>(request.cancellation, [&](Service::Client& engine) {
+  const auto about_document = [&](Service::Client& engine) {
     auto message = prepare(engine);
     message.setDocument(static_cast<std::uint32_t>(request.document));
     return message;
-  });
+  };
+  const bool is_kept = !deadlines_.kept_as.empty();
+  try {
+    return worker_->call<Service>(request.cancellation, about_document,
+                                  {deadlines_.question, is_kept ? OnAbandon::keep : OnAbandon::kill});
+  } catch (Failure& failure) {
+    const ErrorCode code = failure.error().code;
+    if (code == ErrorCode::provider_unavailable || code == ErrorCode::unreadable_output) is_broken_ = true;
+    if (!is_kept || (code != ErrorCode::provider_timeout && code != ErrorCode::cancelled)) throw;
+    throw std::move(failure).with("operation", deadlines_.kept_as);
+  }
 }
 
 template <class Prepare, class Read>
@@ -47,14 +57,16 @@ auto EngineClient::ask_all_pages(Request request, Prepare prepare, Read read) {
   return all;
 }
 
-EngineClient::EngineClient(std::unique_ptr<Worker> worker, int descriptor, const Cancellation& cancellation)
-    : worker_(std::move(worker)) {
+EngineClient::EngineClient(std::unique_ptr<Worker> worker, int descriptor, const Cancellation& cancellation,
+                           EngineDeadlines deadlines)
+    : worker_(std::move(worker)), deadlines_(std::move(deadlines)) {
   const std::uint32_t slot = worker_->lend(descriptor, cancellation);
-  const auto reply = worker_->call<Service>(cancellation, [&](Service::Client& engine) {
+  const auto open = [&](Service::Client& engine) {
     auto message = engine.openRequest();
     message.setSlot(slot);
     return message;
-  });
+  };
+  const auto reply = worker_->call<Service>(cancellation, open, {deadlines_.opening});
   if (reply->getDocuments().size() == 0 || reply->getDocuments().size() > most_documents)
     worker_->reject("an impossible number of documents");
   documents_ = list_from_wire(reply->getDocuments());
@@ -63,7 +75,7 @@ EngineClient::EngineClient(std::unique_ptr<Worker> worker, int descriptor, const
 EngineClient::~EngineClient() = default;
 
 bool EngineClient::is_alive() const {
-  return worker_->is_alive();
+  return !is_broken_ && worker_->is_alive();
 }
 
 void EngineClient::analyze(Request request, const OnProgress& on_progress) {

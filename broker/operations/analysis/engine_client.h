@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <set>
@@ -9,6 +10,14 @@
 #include "ipc/binary_summary.h"
 
 namespace rea::analysis {
+
+struct EngineDeadlines {
+  std::chrono::milliseconds opening = std::chrono::seconds(60);
+  std::chrono::milliseconds question = std::chrono::seconds(60);
+  // Set for an engine that is too costly to restart: its worker outlives a question that timed out
+  // or was cancelled, and those errors give this name as their operation.
+  std::string kept_as;
+};
 
 // One file in a worker that serves wire::code::Engine. Everything that comes back is checked.
 // A cancelled or failed request ends the worker; is_alive() then says so.
@@ -21,7 +30,8 @@ class EngineClient {
   };
   using OnProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
-  EngineClient(std::unique_ptr<Worker> worker, int descriptor, const Cancellation& cancellation);
+  EngineClient(std::unique_ptr<Worker> worker, int descriptor, const Cancellation& cancellation,
+               EngineDeadlines deadlines = {});
   ~EngineClient();
 
   [[nodiscard]] bool is_alive() const;
@@ -52,6 +62,8 @@ class EngineClient {
   auto ask_all_pages(Request request, Prepare prepare, Read read);
 
   std::unique_ptr<Worker> worker_;
+  EngineDeadlines deadlines_;
+  bool is_broken_ = false;
   std::vector<Document> documents_;
   std::set<std::size_t> analyzed_;
 };

@@ -4,18 +4,6 @@
 #include "policy/settings.h"
 
 namespace rea::analysis {
-namespace {
-
-const AnalysisProvider& hopper_provider() {
-  static const AnalysisProvider provider{
-      .identity = {"hopper", "Hopper Disassembler", std::nullopt}, .missing = [](const Session&) {
-        return Unavailable{"provider_missing",
-                           "Set REA_ANALYSIS_PROVIDER=builtin: this build cannot drive Hopper."};
-      }};
-  return provider;
-}
-
-}  // namespace
 
 const AnalysisProvider& chosen_provider(const Session& session) {
   using Choice = rea::AnalysisProvider;

@@ -79,6 +79,7 @@ struct AnalysisProvider {
 };
 
 const AnalysisProvider& builtin_provider();
+const AnalysisProvider& hopper_provider();
 
 // The one place where REA_ANALYSIS_PROVIDER decides.
 const AnalysisProvider& chosen_provider(const Session& session);

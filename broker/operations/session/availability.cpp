@@ -5,6 +5,7 @@
 
 #include "broker/evidence/artifacts/inventory.h"
 #include "broker/operations/analysis/provider.h"
+#include "broker/operations/apple/apple_worker.h"
 #include "broker/operations/session.h"
 #include "broker/operations/session/identity.h"
 #include "ipc/json.h"
@@ -22,6 +23,8 @@ struct Backing {
 
 std::optional<Backing> backing_of(Surface surface, const Session& session) {
   switch (surface) {
+    case Surface::artifact_provider: return Backing{artifact_provider()};
+    case Surface::native_provider: return Backing{apple::provider()};
     case Surface::official_proxy:
     case Surface::enhanced: {
       const analysis::AnalysisProvider& engine = analysis::chosen_provider(session);
@@ -30,8 +33,7 @@ std::optional<Backing> backing_of(Surface surface, const Session& session) {
                      engine.effects.may_show_ui,
                      engine.effects.may_write_filesystem};
     }
-    case Surface::artifact_provider: return Backing{artifact_provider()};
-    default: break;
+    case Surface::session: break;
   }
   return std::nullopt;
 }
