@@ -16,6 +16,8 @@ void add_session(Catalog& catalog);
 void add_reference_source(Catalog& catalog);
 void add_installation(Catalog& catalog);
 void add_analysis(Catalog& catalog);
+void add_apple_utilities(Catalog& catalog);
+void add_snapshots(Catalog& catalog);
 void add_evidence_reading(Catalog& catalog);
 void add_bundles(Catalog& catalog);
 void add_unknowns(Catalog& catalog);
@@ -37,6 +39,8 @@ Catalog assemble() {
   add_extract_artifact(all);
   add_session(all);
   add_analysis(all);
+  add_apple_utilities(all);
+  add_snapshots(all);
   add_evidence_reading(all);
   add_bundles(all);
   add_unknowns(all);
