@@ -1,0 +1,157 @@
+// Each worker's shipped confinement, in a real child, beside the same attempt unconfined.
+
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <linux/capability.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+
+#include "ipc/error.h"
+#include "ipc/fd.h"
+#include "workers/apple/confinement.h"
+#include "workers/artifact/confinement.h"
+#include "workers/content/confinement.h"
+#include "workers/hopper/confinement.h"
+#include "workers/native/confinement.h"
+#include "workers/reference/confinement.h"
+
+namespace rea {
+namespace {
+
+// Returns a negative number and sets errno if it fails.
+using Attempt = std::function<long()>;
+
+std::string fate_of(const std::function<void()>& prepare, const Attempt& attempt) {
+  const pid_t child = checked(fork(), "fork");
+  if (child == 0) {
+    try {
+      prepare();
+    } catch (...) {
+      _exit(ECANCELED);
+    }
+    _exit(attempt() < 0 ? errno : 0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  if (WIFSIGNALED(status)) return std::string("SIG") + sigabbrev_np(WTERMSIG(status));
+  return status == 0 ? "done" : strerrorname_np(WEXITSTATUS(status));
+}
+
+struct Policy {
+  const char* name;
+  std::function<Confinement(int granted_folder)> make;
+};
+
+void PrintTo(const Policy& policy, std::ostream* out) {
+  *out << policy.name;
+}
+
+class ShippedPolicy : public testing::TestWithParam<Policy> {
+ protected:
+  void SetUp() override {
+    root = testing::TempDir() + "rea-sandbox-XXXXXX";
+    ASSERT_NE(mkdtemp(root.data()), nullptr);
+    std::filesystem::create_directory(root + "/granted");
+    std::ofstream(root + "/granted/file") << "yours";
+    std::ofstream(root + "/ungranted") << "not yours";
+    root_folder = Fd(open(root.c_str(), O_PATH));
+    granted = Fd(open((root + "/granted").c_str(), O_RDONLY));
+    confinement = GetParam().make(granted.get());
+    if (confinement.syscalls.needs_landlock() && landlock_abi() == 0) GTEST_SKIP() << "needs Landlock";
+  }
+
+  void TearDown() override { std::filesystem::remove_all(root); }
+
+  std::string confined(const Attempt& attempt) {
+    return fate_of([&] { confine(confinement); }, attempt);
+  }
+
+  void expect_refused(const Attempt& attempt, std::string_view how) {
+    EXPECT_EQ(confined(attempt), how);
+    EXPECT_EQ(fate_of([] {}, attempt), "done") << "the control";
+  }
+
+  std::string root;
+  Fd root_folder;
+  Fd granted;
+  Confinement confinement;
+};
+
+TEST_P(ShippedPolicy, ReadsWhatItWasGiven) {
+  const Fd lent = open_beneath(granted.get(), "file", O_RDONLY);
+  EXPECT_EQ(confined([&] { return read_all(lent.get(), 5) == "yours" ? 0 : -1; }), "done");
+  EXPECT_EQ(confined([&] { return open_beneath(granted.get(), "file", O_RDONLY).get(); }),
+            confinement.paths.empty() ? "EACCES" : "done");
+}
+
+TEST_P(ShippedPolicy, CannotOpenAnUngrantedFile) {
+  const std::string path = root + "/ungranted";
+  expect_refused([&] { return open(path.c_str(), O_RDONLY); }, "EACCES");
+  expect_refused([&] { return open_beneath(root_folder.get(), "ungranted", O_RDONLY).get(); }, "EACCES");
+}
+
+TEST_P(ShippedPolicy, CannotWriteEvenWhereItReads) {
+  expect_refused([&] { return open_beneath(granted.get(), "file", O_WRONLY).get(); }, "EACCES");
+  expect_refused([&] { return unlinkat(granted.get(), "file", 0); }, "SIGSYS");
+}
+
+TEST_P(ShippedPolicy, CannotMakeASocket) {
+  for (const int family : {AF_UNIX, AF_INET})
+    expect_refused([&] { return socket(family, SOCK_STREAM, 0); }, "SIGSYS");
+}
+
+TEST_P(ShippedPolicy, CannotRunAProgramOrNewCode) {
+  expect_refused([] { return execl("/bin/true", "true", nullptr); }, "SIGSYS");
+  expect_refused([] { return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0); }, "SIGSYS");
+  expect_refused(
+      [] {
+        return mmap(nullptr, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED
+                   ? -1
+                   : 0;
+      },
+      "SIGSYS");
+}
+
+TEST_P(ShippedPolicy, CannotSignalAnotherProcess) {
+  const pid_t test = getpid();
+  expect_refused([&] { return kill(test, 0); }, "SIGSYS");
+  expect_refused([&] { return tgkill(test, test, 0); }, "SIGSYS");
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Workers, ShippedPolicy,
+    testing::Values(Policy{"artifact", [](int) { return artifact::artifact_confinement(); }},
+                    Policy{"artifact_in_folder",
+                           [](int folder) { return artifact::artifact_confinement(folder); }},
+                    Policy{"apple", [](int) { return apple_confinement(); }},
+                    Policy{"content", [](int) { return content_confinement(); }},
+                    Policy{"hopper", hopper_confinement},
+                    Policy{"native", [](int) { return native_confinement(); }},
+                    Policy{"reference", reference_confinement}),
+    testing::PrintToStringParamName());
+
+TEST(Confinement, LeavesNoPrivilege) {
+  const auto privileges_left = [] {
+    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+    std::array<__user_cap_data_struct, 2> sets{};
+    syscall(SYS_capget, &header, sets.data());
+    errno = EPERM;
+    return (sets[0].permitted | sets[1].permitted) != 0 || prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1 ? -1
+                                                                                                       : 0;
+  };
+  const auto prepare = [] {
+    confine({.syscalls = SyscallPolicy::for_serving().allow({SYS_capget, SYS_prctl})});
+  };
+  EXPECT_EQ(fate_of(prepare, privileges_left), "done");
+}
+
+}  // namespace
+}  // namespace rea
