@@ -11,6 +11,8 @@ add_subdirectory(broker)
 add_subdirectory(workers)
 add_subdirectory(cli)
 
+include(.cmake/package.cmake)
+
 option(REA_TESTS "Build the tests" ON)
 if(REA_TESTS)
   enable_testing()
