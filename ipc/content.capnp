@@ -53,6 +53,7 @@ interface Content {
     lines @3 :List(Data);
     omittedLines @4 :UInt32;
     interest @5 :UInt8;
+    focus @6 :UInt32;
   }
 
   struct Observation {

@@ -68,7 +68,8 @@ inline constexpr Topic last_topic = Topic::string_lost;
 enum class Caveat : std::uint8_t {
   malformed,            // not the JSON, property list or compressed data that its name promises
   coarse,               // the diff ran out of effort: some hunks hold lines that did not change
-  short_names_ignored,  // minified fragments that differ only in one- and two-letter names are left out
+  indentation_ignored,  // lines that differ only in their indentation are left out
+  short_names_ignored, // minified fragments that differ only in one- and two-letter names are left out
 };
 inline constexpr Caveat last_caveat = Caveat::short_names_ignored;
 
@@ -99,6 +100,7 @@ struct Hunk {
   std::vector<std::string> lines;  // each begins with ' ', '-' or '+'
   std::uint32_t omitted_lines = 0;
   Interest interest = Interest::ordinary;
+  std::uint32_t focus = 0;  // the index of the first line that is of that interest
 };
 
 struct Observation {

@@ -3,6 +3,7 @@ import gzip
 import json
 import plistlib
 import re
+import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
@@ -308,3 +309,29 @@ def test_a_scenario_sets_what_was_observed_beside_the_findings(rea, tmp_path):
     assert "+psst" in observed["terminal"] and "+ran /bin/echo psst" in observed["process"]
     assert kinds(answer(value)) == [("code", "run")]
     assert "+ ran /bin/echo psst" in rea.run(*command, "--format", "text", **policy).stdout
+
+
+def test_a_signature_is_noise_only_from_the_same_signer(diff, tmp_path):
+    def signed(signer, text):
+        key = tmp_path / f"{signer}.pem"
+        if not key.exists():
+            subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                            "-nodes", "-subj", f"/CN={signer}", "-keyout", key, "-out", key],
+                           check=True, capture_output=True)
+        return subprocess.run(["openssl", "smime", "-sign", "-signer", key, "-outform", "DER"], input=text,
+                              check=True, capture_output=True).stdout
+    name = "META-INF/KEY.EC"
+    before = {name: signed("Vendor", b"1")}
+    assert folded(diff(before, {name: signed("Vendor", b"2")})) == {"signature": 1}
+    assert diff(before, {name: signed("Vendor", b"2") + b"payload"})["status"] == "changed"
+    first = diff(before, {name: signed("Stranger", b"2")})["findings"][0]
+    assert first["kind"] == "signer" and facts(first)["Signed by"][0].startswith("/CN=Stranger ")
+
+
+def test_the_excerpt_goes_to_the_telling_line_of_a_long_edit(diff):
+    def release(indent, word, last):
+        kept = "".join(f"{indent}keep({n});\n" for n in range(400))
+        return {"a.js": kept + "".join(f"{word}({n});\n" for n in range(50)) + last}
+    first = diff(release("", "old", ""), release("  ", "new", "go(new URL(input));\n"))["findings"][0]
+    assert first["summary"] == "+51 −50 lines, ignoring indentation"
+    assert "+go(new URL(input));" in lines(first)

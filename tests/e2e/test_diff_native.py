@@ -83,3 +83,14 @@ def test_a_damaged_program_is_a_finding_and_the_rest_goes_on(rea, tmp_path):
     (tmp_path / "b" / "tool").chmod(program.stat().st_mode)
     findings = rea.ok("diff", tmp_path / "a", tmp_path / "b")["evidence"]["normalized_result"]["findings"]
     assert [(finding["kind"], finding["path"]) for finding in findings] == [("code", "run.js"), ("not_examined", "tool")]
+
+
+def test_functions_that_the_changelog_names_come_first(rea, tmp_path):
+    for side, extra in (("a", ""), ("b", 'puts("new");')):
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "NEWS").write_text("Fix read_header().\n" * bool(extra))
+        compile_program(tmp_path / side / "tool", f"""int puts(const char *);
+            int main(void) {{ {extra} return 0; }} int read_header(int n) {{ return n {"/ 7" * bool(extra)}; }}""")
+    finding = rea.ok("diff", tmp_path / "a", tmp_path / "b")["evidence"]["normalized_result"]["findings"][0]
+    assert [(function["name"], "in_changelog" in function) for function in finding["quoted"]["functions"]] == [
+        ("read_header", True), ("main", False)]

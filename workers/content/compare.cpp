@@ -141,13 +141,13 @@ class Comparison {
       return;
     }
     const std::string added = diff(before_, after_, layout, prover);
+    observe_hidden_text(report_, added, before_);
     if (is_prose) return observe_advisories(report_, added, before_);
 
     std::string code;
     append_code(code, added);
     observe_capabilities(report_, code, before_);
     observe_addresses(report_, code, before_);
-    observe_hidden_text(report_, added, before_);
   }
 
   std::string diff(std::string_view before, std::string_view after, Layout layout,

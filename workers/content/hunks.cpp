@@ -13,9 +13,12 @@
 namespace rea::content {
 namespace {
 
-// More edits than this in a minified file suggest that its names were dealt out anew.
-constexpr std::size_t edits_before_ignoring_names = 12;
+// More changed pieces than this suggest that a file was indented anew, or its names dealt out anew.
+constexpr std::size_t extent_before_leniency = 60;
+// How much of each side of an edit decides how interesting it is: more is never quoted.
+constexpr std::size_t judged_bytes = 16 << 10;
 constexpr std::size_t line_overhead = 16;
+constexpr std::int64_t effort = 20'000'000;
 
 // Edits close enough to share their context.
 struct Cluster {
@@ -23,18 +26,23 @@ struct Cluster {
   Interest interest = Interest::ordinary;
 };
 
-std::vector<std::string> name_free(const Fragments& fragments) {
-  std::vector<std::string> keys;
-  keys.reserve(fragments.pieces.size());
-  for (std::string_view piece : fragments.pieces) keys.push_back(without_short_names(piece));
-  return keys;
+template <class Key>
+EditScript diff_by(const Fragments& before, const Fragments& after, Key (*key_of)(std::string_view)) {
+  std::vector<Key> keys;
+  keys.reserve(before.pieces.size() + after.pieces.size());
+  for (const Fragments* text : {&before, &after}) {
+    for (std::string_view piece : text->pieces) keys.push_back(key_of(piece));
+  }
+  const std::vector<std::string_view> views(keys.begin(), keys.end());
+  return diff_sequences(std::span(views).first(before.pieces.size()),
+                        std::span(views).last(after.pieces.size()), effort);
 }
 
-EditScript diff_ignoring_names(const Fragments& before, const Fragments& after) {
-  const std::vector<std::string> old_keys = name_free(before);
-  const std::vector<std::string> new_keys = name_free(after);
-  return diff_sequences(std::vector<std::string_view>(old_keys.begin(), old_keys.end()),
-                        std::vector<std::string_view>(new_keys.begin(), new_keys.end()));
+std::size_t extent_of(const EditScript& script) {
+  std::size_t pieces = 0;
+  for (const Edit& edit : script.edits)
+    pieces += edit.old_end - edit.old_begin + edit.new_end - edit.new_begin;
+  return pieces;
 }
 
 std::size_t indent_of(std::string_view line) {
@@ -74,11 +82,14 @@ class TextDiff {
   }
 
   std::string run(const NoiseProver* prover, std::size_t detail_bytes) {
-    script_ = diff_sequences(old_.pieces, new_.pieces);
+    script_ = diff_sequences(old_.pieces, new_.pieces, effort);
     std::vector<Cluster> clusters = real_clusters(prover);
     std::string added = added_text(clusters);
-    if (new_.is_minified && (script_.is_coarse || script_.edits.size() > edits_before_ignoring_names)) {
-      clusters = ignoring_names(prover);
+    const std::size_t extent = old_.pieces.empty() || layout_ != Layout::code ? 0 : extent_of(script_);
+    if (new_.is_minified && extent > extent_before_leniency) {
+      clusters = preferring(diff_by(old_, new_, without_short_names), Caveat::short_names_ignored, prover);
+    } else if (extent > extent_before_leniency && extent > new_.pieces.size() / 2) {
+      clusters = preferring(diff_by(old_, new_, trim), Caveat::indentation_ignored, prover);
     }
     if (script_.is_coarse) report_.caveats.insert(Caveat::coarse);
     measure(clusters);
@@ -109,15 +120,15 @@ class TextDiff {
     return clusters;
   }
 
-  // Where names are all that differs they are the change, and are shown.
-  std::vector<Cluster> ignoring_names(const NoiseProver* prover) {
-    EditScript exact = std::exchange(script_, diff_ignoring_names(old_, new_));
+  // Takes the lenient script if it is far shorter. Where it is empty, what it overlooks is the change.
+  std::vector<Cluster> preferring(EditScript lenient, Caveat caveat, const NoiseProver* prover) {
+    EditScript exact = std::exchange(script_, std::move(lenient));
     std::vector<Cluster> clusters = real_clusters(prover);
-    if (clusters.empty() || (!exact.is_coarse && 2 * script_.edits.size() > exact.edits.size())) {
+    if (clusters.empty() || 2 * extent_of(script_) > extent_of(exact)) {
       script_ = std::move(exact);
       return real_clusters(prover);
     }
-    report_.caveats.insert(Caveat::short_names_ignored);
+    report_.caveats.insert(caveat);
     return clusters;
   }
 
@@ -142,7 +153,7 @@ class TextDiff {
         for (std::string_view side : {removed_by(edit), added_by(edit)}) {
           digest.update(std::to_string(side.size()) + ":");
           digest.update(side);
-          if (layout_ == Layout::code) append_code(code, side);
+          if (layout_ == Layout::code) append_code(code, side.substr(0, judged_bytes));
         }
       }
       if (layout_ == Layout::code) cluster.interest = interest_of(code);
@@ -186,7 +197,22 @@ class TextDiff {
       next = edit.new_end;
     }
     add_lines(hunk, ' ', new_, next, std::min<std::uint32_t>(next + context_, new_.pieces.size()), room);
+    if (layout_ == Layout::code) find_focus(hunk);
     return hunk;
+  }
+
+  // Also lowers the interest to that of the lines that were quoted.
+  static void find_focus(Hunk& hunk) {
+    const Interest whole = std::exchange(hunk.interest, Interest::comments);
+    for (std::uint32_t index = 0; index < hunk.lines.size() && hunk.interest < whole; ++index) {
+      std::string code;
+      if (hunk.lines[index][0] != ' ') append_code(code, std::string_view(hunk.lines[index]).substr(1));
+      if (const Interest interest = interest_of(code); interest > hunk.interest) {
+        hunk.interest = interest;
+        hunk.focus = index;
+      }
+    }
+    if (hunk.omitted_lines > 0) hunk.interest = std::max(hunk.interest, Interest::ordinary);
   }
 
   static std::uint32_t line_at(const Fragments& text, std::uint32_t index) {

@@ -217,6 +217,7 @@ class Aligner {
 
 EditScript diff_sequences(std::span<const std::string_view> before, std::span<const std::string_view> after,
                           std::int64_t effort) {
+  if (before.empty() && !after.empty()) return {{{.new_end = static_cast<std::uint32_t>(after.size())}}};
   SymbolTable table(before.size() + after.size());
   Symbols old_symbols = table.number(before);
   Symbols new_symbols = table.number(after);

@@ -23,6 +23,6 @@ struct EditScript {
 // Always a correct script, in about `effort` steps at worst. The bound counts steps rather than
 // time, so the same input gives the same script on every machine.
 EditScript diff_sequences(std::span<const std::string_view> before, std::span<const std::string_view> after,
-                          std::int64_t effort = 100'000'000);
+                          std::int64_t effort);
 
 }  // namespace rea::content

@@ -36,6 +36,7 @@ void encode(const Hunk& hunk, Wire::Hunk::Builder out) {
   out.setNewLine(hunk.new_line);
   out.setHeading(as_data(hunk.heading));
   encode(hunk.lines, out.initLines(hunk.lines.size()));
+  out.setFocus(hunk.focus);
   out.setOmittedLines(hunk.omitted_lines);
   out.setInterest(static_cast<std::uint8_t>(hunk.interest));
 }

@@ -49,16 +49,21 @@ struct Page {
   Cursor next;
 };
 
+std::size_t claim_of(const Finding& finding) {
+  if (finding.level() == Level::low) return 1;
+  return finding.functions.size() > 4 ? 7 : 2;
+}
+
 // A few findings share the room generously; among many, each gets enough for one hunk.
 std::size_t share_of(std::span<const Finding> remaining, std::size_t room) {
   if (remaining.front().level() == Level::low)
     return std::max(low_excerpt_bytes, room / (2 * remaining.size() + 2));
   std::size_t rivals = 0;
   for (const Finding& finding : remaining.first(std::min<std::size_t>(remaining.size(), 6))) {
-    rivals += finding.functions.empty() ? 1 : 3;
+    rivals += claim_of(finding);
   }
-  const std::size_t claim = remaining.front().functions.empty() ? 1 : 3;
-  return std::clamp(room * claim / (rivals + 1), least_excerpt_bytes, most_excerpt_bytes);
+  return std::clamp(room * claim_of(remaining.front()) / (rivals + 1), least_excerpt_bytes,
+                    most_excerpt_bytes);
 }
 
 Page page_of_excerpts(std::span<const Finding> findings, Cursor next, std::size_t room) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <limits>
 
 #include "broker/compare/explain/examination.h"
 #include "broker/compare/explain/paths.h"
@@ -65,6 +66,7 @@ void add_declarations(std::vector<Finding>& findings, const Examination& examina
   const std::size_t first = findings.size();
   for (const auto& [topic, kind, label, reason] : declarations) {
     Finding finding = finding_about(examination.pair, kind, std::string(reason));
+    finding.weight = std::numeric_limits<std::int64_t>::max();  // ahead of the files that it brings into play
     const bool continues = findings.size() > first && findings.back().kind == kind;
     if (add_observed(continues ? findings.back() : finding, *examination.report, topic, std::string(label)) &&
         !continues) {
@@ -86,6 +88,7 @@ std::string extent_of(const Examination& examination) {
       fmt::format("+{} −{} {}", counted(report.added_lines, ""), counted(report.removed_lines, ""), unit);
   if (!is_keyed && report.hunk_count > 1) extent += " in " + counted(report.hunk_count, "hunk");
   if (report.caveats.contains(Caveat::short_names_ignored)) extent += ", ignoring short names";
+  if (report.caveats.contains(Caveat::indentation_ignored)) extent += ", ignoring indentation";
   if (report.caveats.contains(Caveat::coarse)) extent += ", coarsely aligned";
   return extent;
 }
@@ -139,7 +142,7 @@ void promote(Finding& finding, Kind kind, std::string reason) {
   finding.reason = std::move(reason);
 }
 
-void add_abilities(Finding& finding, const Report& report, bool is_added, bool runs) {
+void add_abilities(Finding& finding, const Report& report, bool is_added, Role role) {
   std::vector<std::string_view> phrases;
   for (const auto& [topic, label, phrase] : abilities) {
     if (add_observed(finding, report, topic, std::string(label))) phrases.push_back(phrase);
@@ -150,7 +153,12 @@ void add_abilities(Finding& finding, const Report& report, bool is_added, bool r
     promote(finding, Kind::hidden_text,
             "Gains characters that make text read otherwise than it runs, or hide it.");
   }
-  if (!runs) return;
+  // Settings can send a program elsewhere; a manifest's links are for people.
+  if (role == Role::data && !is_added && !is_manifest(finding.path)) {
+    phrases.clear();
+  } else if (role != Role::code && role != Role::generated) {
+    return;
+  }
 
   // Any new file is new in all that it does, so one sign alone says less than in an edited file.
   const std::size_t signs = phrases.size() + (has_new_host ? 1 : 0);
@@ -199,11 +207,14 @@ std::optional<content::Hunk> gist_of(const content::Hunk& hunk, const std::vecto
   return end > 0 ? std::optional(gist) : std::nullopt;
 }
 
-// Hand-written code comes before what is built from it, and a larger edit before a smaller.
+// An edit that a person can read comes before a rewrite, which touches something of everything.
+// Then written code comes before what is built from it, and a larger edit before a smaller.
 std::int64_t weight_of(const Report& report, Role role) {
-  const int written = role == Role::generated || report.form == Form::minified ? 0 : 1;
-  return written << 12 | static_cast<int>(interest_in(report)) << 8 |
-         static_cast<int>(std::bit_width(report.added_lines + report.removed_lines));
+  const std::uint64_t extent = std::uint64_t{report.added_lines} + report.removed_lines;
+  const bool is_readable = extent <= 500;
+  const bool is_written = role != Role::generated && report.form != Form::minified;
+  return is_readable << 13 | is_written << 12 | static_cast<int>(interest_in(report)) << 8 |
+         static_cast<int>(std::bit_width(extent));
 }
 
 }  // namespace
@@ -244,11 +255,8 @@ void add_content_findings(std::vector<Finding>& findings, const Examination& exa
     finding.gist = gist_of(report.hunks.front(),
                            finding.facts.empty() ? std::vector<std::string>() : finding.facts.front().values);
   }
-  add_abilities(finding, report, is_added, role == Role::code || role == Role::generated);
-  if (role == Role::data && !is_added && !is_manifest(finding.path) && !finding.facts.empty() &&
-      finding.facts.front().label == "New hosts") {
-    promote(finding, Kind::new_host, "Names a host that this file did not name before.");
-  }
+  add_abilities(finding, report, is_added, role);
+
   add_observed(finding, report, Topic::string_gained, "Strings gained");
   add_observed(finding, report, Topic::string_lost, "Strings lost");
   if (is_added && examination.pair.after->executable && finding.kind == Kind::code_added) {

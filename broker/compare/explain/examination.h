@@ -17,7 +17,7 @@ struct Examination {
   std::optional<content::Report> report;
   std::vector<ProgramDiff> programs;  // one for each slice
   std::string obstacle;               // why the content, or its code, could not be read
-  bool is_only_context = false;       // a manifest outside what was asked about
+  bool is_only_context = false;       // a manifest or changelog outside what was asked about
 
   // Whether there are bytes that only a worker can tell about. An archive's members speak for it.
   [[nodiscard]] bool needs_reading() const {

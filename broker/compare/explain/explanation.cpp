@@ -37,6 +37,23 @@ std::string common_folder(const std::vector<std::string>& paths) {
   return folder.empty() ? "." : std::string(folder);
 }
 
+// Words in snake_case or camelCase, which prose has only when it names code.
+std::set<std::string_view> identifiers_in(std::string_view text) {
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto is_joint = [](char c) { return c == '_' || (c >= 'A' && c <= 'Z'); };
+  std::set<std::string_view> names;
+  for (std::size_t at = 0, start = 0; at <= text.size(); ++at) {
+    if (at < text.size() && (text[at] == '_' || std::isalnum(static_cast<unsigned char>(text[at])) != 0))
+      continue;
+    const std::string_view word = text.substr(start, at - start);
+    if (std::any_of(word.begin(), word.end(), is_lower) &&
+        std::any_of(word.begin() + 1, word.end(), is_joint))
+      names.insert(word);
+    start = at + 1;
+  }
+  return names;
+}
+
 bool is_counted_by_family(Kind kind) {
   return kind == Kind::code_added || kind == Kind::added || kind == Kind::removed || kind == Kind::moved ||
          kind == Kind::media || kind == Kind::test || kind == Kind::documentation;
@@ -83,7 +100,7 @@ std::vector<Finding> grouped(std::vector<Finding> findings) {
     } else {
       group.summary += fmt::format("{}likewise in {}", group.summary.empty() ? "" : "; ",
                                    counted(group.paths.size() - 1, "more file"));
-      group.facts.insert(group.facts.begin(), {"Likewise", {group.paths.begin() + 1, group.paths.end()}});
+      group.add_fact("Likewise", {group.paths.begin() + 1, group.paths.end()});
     }
   }
   return kept;
@@ -94,7 +111,10 @@ class Explainer {
   Explainer(std::span<const Examination> examinations, std::span<const content::Substitution> renames)
       : examinations_(examinations), renames_(renames) {
     for (const Examination& examination : examinations) {
-      if (examination.report) learn_from_manifest(examination.pair.path(), *examination.report);
+      if (!examination.report) continue;
+      learn_from_manifest(examination.pair.path(), *examination.report);
+      if (role_of(examination.pair.path()) == content::Role::changelog)
+        learn_from_changelog(*examination.report);
     }
   }
 
@@ -102,6 +122,7 @@ class Explainer {
     for (const Examination& examination : examinations_) {
       if (!examination.is_only_context) add(examination);
     }
+    for (Finding& finding : result_.findings) put_named_functions_first(finding);
     rank(result_.findings);
     if (grouping == Grouping::alike_as_one) result_.findings = grouped(std::move(result_.findings));
     return std::move(result_);
@@ -117,6 +138,25 @@ class Explainer {
     result_.package_name = report.package_name;
     result_.old_version = report.versions.front().before;
     result_.new_version = report.versions.front().after;
+  }
+
+  void learn_from_changelog(const content::Report& report) {
+    for (const content::Hunk& hunk : report.hunks) {
+      for (const std::string& line : hunk.lines) {
+        if (line.starts_with('+')) changelog_names_.merge(identifiers_in(line));
+      }
+    }
+  }
+
+  // But never ahead of the function that brought in a new capability.
+  void put_named_functions_first(Finding& finding) const {
+    for (FunctionChange& function : finding.functions) {
+      function.is_in_changelog =
+          !function.has_same_outline() && changelog_names_.contains(function.likely_name());
+    }
+    if (finding.kind != Kind::native_code) return;
+    std::stable_partition(finding.functions.begin(), finding.functions.end(),
+                          [](const FunctionChange& function) { return function.is_in_changelog; });
   }
 
   [[nodiscard]] bool is_run_by_install_script(std::string_view path) const {
@@ -196,7 +236,7 @@ class Explainer {
     }
     if (pair.match == Match::versioned_name) noise.insert(Noise::hashed_name);
     if (pair.match == Match::moved)
-      findings.push_back(finding_about(pair, Kind::moved, "Moved or renamed, with the same content."));
+      findings.push_back(finding_about(pair, Kind::moved, "Moved or renamed, and otherwise the same."));
     return noise;
   }
 
@@ -205,6 +245,7 @@ class Explainer {
     std::string obstacle = examination.obstacle;
     if (obstacle.empty()) obstacle = pair.after->limitation;
     if (obstacle.empty() && pair.before != nullptr) obstacle = pair.before->limitation;
+    if (obstacle.empty() && change_of(pair) == "unknown") obstacle = "Its bytes could not be read.";
     if (obstacle.empty()) return;
     Finding finding = finding_about(pair, Kind::not_examined,
                                     "Could not be examined in full, so what changed in it is unknown.");
@@ -278,6 +319,7 @@ class Explainer {
   std::span<const Examination> examinations_;
   std::span<const content::Substitution> renames_;
   std::multimap<std::string, std::string> install_commands_;  // by the folder of their package
+  std::set<std::string_view> changelog_names_;
   std::ptrdiff_t outermost_depth_ = 4;
   Explanation result_;
 };

@@ -19,6 +19,14 @@ std::string function_totals(const ProgramDiff& program) {
   return totals + counted(program.unchanged_functions, totals.empty() ? "function" : "") + " unchanged";
 }
 
+std::string reason_for_code(const std::vector<FunctionChange>& functions) {
+  const auto slight = std::count_if(functions.begin(), functions.end(),
+                                    [](auto& function) { return function.has_same_outline(); });
+  if (slight == 0 || functions.size() == 1) return "Machine code changed.";
+  return fmt::format("Machine code changed. Listed last: {} with the same length, calls and strings.",
+                     counted(slight, "function"));
+}
+
 std::vector<std::string> powerful_among(const std::vector<std::string>& imports) {
   std::vector<std::string> powerful;
   std::copy_if(imports.begin(), imports.end(), std::back_inserter(powerful), is_powerful_import);
@@ -68,7 +76,7 @@ class ProgramFindings {
 
   [[nodiscard]] Finding code_finding() const {
     const content::Report& report = *examination_.report;
-    Finding finding = about(Kind::native_code, "Machine code changed.");
+    Finding finding = about(Kind::native_code, reason_for_code(program_.functions));
     finding.summary = function_totals(program_);
     finding.functions = program_.functions;
     finding.weight = std::ssize(program_.functions);
@@ -108,6 +116,10 @@ class ProgramFindings {
 }  // namespace
 
 void add_program_findings(std::vector<Finding>& findings, const Examination& examination) {
+  if (examination.programs.empty() && examination.obstacle.empty()) {
+    findings.push_back(
+        finding_about(examination.pair, Kind::binary, "Has the header of a program but no code."));
+  }
   for (const ProgramDiff& program : examination.programs) {
     ProgramFindings writer(findings, examination, program);
     if (examination.has_old_bytes()) {

@@ -210,6 +210,14 @@ std::vector<std::string> differing_sections(const BinarySummary& before, const B
   return names;
 }
 
+// Tables and constants can pass for text.
+void put_messages_first(std::vector<std::string>& strings) {
+  std::stable_partition(strings.begin(), strings.end(), [](const std::string& text) {
+    const auto letters = std::count_if(text.begin(), text.end(), [](char c) { return c >= 'a' && c <= 'z'; });
+    return 2 * letters > std::ssize(text) && text.find(' ') != text.npos;
+  });
+}
+
 void rank_functions(ProgramDiff& diff) {
   const std::set<std::string_view> new_imports(diff.imports.gained.begin(), diff.imports.gained.end());
   const std::unordered_set<std::string_view> new_strings(diff.strings.gained.begin(),
@@ -242,8 +250,19 @@ std::string_view FunctionChange::change() const {
   return new_address ? "changed" : "removed";
 }
 
+std::string_view FunctionChange::likely_name() const {
+  constexpr std::string_view opening = "uses \"";
+  if (!hint.starts_with(opening)) return name;
+  return std::string_view(hint).substr(opening.size(), hint.size() - opening.size() - 1);
+}
+
+bool FunctionChange::has_same_outline() const {
+  return old_address && new_address && old_instructions == new_instructions && calls.empty() &&
+         strings.empty();
+}
+
 bool FunctionChange::answers_to(std::string_view wanted) const {
-  if (wanted == name || hint == fmt::format("uses \"{}\"", wanted)) return true;
+  if (wanted == name || wanted == likely_name()) return true;
   const std::optional<Address> address =
       wanted.starts_with("0x") ? analysis::parse_address(wanted) : std::nullopt;
   return address && (address == new_address || address == old_address);
@@ -265,6 +284,8 @@ ProgramDiff compare_programs(const BinarySummary& before, const BinarySummary& a
   }
   FunctionComparison(before, after).add_to(diff);
   rank_functions(diff);
+  put_messages_first(diff.strings.gained);
+  put_messages_first(diff.strings.lost);
   return diff;
 }
 

@@ -30,9 +30,14 @@ struct FunctionChange {
   std::uint32_t new_instructions = 0;
   Turnover calls;  // imports too
   Turnover strings;
+  bool is_in_changelog = false;
   std::vector<content::Hunk> assembly;  // only on request
 
   [[nodiscard]] std::string_view change() const;
+  // Its name, or else the string in its hint, if that is what the hint holds.
+  [[nodiscard]] std::string_view likely_name() const;
+  // The same length, calls and strings: most often a line number or an offset changed.
+  [[nodiscard]] bool has_same_outline() const;
   // Whether `wanted` is its name, or its address in either build.
   [[nodiscard]] bool answers_to(std::string_view wanted) const;
 };

@@ -15,8 +15,9 @@ using content::Hunk;
 using Texts = std::span<const std::string>;
 
 constexpr std::size_t brief_value_bytes = 120;
-constexpr std::size_t brief_fact_bytes = 320;
+constexpr std::size_t brief_fact_bytes = 200;
 constexpr std::size_t brief_line_bytes = 150;
+constexpr std::size_t brief_gist_bytes = 520;
 constexpr std::size_t brief_hunks = 3;
 constexpr std::size_t brief_functions = 16;
 
@@ -65,6 +66,7 @@ Detail function_detail(const FunctionChange& function, std::size_t value_bytes, 
   write_calls_gained();
   write_calls_lost();
   if (!function.hint.empty()) out.field("hint", inert(function.hint, value_bytes + 12));
+  if (function.is_in_changelog) out.field("in_changelog", true);
   out.key("instructions")
       .begin_array()
       .value(function.old_instructions)
@@ -127,6 +129,10 @@ Hunk abridged(const Hunk& hunk, bool has_whole_lines, std::size_t max_bytes) {
   constexpr std::size_t most_lines = 14;
   Hunk brief{.old_line = hunk.old_line, .new_line = hunk.new_line, .heading = hunk.heading};
   Texts lines = hunk.lines;
+  // Start just before the edit that the focus is in, or at the focus if that edit is long.
+  std::size_t skipped = hunk.focus;
+  while (skipped > 0 && hunk.focus - skipped < most_removed && !lines[skipped].starts_with(' ')) --skipped;
+  for (; skipped > 0; --skipped, lines = lines.subspan(1)) pass_over(brief, lines[0], has_whole_lines);
   const auto is_spare = [](const std::string& line, const std::string& inner) {
     return line.starts_with(' ') && (inner.starts_with(' ') || is_blank(line));
   };
@@ -168,6 +174,8 @@ Hunk abridged(const Hunk& hunk, bool has_whole_lines, std::size_t max_bytes) {
     used += json_size(brief.lines.back());
     shows_addition |= sign == '+';
   }
+  for (; at < lines.size() && brief.lines.size() > 1 && brief.lines.back().starts_with(' '); --at)
+    brief.lines.pop_back();
   if (const std::size_t left = lines.size() - at + hunk.omitted_lines; left > 0)
     brief.lines.push_back(omission(left));
   return brief;
@@ -256,17 +264,23 @@ Excerpt excerpt_of(const Finding& finding, std::size_t max_bytes) {
     if (!add(function_detail(function, 60, 90), excerpt.more_functions, max_bytes)) break;
   }
   if (finding.gist) {
-    Hunk brief{
-        .lines = leading(finding.gist->lines, brief_line_bytes, max_bytes - std::min(used + 60, max_bytes))};
+    Hunk brief{.lines = leading(finding.gist->lines, brief_line_bytes,
+                                std::min(brief_gist_bytes, max_bytes - std::min(used + 60, max_bytes)))};
     const std::size_t left = finding.gist->lines.size() - brief.lines.size() + finding.gist->omitted_lines;
     if (left > 0) brief.lines.push_back(omission(left));
     add(hunk_detail(brief, true), excerpt.more_hunks, max_bytes);
     return excerpt;
   }
   for (const std::size_t index : best_first(finding.hunks)) {
-    const std::size_t room = max_bytes - std::min(used + 2 * brief_line_bytes, max_bytes);
+    const std::size_t room = max_bytes - std::min(used + brief_line_bytes, max_bytes);
+    if (room < 2 * brief_line_bytes && !excerpt.details.empty() &&
+        excerpt.details.back().list == Detail::List::hunks)
+      break;
     const Hunk brief = abridged(finding.hunks[index], finding.has_whole_lines, room);
-    if (!add(hunk_detail(brief, finding.has_whole_lines), excerpt.more_hunks, max_bytes)) break;
+    // The last line of a hunk may overrun the room.
+    if (!add(hunk_detail(brief, finding.has_whole_lines), excerpt.more_hunks,
+             max_bytes + 3 * brief_line_bytes))
+      break;
   }
   return excerpt;
 }

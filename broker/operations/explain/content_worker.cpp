@@ -76,8 +76,9 @@ class ReportReader {
                        .new_line = in.getNewLine(),
                        .heading = text(in.getHeading()),
                        .omitted_lines = in.getOmittedLines(),
-                       .interest = member(in.getInterest(), content::last_interest)};
-    require(in.getLines().size() > 0, "an empty hunk");
+                       .interest = member(in.getInterest(), content::last_interest),
+                       .focus = in.getFocus()};
+    require(hunk.focus < in.getLines().size(), "a hunk without the line that it points to");
     for (const auto data : in.getLines()) {
       const std::string& line = hunk.lines.emplace_back(text(data));
       require(line.find_first_of(" -+") == 0, "a hunk line without a sign");

@@ -149,7 +149,7 @@ class Explainer {
       const bool is_in_view = is_selected(pair, path_);
       if (pair.is_unchanged()) {
         unchanged += is_in_view && pair.after->kind != EntryKind::directory ? 1 : 0;
-      } else if (is_in_view || is_manifest(pair.path())) {
+      } else if (is_in_view || is_manifest(pair.path()) || role_of(pair.path()) == content::Role::changelog) {
         examinations.push_back({pair});
         examinations.back().is_only_context = !is_in_view;
       }
@@ -198,7 +198,7 @@ class Explainer {
         .authority = EvidenceAuthority::analyst_inference,
         .limitations =
             {"Findings are static candidates in reading order, not verdicts.",
-             "Not examined: unchanged and removed files, owners and times, and the validity of signatures."},
+             "Not examined: unchanged and removed files, archive headers, owners, validity of signatures."},
         .evidence_links = {packages_[0].inventory->id, packages_[1].inventory->id}};
     const std::size_t envelope = seal(draft)->json().text().size();
     const auto side = [&](const Package& package) {

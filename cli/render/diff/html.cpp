@@ -63,25 +63,6 @@ std::string fact_html(Fact fact) {
   return fmt::format(R"(<div class="values"><b>{}</b> {}</div>)", escaped(fact.label), joined(fact));
 }
 
-std::string functions_html(const std::vector<Function>& functions) {
-  if (functions.empty()) return {};
-  std::string out = R"(<table class="functions"><tr><th>Function<th>Where and how long<th>Gained and lost)";
-  for (const Function& function :
-       std::span(functions).first(std::min(functions.size(), most_listed_functions))) {
-    const char* tint = function.sign == '+' ? "gain" : function.sign == '-' ? "loss" : "";
-    out +=
-        fmt::format(R"(<tr><td class="{}">{}<div class="soft">{}</div><td>{}<div class="soft">{}</div><td>)",
-                    tint, code(function.sign + (" " + function.name)), escaped(function.hint),
-                    code(function.addresses), escaped(function.instructions));
-    for (const Fact& list : function.turnover) out += fact_html(list);
-  }
-  if (functions.size() > most_listed_functions) {
-    out += fmt::format(R"(<tr><td colspan="3">{})",
-                       counted(functions.size() - most_listed_functions, "more function"));
-  }
-  return out + "</table>";
-}
-
 // `number` is that of the line, or 0 for none, and moves on if lines are whole.
 std::string cells(const Line* line, std::uint64_t& number, bool counts_lines) {
   if (line == nullptr) return R"(<td class="number"><td>)";
@@ -124,6 +105,34 @@ std::string hunk_html(const Hunk& hunk) {
   return out + "</table>";
 }
 
+// Takes the hunks of each function out of `hunks`, to show them beneath it.
+std::string functions_html(const std::vector<Function>& functions, std::vector<Hunk>& hunks) {
+  if (functions.empty()) return {};
+  std::string out = R"(<table class="functions"><tr><th>Function<th>Where and how long<th>Gained and lost)";
+  for (const Function& function :
+       std::span(functions).first(std::min(functions.size(), most_listed_functions))) {
+    const char* tint = function.sign == '+' ? "gain" : function.sign == '-' ? "loss" : "";
+    out +=
+        fmt::format(R"(<tr><td class="{}">{}<div class="soft">{}</div><td>{}<div class="soft">{}</div><td>)",
+                    tint, code(function.sign + (" " + function.name)), escaped(function.hint),
+                    code(function.addresses), escaped(function.instructions));
+    for (const Fact& list : function.turnover) out += fact_html(list);
+    std::string assembly;
+    std::erase_if(hunks, [&](const Hunk& hunk) {
+      if (hunk.heading == function.name) assembly += hunk_html(hunk);
+      return hunk.heading == function.name;
+    });
+    if (assembly.empty()) continue;
+    out += R"(<tr class="assembly"><td colspan="3"><details><summary>Assembly</summary>)" + assembly +
+           "</details>";
+  }
+  if (functions.size() > most_listed_functions) {
+    out += fmt::format(R"(<tr><td colspan="3">{})",
+                       counted(functions.size() - most_listed_functions, "more function"));
+  }
+  return out + "</table>";
+}
+
 std::string finding_html(const Finding& finding, const std::string& id, bool is_open) {
   std::string out = fmt::format(
       R"(<details class="finding {0}" id="{1}" data-level="{0}" data-path="{2}"{3}><summary>{4} <code>{2}</code> )"
@@ -132,8 +141,9 @@ std::string finding_html(const Finding& finding, const std::string& id, bool is_
       escaped(finding.summary), escaped(finding.reason));
   if (!finding.old_path.empty()) out += fact_html({"Was", {finding.old_path}});
   for (const Fact& fact : finding.facts) out += fact_html(fact);
-  out += functions_html(finding.functions);
-  for (const Hunk& hunk : finding.hunks) out += hunk_html(hunk);
+  std::vector<Hunk> hunks = finding.hunks;
+  out += functions_html(finding.functions, hunks);
+  for (const Hunk& hunk : hunks) out += hunk_html(hunk);
   if (!finding.omitted.empty())
     out +=
         R"(<p class="soft">Not shown: )" + escaped(finding.omitted) + ". Ask for this file with --path.</p>";
@@ -217,13 +227,14 @@ class HtmlPage {
     for (const Entry& entry : view_.entries) entries.push_back(&entry);
     out_ += R"(<section><h2>Where it changed</h2><div id="treemap">)";
     write_tiles(entries, 0, treemap_frame);
-    out_ +=
-        R"(</div><p class="soft">A tile for each file that differs, grouped by folder. Larger files have larger tiles; )"
-        "the colour is the level.</p></section>\n";
+    out_ += R"(</div><p class="soft">A tile for each file that differs, by folder, size and level; )"
+            "noise is drawn small.</p></section>\n";
   }
 
   // The square root keeps a one-line script visible beside a bundle of megabytes.
-  static double weight_of(const Entry& entry) { return std::sqrt(static_cast<double>(entry.size) + 2000); }
+  static double weight_of(const Entry& entry) {
+    return std::sqrt(static_cast<double>(entry.size) + 2000) / (entry.noise.empty() ? 1 : 5);
+  }
 
   // By the component of their paths that starts at `depth`; a folder's name ends in a slash.
   using Branches = std::map<std::string_view, std::vector<const Entry*>>;

@@ -37,6 +37,7 @@ footer { margin-top: 2rem; font-size: .85rem; }
 #treemap a { position: absolute; overflow: hidden; border: 1px solid var(--paper); background: var(--level); color: #fff;
   font-size: 11px; line-height: 1.7; text-indent: 3px; white-space: nowrap; text-overflow: ellipsis; }
 #treemap a:hover { filter: brightness(1.2); }
+#treemap a.noise { opacity: .55; }
 #treemap a.dim { opacity: .15; }
 nav { position: sticky; top: 0; max-height: 100vh; overflow: auto; }
 #filter { width: 100%; padding: .4rem .6rem; border: 1px solid var(--rule); border-radius: 6px; font: inherit; }
@@ -55,8 +56,8 @@ summary { cursor: pointer; }
 .values code { padding: 0 .25rem; border-radius: 3px; background: var(--panel); }
 table { width: 100%; border-collapse: collapse; }
 td, th { padding: .1rem .6rem; text-align: left; vertical-align: top; }
-.functions tr { border-top: 1px solid var(--rule); font-size: .85rem; }
-.functions td:nth-child(2) { white-space: nowrap; }
+.functions > tbody > tr:not(.assembly) { border-top: 1px solid var(--rule); font-size: .85rem; }
+.functions > tbody > tr > td:nth-child(2) { white-space: nowrap; }
 .hunk { table-layout: fixed; border-top: 1px solid var(--rule); }
 .hunk caption { padding: .1rem .6rem; background: var(--panel); color: var(--soft); text-align: left; }
 .hunk td { padding: 0 .5rem; white-space: pre-wrap; }

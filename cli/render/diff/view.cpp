@@ -45,6 +45,7 @@ Function read_function(const JsonView& in) {
   const std::string new_address = text_of(in["new_address"]);
   const auto sizes = list_of(in["instructions"], count_of);
   Function function{.name = text_of(in["name"]), .hint = text_of(in["hint"])};
+  if (in["in_changelog"].is_true()) append(function.hint, "named in the changelog");
   if (old_address.empty() || new_address.empty()) {
     function.sign = old_address.empty() ? '+' : '-';
     function.addresses = old_address + new_address;
@@ -153,7 +154,7 @@ void read_totals(View& view, const JsonView& result) {
     view.finding_totals = counted(findings, "finding") + ": " + levels;
   } else {
     view.finding_totals =
-        view.folded_files > 0 ? "No findings: only rebuild noise differs" : "No differences";
+        view.folded_files > 0 ? "No findings: only rebuild noise differs" : "No file differs";
   }
   if (const std::uint64_t unread = count_of(totals["not_examined"])) {
     view.finding_totals += "; " + counted(unread, "file") + " not examined in full";
