@@ -17,6 +17,8 @@
 #include <boost/beast/websocket.hpp>
 // clang-format on
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <memory>
 #include <vector>
@@ -80,7 +82,7 @@ class ReplayServer {
         clock_(clock),
         calls_(replay_.getHttp().size()),
         acceptor_(context_, tcp::v4(), listener),
-        channel_(context_, dup(channel)) {}
+        channel_(context_, fcntl(channel, F_DUPFD_CLOEXEC, 0)) {}
 
   void run() {
     asio::co_spawn(context_, accept_clients(), asio::detached);
