@@ -36,6 +36,9 @@ std::string from_python_syntax(std::string_view pattern) {
 Matcher::Matcher(const analysis::ListQuery& query) {
   if (query.matching == analysis::Matching::everything) return;
   const bool is_literal = query.matching == analysis::Matching::literal;
+  // In any case, a match takes at least a byte for each character of an ASCII literal.
+  if (is_literal && utf16_length(query.pattern) == query.pattern.size())
+    shortest_match_ = query.pattern.size();
   RE2::Options options;
   options.set_log_errors(false);
   options.set_literal(is_literal);
@@ -54,6 +57,7 @@ Matcher::Matcher(const analysis::ListQuery& query) {
 Matcher::~Matcher() = default;
 
 bool Matcher::matches(std::string_view text) const {
+  if (text.size() < shortest_match_) return false;
   return !expression_ || RE2::PartialMatch({text.data(), text.size()}, *expression_);
 }
 

@@ -21,6 +21,7 @@ class Matcher {
   [[nodiscard]] bool matches(std::string_view text) const;
 
  private:
+  std::size_t shortest_match_ = 0;
   std::unique_ptr<re2::RE2> expression_;  // none matches everything
 };
 

@@ -97,8 +97,8 @@ class X86Lifter final : public Lifter {
         rip_(vocabulary.register_named("RIP")),
         fs_(vocabulary.register_named("FS")),
         gs_(vocabulary.register_named("GS")) {
-    for (Register number = 0; number < register_names.size(); ++number)
-      vocabulary.number_register(register_names[number], number);
+    Register number = 0;
+    for (const std::string_view name : register_names) vocabulary.number_register(name, number++);
   }
 
   [[nodiscard]] Convention convention() const override {
