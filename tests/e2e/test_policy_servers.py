@@ -106,11 +106,13 @@ def test_narrowing_the_ceiling_under_a_grant_makes_it_inactive(rea, site):
     assert not site.allows(rea.mcp(), "a/b")
 
 
-def children_of(process):
+def workers_of(process):
+    """Without a child that has yet to exec: the server waits for that, so stopping one would stop both."""
     pids = []
     for listing in Path(f"/proc/{process.pid}/task").glob("*/children"):
         with contextlib.suppress(OSError):
-            pids += map(int, listing.read_text().split())
+            pids += [int(pid) for pid in listing.read_text().split()
+                     if os.readlink(f"/proc/{pid}/exe").endswith("-worker")]
     return pids
 
 
@@ -123,7 +125,7 @@ def has_answered(server, call):
 def workers_stopped(server):
     """Holds up whatever workers the server has at this moment."""
     handles = []
-    for pid in children_of(server.process):
+    for pid in workers_of(server.process):
         with contextlib.suppress(ProcessLookupError):
             handles.append(os.pidfd_open(pid))
             signal.pidfd_send_signal(handles[-1], signal.SIGSTOP)
@@ -148,7 +150,7 @@ def test_an_operation_outlives_the_revocation_of_its_grant(rea, site):
         hang_up(server)
         site.policy("grant", "target_read", "--root", "a", "--id", "packages")
         call = server.start_call("inventory_artifact", {"target": target})
-        wait_until(lambda: children_of(server.process) or has_answered(server, call))
+        wait_until(lambda: workers_of(server.process) or has_answered(server, call))
         with workers_stopped(server):
             site.policy("revoke", "packages")
             site.configure(target_roots=[])
