@@ -1,11 +1,15 @@
 #include "policy/atomic_file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <ctime>
+#include <memory>
 
 #include "ipc/digest.h"
 #include "ipc/error.h"
@@ -16,8 +20,44 @@ namespace {
 
 constexpr std::size_t buffer_bytes = 256 << 10;
 
+constexpr std::string_view temporary_prefix = ".rea-";
+constexpr std::string_view temporary_suffix = ".tmp";
+constexpr std::size_t temporary_digits = 16;
+
 std::string fresh_temporary_name() {
-  return fmt::format(".rea-{}.tmp", to_hex(random_bytes(8)));
+  return fmt::format("{}{}{}", temporary_prefix, to_hex(random_bytes(temporary_digits / 2)),
+                     temporary_suffix);
+}
+
+bool is_temporary_name(std::string_view name) {
+  if (!name.starts_with(temporary_prefix)) return false;
+  name.remove_prefix(temporary_prefix.size());
+  return name.find_first_not_of("0123456789abcdef") == temporary_digits &&
+         name.substr(temporary_digits) == temporary_suffix;
+}
+
+// A writer locks its file before the first byte, and holds the lock for as long as it lives.
+bool is_abandoned(int folder, const char* name) {
+  struct stat status{};
+  if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0) return false;
+  if (!S_ISREG(status.st_mode) || status.st_uid != geteuid()) return false;
+  constexpr std::time_t seconds_to_lock = 3600;
+  if (status.st_size == 0 && std::time(nullptr) - status.st_mtime < seconds_to_lock) return false;
+  const Fd file = open_beneath(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  return file && flock(file.get(), LOCK_SH | LOCK_NB) == 0;
+}
+
+// No system call replaces a file with an unnamed one, so a killed writer can leave a temporary name.
+void remove_leftovers(int folder) {
+  Fd readable = open_beneath(folder, ".", O_RDONLY | O_DIRECTORY);
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(readable ? fdopendir(readable.get()) : nullptr, closedir);
+  if (!listing) return;
+  static_cast<void>(readable.release());
+  while (const dirent* entry = readdir(listing.get())) {
+    if (is_temporary_name(entry->d_name) && is_abandoned(folder, entry->d_name)) {
+      unlinkat(folder, entry->d_name, 0);
+    }
+  }
 }
 
 std::string remedy_for(int number) {
@@ -41,6 +81,7 @@ Failure already_exists(const Place& place) {
 }  // namespace
 
 AtomicFile::AtomicFile(const Place& place, unsigned mode) : place_(place) {
+  remove_leftovers(place.folder.get());
   // A file without a name vanishes with a killed process. Not every file system offers one, and
   // naming it later goes through /proc.
   if (access("/proc/self/fd", X_OK) == 0) {
@@ -52,6 +93,8 @@ AtomicFile::AtomicFile(const Place& place, unsigned mode) : place_(place) {
     if (!file_) fail(errno);
     temporary_name_ = std::move(name);
   }
+  // Where the file system has no locks, nothing is ever taken for a leftover either.
+  while (flock(file_.get(), LOCK_EX) != 0 && errno == EINTR) continue;
   // The umask must not decide the mode. File systems without modes refuse, which loses nothing.
   fchmod(file_.get(), mode);
 }

@@ -81,11 +81,23 @@ class CeilingEdits {
 };
 
 // A root must exist, so for a path that does not, the setting has to name the folder above it.
-std::vector<std::string> existing_roots(std::vector<std::string> paths) {
+// Never one further up: a mistyped path would end in the advice to allow `/`.
+std::vector<std::string> roots_for(std::vector<std::string> paths) {
   for (std::string& path : paths) {
-    while (resolve_path(path).error != 0) path = parent_of(path);
+    if (resolve_path(path).error != 0) path = parent_of(path);
   }
   return paths;
+}
+
+std::string advice_on_absent_roots(const Scope& missing) {
+  std::string advice;
+  for (const auto* paths : {&missing.roots, &missing.executables}) {
+    for (const std::string& root : roots_for(*paths)) {
+      if (resolve_path(root).error != 0)
+        advice += fmt::format(" The folder {} must exist first.", quote(root));
+    }
+  }
+  return advice;
 }
 
 std::string grant_advice(const PolicyState& state, const Scope& scope) {
@@ -121,13 +133,14 @@ void explain_ceiling(Error& error, const PolicyState& state, const Ruling& rulin
   CeilingEdits edits(*state.configuration);
   if (!spec.enabled.empty()) edits.turn_on(spec.enabled);
   edits.admit(is_default_for_content ? ceiling_spec(Capability::investigation_input).roots : spec.roots,
-              existing_roots(missing.roots));
-  edits.admit(spec.executables, existing_roots(missing.executables));
+              roots_for(missing.roots));
+  edits.admit(spec.executables, roots_for(missing.executables));
   edits.admit(spec.environment_names, missing.environment_names);
   if (missing.network == Network::external && !spec.external_network.empty())
     edits.turn_on(spec.external_network);
 
-  error.remedy = fmt::format("To allow it, {}.", edits.text(state.serves_mcp));
+  error.remedy =
+      fmt::format("To allow it, {}.{}", edits.text(state.serves_mcp), advice_on_absent_roots(missing));
   error.restart_required = state.serves_mcp && edits.touch_environment();
   if (!is_default_for_content && !is_auto_granted(*state.configuration->settings(), missing.capability)) {
     error.remedy += " It also needs a grant: " + grant_advice(state, ruling.request.scope);
@@ -184,8 +197,8 @@ Error denial_for(const PolicyState& state, const Ruling& ruling) {
                     .error();
   error.elicitation_supported = false;
   if (decision.verdict == Verdict::protected_path) {
-    error.message =
-        fmt::format("The {} is, or holds, one of REA's own policy files.", describe(decision.missing));
+    error.message = fmt::format("The {} is, or holds, one of REA's own policy files or a link to one.",
+                                describe(decision.missing));
     error.remedy = "Use another path. No setting or grant lets a tool reach these files.";
   } else if (decision.verdict == Verdict::outside_administrator_ceiling) {
     explain_ceiling(error, state, ruling);

@@ -1,6 +1,8 @@
 """`rea policy` at a terminal: settings, the project store, the audit log and the manual."""
+import fcntl
 import hashlib
 import json
+import os
 import random
 import re
 import shutil
@@ -41,7 +43,10 @@ def test_a_bad_variable_is_named(rea, name, value, expected):
 
 
 def test_variables_of_others_are_left_alone(rea):
-    rea.ok("policy", "status", REA_BUILD="x", REA_PRESET="x", REA_BROWSER_SCENARIO_AUTO_GRANT="true")
+    rea.ok("policy", "status", REA_BUILD="x", REA_PRESET="x", REA_JOBS="2",
+           REA_BROWSER_SCENARIO_AUTO_GRANT="true", REA_ELECTRON_AUTOMATE_AUTO_GRANT="true",
+           REA_PROCESS_RUN_ID="x", REA_REPLAY_HTTP_URL="x", REA_REPLAY_WEBSOCKET_URL="x",
+           REA_SHIM_LEDGER_URL="x")
 
 
 def test_a_missing_root_fails_only_what_uses_it(rea):
@@ -222,6 +227,39 @@ def test_a_killed_grant_leaves_the_old_store_or_the_new(rea, site):
         assert site.store.stat().st_mode & 0o777 == 0o600
     site.grant("last", "a")
     assert list(site.states())[-1] == "last"
+    assert not list(site.store.parent.glob(".rea-*"))
+
+
+def test_a_write_clears_what_killed_writers_left_and_nothing_else(site):
+    folder = site.store.parent
+    left, left_empty, held, just_made, link = (folder / f".rea-{digit * 16}.tmp" for digit in "01234")
+    others = [folder / name for name in (".rea-notes.tmp", f".rea-{'5' * 16}.tmp.json", ".rea-abc")]
+    for path in (left, held, *others):
+        path.write_text("data")
+    left_empty.touch()
+    os.utime(left_empty, (0, 0))
+    just_made.touch()
+    link.symlink_to(others[0])
+    with held.open() as writer:
+        fcntl.flock(writer, fcntl.LOCK_EX)
+        site.grant("reports", "a")
+    assert set(folder.glob(".rea-*")) == {held, just_made, link, *others}
+
+
+def test_writers_in_one_folder_leave_each_other_alone(rea, site):
+    site.configure(evidence_roots=[site / "a"])
+    servers = [rea.mcp() for _ in range(3)]
+    calls = [(server, server.start_call("export_evidence_bundle", site.export_arguments("a")))
+             for _ in range(10) for server in servers]
+    assert not any(server.wait(call)["result"].get("isError") for server, call in calls)
+
+
+def test_a_mistyped_path_never_ends_in_the_advice_to_allow_more(site):
+    answer = site.policy("explain", "evidence_write", "--root", "typo/reports/today.json")
+    action = answer["error"]["remediation"]["action"]
+    assert json.loads(re.search("`evidence_roots = (.*?)`", action)[1]) == [
+        str(site / "a"), str(site / "typo/reports")]
+    assert "must exist first" in action
 
 
 @pytest.fixture
