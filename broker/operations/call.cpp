@@ -41,7 +41,11 @@ Outcome Call::invoke(std::string_view operation, const Json& arguments) const {
   if (found == nullptr) throw std::logic_error("no operation is named " + std::string(operation));
   Cancellation part(cancellation_.operation());
   const Cancellation::Watch watch(cancellation_, [&part] { part.cancel(); });
-  const auto same_target = target_ ? std::optional(target_->path()) : std::nullopt;
+  const Permit* same_target = target_ ? &*target_ : nullptr;
+  // An operation that only sometimes has a target declares it as its one scope.
+  if (!target_ && permits_.size() == 1 && permits_.front().scope().capability == Capability::target_read) {
+    same_target = &permits_.front();
+  }
   return Dispatcher(session_, part, front_end_).run(*found, arguments, same_target);
 }
 

@@ -35,9 +35,9 @@ Request target_request(const Operation& operation, const std::string& path) {
 }  // namespace
 
 Outcome Dispatcher::run(const Operation& operation, const Json& arguments,
-                        const std::optional<std::string>& default_target) const {
+                        const Permit* callers_target) const {
   try {
-    Call call = preflight(operation, arguments, default_target);
+    Call call = preflight(operation, arguments, callers_target);
     return operation.handler(call);
   } catch (const Failure& failure) {
     if (!lacks_operation(failure.error())) throw;
@@ -59,15 +59,17 @@ Outcome Dispatcher::run(const Command& command, const Json& arguments) const {
 }
 
 Call Dispatcher::preflight(const Operation& operation, const Json& given,
-                           const std::optional<std::string>& default_target) const {
+                           const Permit* callers_target) const {
   Arguments arguments(
       fields_of(operation), given,
       operation.refuses_unknown_arguments ? Arguments::Unknown::refuse : Arguments::Unknown::drop);
-  const bool uses_target = operation.target != TargetUse::none;
+  const bool inherits_target =
+      operation.target == TargetUse::examines && callers_target != nullptr && !arguments.has("target");
+  const bool asks_for_target = operation.target != TargetUse::none && !inherits_target;
   std::vector<Request> requests;
-  if (uses_target) {
+  if (asks_for_target) {
     auto path = arguments.take_text("target");
-    if (!path) path = default_target ? *default_target : open_target();
+    if (!path) path = callers_target != nullptr ? callers_target->path() : open_target();
     requests.push_back(target_request(operation, *path));
   }
   if (operation.scopes) {
@@ -78,7 +80,8 @@ Call Dispatcher::preflight(const Operation& operation, const Json& given,
   cancellation_.check();
   Call call(session_, operation.name, std::move(arguments), cancellation_, front_end_);
   call.permits_ = session_.authority().authorize(requests);
-  if (uses_target) {
+  if (inherits_target) call.target_ = *callers_target;
+  if (asks_for_target) {
     call.target_ = std::move(call.permits_.front());
     call.permits_.erase(call.permits_.begin());
   }

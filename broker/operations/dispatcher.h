@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "broker/operations/call.h"
@@ -15,14 +14,15 @@ class Dispatcher {
   Dispatcher(Session& session, Cancellation& cancellation, FrontEnd front_end = {})
       : session_(session), cancellation_(cancellation), front_end_(std::move(front_end)) {}
 
-  // `default_target` is used, if it is given, in place of the open one.
+  // `callers_target`, the permit of an operation that runs this one as a part of itself, stands in for
+  // the open target. That decision holds, unless this part would show the target's content.
   Outcome run(const Operation& operation, const Json& arguments,
-              const std::optional<std::string>& default_target = {}) const;
+              const Permit* callers_target = nullptr) const;
   Outcome run(const Command& command, const Json& arguments) const;
 
  private:
   [[nodiscard]] Call preflight(const Operation& operation, const Json& given,
-                               const std::optional<std::string>& default_target) const;
+                               const Permit* callers_target) const;
   [[nodiscard]] std::string open_target() const;
 
   Session& session_;

@@ -1,4 +1,6 @@
 """Asking the user for a grant inside the ceiling, in both protocol eras."""
+import subprocess
+
 import pytest
 
 from harness import LEGACY, MODERN
@@ -56,6 +58,23 @@ def test_once_allows_one_call(site, era):
 
     user.answer = {"action": "decline"}
     assert not user.exports("a/b") and len(user.forms) == 2
+
+
+@ERAS
+def test_once_covers_every_step_of_a_call(site, era):
+    source = "int c(void) { return 0; } int b(void) { return c(); } int a(void) { return b(); }\n" \
+             "int main(void) { return a(); }"
+    subprocess.run(["cc", "-xc", "-o", site / "a/program", "-"], input=source, text=True, check=True)
+    site.configure(target_roots=[site / "a"], permission_auto_grant=False)
+    user = User(site, era, accept("once"))
+    arguments = {"target": site / "a/program", "start": {"name": "main"}, "goal": {"name": "c"}}
+    result = user.call("build_call_path", arguments)
+    assert not result.get("isError"), result
+    assert result["structuredContent"]["result"]["normalized_result"]["status"] == "found"
+    assert len(user.forms) == 1
+
+    user.answer = {"action": "decline"}
+    assert user.call("build_call_path", arguments)["isError"]
 
 
 @ERAS

@@ -98,9 +98,18 @@ struct Endpoint {
   std::optional<std::uint64_t> address;
 };
 
+// Decided once for the whole search, so that a grant for one call is enough and a revocation cannot cut it
+// short.
+std::vector<Request> path_scopes(const Arguments& arguments, const Session& session) {
+  std::optional<std::string> path = arguments.optional_text("target");
+  if (const auto open = session.target(); open && !path) path = open->path;
+  if (!path || arguments.has("functions")) return {};
+  return {{.scope = {.capability = Capability::target_read, .roots = {*path}},
+           .identity = "build_call_path:target:" + *path}};
+}
+
 FunctionDossier fetch(const Call& call, const std::string& procedure) {
   Json arguments{{"procedure", procedure}, {"limit", 500}};
-  if (call.arguments().has("target")) arguments["target"] = call.arguments().text("target");
   if (call.arguments().has("document")) arguments["document"] = call.arguments().text("document");
   return read_dossier({call.invoke("analyze_function", arguments).evidence});
 }
@@ -196,6 +205,7 @@ void add_function_derivations(Catalog& catalog) {
             Field::text("document", "As for analyze_function."),
             Field::integer("max_depth", "Most calls in a path.").between(0, 32).or_default(8),
             Field::integer("max_paths", "Most paths to find.").between(1, 100).or_default(10)}),
+       .scopes = path_scopes,
        .handler = find_paths});
 }
 
