@@ -296,11 +296,25 @@ def test_nonsense_on_the_socket_does_no_harm(rea, site):
     assert site.policy("reload")["servers"][0]["pid"] == server.process.pid
 
 
+def run_traced(rea, *words):
+    command = ["strace", "-f", "-o", os.devnull, "-e", "trace=none", rea.executable, *words]
+    return subprocess.run(command, env=rea.environment(ASAN_OPTIONS="detect_leaks=0"), capture_output=True,
+                          timeout=PATIENCE)
+
+
+def test_a_revocation_that_a_server_did_not_confirm_is_no_success(rea, site):
+    site.configure(evidence_roots=[site / "a"])
+    server = rea.mcp(HOME=site / "z")
+    done = run_traced(rea, "policy", "revoke", ADMINISTRATOR)
+    assert done.returncode == 1 and str(server.process.pid) in json.loads(done.stdout)["warnings"][0]
+    assert site.allows(server, "a")
+    site.policy("revoke", ADMINISTRATOR)
+    assert not site.allows(server, "a")
+
+
 def test_a_traced_caller_is_refused_as_a_captured_program_would_be(rea, site):
     rea.mcp()
-    command = ["strace", "-f", "-o", os.devnull, "-e", "trace=none", rea.executable, "policy", "status"]
-    done = subprocess.run(command, env=rea.environment(ASAN_OPTIONS="detect_leaks=0"), capture_output=True,
-                          timeout=PATIENCE, check=True)
+    done = run_traced(rea, "policy", "status")
     assert set(json.loads(done.stdout)["servers"][0]) == {"pid", "failure"}
     assert "operations" in site.policy("status")["servers"][0]
 

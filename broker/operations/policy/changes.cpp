@@ -150,6 +150,11 @@ Outcome revoke_grant(const Invocation& invocation) {
   if (administrator_capability(id) == Capability::target_read && aftermath.scope->at("roots").empty()) {
     answer["warnings"].push_back("Targets need no grant wherever REA_TARGET_ROOTS_JSON is unset.");
   }
+  if (administrator_capability(id) && !aftermath.failures.empty()) {
+    answer["error"] =
+        "Not every server confirmed, and one with another home folder still has the grant. "
+        "Run the command again when they answer, or stop them.";
+  }
   return outcome_of(answer);
 }
 
