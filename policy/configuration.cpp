@@ -246,15 +246,28 @@ std::vector<Scope> Configuration::ceilings(Spelling spelling) const {
   return ceilings;
 }
 
-std::vector<std::string> Configuration::own_paths() const {
+std::vector<std::string> Configuration::own_paths_as_set() const {
   const Settings& settings = *settings_;
   std::vector<std::string> paths = {settings.policy_file, settings.permission_project_store,
                                     settings.audit_log, settings.state_folder, settings.control_folder};
   if (!settings.audit_log.empty()) paths.push_back(audit_head_path(settings.audit_log));
   if (environment_.contains("REA_CONTROL_FOLDER")) paths.push_back(default_control_folder(geteuid()));
   std::erase(paths, "");
+  return paths;
+}
+
+std::vector<std::string> Configuration::own_paths() const {
+  std::vector<std::string> paths = own_paths_as_set();
   for (std::string& path : paths) path = destination_of(path);
   return paths;
+}
+
+std::vector<std::string> Configuration::links_to_own_paths() const {
+  std::vector<std::string> links;
+  for (const std::string& path : own_paths_as_set()) {
+    for (std::string& link : links_on_the_way(path)) links.push_back(std::move(link));
+  }
+  return links;
 }
 
 std::vector<std::string> Configuration::origins(Capability capability) const {

@@ -40,6 +40,8 @@ class Configuration {
   [[nodiscard]] const std::shared_ptr<const Settings>& settings() const { return settings_; }
   [[nodiscard]] std::vector<Scope> ceilings(Spelling spelling = Spelling::canonical) const;
   [[nodiscard]] std::vector<std::string> own_paths() const;
+  // The links through which the settings lead to those.
+  [[nodiscard]] std::vector<std::string> links_to_own_paths() const;
 
   // Null if that place does not set the variable.
   [[nodiscard]] const SettingValue* in_environment(std::string_view variable) const;
@@ -56,6 +58,7 @@ class Configuration {
 
  private:
   void read_file_and_combine();
+  [[nodiscard]] std::vector<std::string> own_paths_as_set() const;
 
   SettingLayer environment_;
   SettingLayer file_;

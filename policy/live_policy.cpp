@@ -146,6 +146,7 @@ std::vector<Ruling> LivePolicy::admit(std::span<const Request> requests) {
     asked.push_back(rulings.front());
     all.insert(all.end(), rulings.begin(), rulings.end());
   }
+  protect_from_copying(state_, all);
 
   const auto refused =
       std::find_if(all.begin(), all.end(), [](const Ruling& one) { return !one.decision.allowed(); });

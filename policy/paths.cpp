@@ -14,6 +14,8 @@
 namespace rea {
 namespace {
 
+constexpr std::size_t max_links = 40;  // as the kernel allows
+
 std::string working_directory() {
   std::array<char, PATH_MAX> buffer{};
   if (getcwd(buffer.data(), buffer.size()) == nullptr) throw_errno("find the working directory");
@@ -73,9 +75,8 @@ ResolvedPath resolve_path(std::string_view typed, PathMode mode) {
 }
 
 std::string destination_of(std::string_view path) {
-  constexpr int max_links = 40;
   ResolvedPath resolved = resolve_path(path);
-  for (int links = 0; resolved.error != 0 && links < max_links; ++links) {
+  for (std::size_t links = 0; resolved.error != 0 && links < max_links; ++links) {
     // Only the first component that does not resolve can be a link.
     std::string link = resolved.path;
     while (access(parent_of(link).c_str(), F_OK) != 0 && link != "/") link = parent_of(link);
@@ -85,6 +86,26 @@ std::string destination_of(std::string_view path) {
         resolve_path(absolute_path(target.data(), parent_of(link)) + resolved.path.substr(link.size()));
   }
   return resolved.path;
+}
+
+std::vector<std::string> links_on_the_way(std::string_view path) {
+  std::vector<std::string> links;
+  std::string reached = "/";
+  std::string rest(path);
+  while (!rest.empty() && links.size() < max_links) {
+    const std::size_t length = std::min(rest.find('/'), rest.size());
+    std::string next = absolute_path(rest.substr(0, length), reached);
+    rest.erase(0, length + 1);
+    std::array<char, PATH_MAX> target{};
+    if (readlink(next.c_str(), target.data(), target.size() - 1) < 0) {
+      reached = std::move(next);
+      continue;
+    }
+    links.push_back(std::move(next));
+    rest.insert(0, "/").insert(0, target.data());
+    if (target[0] == '/') reached = "/";
+  }
+  return links;
 }
 
 }  // namespace rea

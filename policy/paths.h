@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "policy/scope.h"
 
@@ -28,5 +29,8 @@ ResolvedPath resolve_path(std::string_view typed, PathMode mode = PathMode::exis
 
 // Where a file made at `path` would be: as resolve_path, but through links that lead nowhere yet.
 std::string destination_of(std::string_view path);
+
+// Where the links lie that are followed on the way to the absolute `path`.
+std::vector<std::string> links_on_the_way(std::string_view path);
 
 }  // namespace rea

@@ -1,6 +1,7 @@
 #include "policy/revocations.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ipc/json.h"
@@ -9,13 +10,25 @@
 #include "policy/private_file.h"
 
 namespace rea {
+namespace {
+
+// Under another user's HOME, as after `su`, this user can have recorded nothing. In their own home,
+// a folder that cannot be entered may hide revocations.
+bool is_shut_away_in_another_home(const std::string& state_folder) {
+  if (access(state_folder.c_str(), F_OK) == 0) return false;
+  std::string home = parent_of(parent_of(state_folder));
+  struct stat status = {};
+  while (stat(home.c_str(), &status) != 0 && home != "/") home = parent_of(home);
+  return status.st_uid != geteuid();
+}
+
+}  // namespace
 
 Revocations::Revocations(const std::string& state_folder)
     : path_(state_folder.empty() ? "" : state_folder + "/revocations.json") {}
 
 std::map<std::string, std::string> Revocations::read() const {
-  // A user who cannot reach the state folder, as under another user's HOME, has recorded nothing.
-  if (path_.empty() || access(parent_of(path_).c_str(), F_OK) != 0) return {};
+  if (path_.empty() || is_shut_away_in_another_home(parent_of(path_))) return {};
   const std::optional<std::string> text = read_private_file(path_, "revocation file", Privacy::owner_writes);
   if (!text) return {};
   try {

@@ -37,21 +37,43 @@ void resolve_paths(Ruling& ruling, std::vector<std::string>& paths, PathMode mod
   }
 }
 
-// The roots that would reach one of REA's own files. A folder above one counts too where the
-// operation could create that file, or quote it to an MCP client.
+bool exists(const std::string& path) {
+  return access(path.c_str(), F_OK) == 0;
+}
+
+// Whether `request` could do harm to one of REA's own files from `root`, a path above it.
+bool endangers(const PolicyState& state, const Request& request, const std::string& root,
+               const std::string& own) {
+  const Capability capability = request.scope.capability;
+  // Extraction could plant the file. A file in place of a folder above it would keep REA from making it.
+  if (capability == Capability::artifact_extract || (writes(capability) && !exists(root))) return true;
+  return request.reveals_content && state.serves_mcp && (root == "/" || exists(own));
+}
+
 std::vector<std::string> roots_reaching_own_paths(const PolicyState& state, const Request& request) {
-  const bool creates_below = request.scope.capability == Capability::artifact_extract;
-  const bool quotes_below = request.reveals_content && state.serves_mcp;
   const std::vector<std::string> own_paths = state.configuration->own_paths();
+  // A captured program could point a link in its roots at a policy or a store of its own making.
+  const std::vector<std::string> links = request.scope.capability == Capability::process_capture
+                                             ? state.configuration->links_to_own_paths()
+                                             : std::vector<std::string>();
   std::vector<std::string> reaching = request.scope.roots;
   std::erase_if(reaching, [&](const std::string& root) {
-    return std::none_of(own_paths.begin(), own_paths.end(), [&](const std::string& own) {
-      if (!is_within(own, root)) return is_within(root, own);
-      return own == root || creates_below ||
-             (quotes_below && (root == "/" || access(own.c_str(), F_OK) == 0));
-    });
+    const auto is_reached = [&](const std::string& own) {
+      return is_within(root, own) || (is_within(own, root) && endangers(state, request, root, own));
+    };
+    const auto is_held = [&](const std::string& link) { return is_within(link, root); };
+    return std::none_of(own_paths.begin(), own_paths.end(), is_reached) &&
+           std::none_of(links.begin(), links.end(), is_held);
   });
   return reaching;
+}
+
+void protect_own_paths(const PolicyState& state, const Request& request, Decision& decision) {
+  std::vector<std::string> reaching = roots_reaching_own_paths(state, request);
+  if (reaching.empty()) return;
+  decision = {.verdict = Verdict::protected_path,
+              .missing = missing_from({request.scope.capability, std::move(reaching)}, {}),
+              .ceiling = decision.ceiling};
 }
 
 // Where an MCP client may see file content while REA_TARGET_ROOTS_JSON is unset.
@@ -86,13 +108,7 @@ Ruling rule_on_one(const PolicyState& state, const Request& request, Instant now
   resolve_paths(ruling, ruling.request.scope.roots, request.mode);
   resolve_paths(ruling, ruling.request.scope.executables, PathMode::existing);
   ruling.decision = decide(state, ruling.request, now);
-
-  std::vector<std::string> reaching = roots_reaching_own_paths(state, ruling.request);
-  if (!reaching.empty()) {
-    ruling.decision = {.verdict = Verdict::protected_path,
-                       .missing = missing_from({request.scope.capability, std::move(reaching)}, {}),
-                       .ceiling = ruling.decision.ceiling};
-  }
+  protect_own_paths(state, ruling.request, ruling.decision);
   return ruling;
 }
 
@@ -126,6 +142,18 @@ std::vector<Ruling> rule_on(const PolicyState& state, const Request& request, In
     rulings.push_back(rule_on_one(state, as_target, now));
   }
   return rulings;
+}
+
+void protect_from_copying(const PolicyState& state, std::vector<Ruling>& call) {
+  const auto extracts = [](const Ruling& ruling) {
+    return ruling.request.scope.capability == Capability::artifact_extract;
+  };
+  if (std::none_of(call.begin(), call.end(), extracts)) return;
+  for (Ruling& ruling : call) {
+    Request as_content = ruling.request;
+    as_content.reveals_content = true;
+    protect_own_paths(state, as_content, ruling.decision);
+  }
 }
 
 }  // namespace rea

@@ -36,6 +36,10 @@ struct Ruling {
 // The ruling on `request`, followed by those on what it implies. Consumes nothing.
 std::vector<Ruling> rule_on(const PolicyState& state, const Request& request, Instant now);
 
+// Refuses an extraction, among the rulings of one call, whose target holds one of REA's own files:
+// the copy would be an ordinary file, open to any tool.
+void protect_from_copying(const PolicyState& state, std::vector<Ruling>& call);
+
 // The permission_required for a refused ruling, with the exact change that would allow it.
 Error denial_for(const PolicyState& state, const Ruling& ruling);
 

@@ -205,6 +205,35 @@ def test_a_damaged_revocation_file_revokes_every_administrator_grant(rea, site):
     assert "revocations.json" in site.denial(server, "a")["remediation"]["action"]
 
 
+@pytest.mark.parametrize("fault", ["shut", "a loop"])
+def test_a_state_folder_out_of_reach_hides_no_revocation(rea, site, fault):
+    if fault == "shut" and os.geteuid() == 0:
+        pytest.skip("root enters any folder")
+    site.configure(evidence_roots=[site / "a"])
+    site.policy("revoke", ADMINISTRATOR)
+    server = rea.mcp()
+    folder = rea.home / ".rea"
+    if fault == "shut":
+        folder.chmod(0)
+    else:
+        folder.rename(rea.home / "moved")
+        folder.symlink_to(".rea")
+    try:
+        assert "revocations.json" in site.denial(server, "a")["remediation"]["action"]
+    finally:
+        if fault == "shut":
+            folder.chmod(0o700)
+
+
+def test_no_tool_can_stand_in_the_way_of_a_revocation(rea, site):
+    site.configure(evidence_roots=[rea.home, site / "a"])
+    server = rea.mcp()
+    error = server.error("export_evidence_bundle", path=rea.home / ".rea")
+    assert error["details"]["reason"] == "protected_path"
+    site.policy("revoke", ADMINISTRATOR)
+    assert not site.allows(server, "a")
+
+
 def test_following_a_remedy_in_the_file_needs_no_restart(rea, site):
     server = rea.mcp()
     remediation = site.denial(server, "z")["remediation"]
@@ -269,6 +298,62 @@ def test_no_tool_writes_the_policys_own_files(rea, site):
         assert error["details"]["reason"] == "protected_path"
     assert site.file.read_bytes() == before and not site.store.exists()
     assert site.policy("audit", "--verify")["verified"]
+
+
+def test_extraction_makes_no_copy_of_the_policys_own_files(rea, site):
+    site.configure()
+    (site / "a/note").write_text("text")
+    server = rea.mcp()
+    arguments = {"approved": True, "path_globs": ["**"], "output_root": site / "z/copy"}
+    error = server.error("extract_artifact", target=site / "policy", **arguments)
+    assert error["details"]["reason"] == "protected_path" and not (site / "z/copy").exists()
+    server.ok("extract_artifact", target=site / "a", **arguments)
+
+
+def allow_capture(site):
+    site.configure(evidence_roots=[site / "a"], process_capture_enabled=True,
+                   process_working_roots=[site.root], process_executable_roots=["/usr/bin"])
+
+
+def python_in(folder, source):
+    return {"approved": True, "executable": "/usr/bin/python3", "arguments": ["-ISc", source],
+            "working_directory": folder, "network_access": "none",
+            "timeout_ms": 90_000, "idle_timeout_ms": 90_000}
+
+
+@pytest.mark.parametrize("setting", ["REA_POLICY_FILE", "REA_PERMISSION_PROJECT_STORE", "REA_AUDIT_LOG"])
+@pytest.mark.parametrize("way", ["a/policy", "z/first"])
+def test_a_captured_program_cannot_move_a_link_to_the_policy(rea, site, setting, way):
+    allow_capture(site)
+    (site / "a/policy").symlink_to("../policy")
+    (site / "z/first").symlink_to(site / "a/policy")
+    server = rea.mcp(**{setting: site / way / rea.settings[setting].name})
+    error = server.error("capture_process_scenario", **python_in(site / "a", ""))
+    assert error["details"]["reason"] == "protected_path"
+    server.ok("capture_process_scenario", **python_in(site / "a/b", ""))
+
+
+def test_a_captured_program_cannot_administer_its_server(rea, site):
+    allow_capture(site)
+    server = rea.mcp()
+    site.policy("revoke", ADMINISTRATOR)
+    (path,) = Path(rea.settings["REA_CONTROL_FOLDER"]).iterdir()
+    source = f"""
+import socket
+try:
+    connection = socket.socket(socket.AF_UNIX)
+    connection.connect({str(path)!r})
+    connection.sendall(b'{{"action": "restore", "grant_id": "{ADMINISTRATOR}"}}\\n')
+    print(connection.recv(4096).decode() or "refused")
+except OSError:
+    print("refused")
+"""
+    record = server.ok("capture_process_scenario", **python_in(site / "a", source))["normalized_result"]
+    assert "".join(frame["data"] for frame in record["frames"]).strip() == "refused"
+    assert not site.allows(server, "a")
+
+    subprocess.run(["/usr/bin/python3", "-ISc", source], check=True, capture_output=True, timeout=PATIENCE)
+    assert site.allows(server, "a")
 
 
 def test_sockets_are_private_and_go_with_their_servers(rea, site):
