@@ -273,10 +273,11 @@ void Server::cancel(const std::string& id) {
   subscriptions_.cancel(id);
   const std::lock_guard lock(mutex_);
   const auto found = open_requests_.find(id);
-  // A call that has committed has published its Evidence, so its answer still goes out.
-  if (found == open_requests_.end() || !found->second->cancellation.cancel()) return;
+  if (found == open_requests_.end()) return;
   OpenRequest& request = *found->second;
+  // A call that has committed runs to its end, but the client has forgotten its id all the same.
   request.is_unwanted = true;
+  request.cancellation.cancel();
   if (tool_calls_.withdraw(request.ticket) || reads_.withdraw(request.ticket)) forget(id);
 }
 

@@ -53,6 +53,19 @@ def test_cancelling_ends_the_worker_sends_nothing_and_publishes_nothing(rea, mcp
     assert answered(mcp) == []
 
 
+def test_a_call_cancelled_after_publishing_keeps_its_evidence_and_is_not_answered(rea):
+    # Each byte is spelled in six, so the answer takes a while to write.
+    (rea.cwd / "controls").write_bytes(b"\1" * 700_000)
+    mcp = rea.mcp(REA_TARGET_ROOTS_JSON=[rea.cwd])
+    call = mcp.start_call("read_artifact", {"target": "controls", "length": 1 << 20})
+    mcp.notification("notifications/resources/list_changed")
+    mcp.cancel(call)
+    crossed_the_cancellation = answered(mcp)
+    mcp.ok("open_binary", path=rea.cwd)  # waits for running calls
+    assert answered(mcp) == crossed_the_cancellation
+    assert any(row["uri"].startswith("rea://evidence/") for row in mcp.result("resources/list")["resources"])
+
+
 def test_other_requests_are_served_while_a_call_runs(rea, mcp):
     (call,) = start_slow_calls(mcp, rea.cwd)
     assert mcp.ok("inventory_artifact", target=rea.home)["evidence_id"]
