@@ -72,6 +72,22 @@ std::string paging_line(const JsonView& page) {
                      next.is_null() ? "" : fmt::format(" For more, add --offset {}.", next.count()));
 }
 
+// The finding that stands for what a comparison left out is named as a file `coverage` would be. Such a
+// file can be unresolved only as unknown, and then needs no limitation of the comparison to explain it.
+bool is_coverage_gap(const JsonView& finding, const JsonView& summary) {
+  return finding.at("dimension").is("artifact:coverage") &&
+         finding.at("classification").is("unresolved_branch") && summary.at("unresolved").count() == 1 &&
+         (!finding.at("status").is("unknown") || finding.at("limitations").size() > 0);
+}
+
+// The result's sentence on changes beyond the run's limit, which no count in it includes.
+std::string unkept_changes(const JsonView& result) {
+  for (const std::string& text : result.at("limitations").strings()) {
+    if (text.ends_with("changes were seen.")) return printable(text);
+  }
+  return {};
+}
+
 std::string finding_line(const JsonView& finding, const Style& style) {
   constexpr std::string_view prefix = "artifact:";
   const std::string status = finding.at("status").string();
@@ -80,6 +96,25 @@ std::string finding_line(const JsonView& finding, const Style& style) {
                                                                        : Tone::yellow;
   return fmt::format("{} {}\n", style.paint(tone, fmt::format("{:<13}", printable(status))),
                      printable(finding.at("dimension").string().substr(prefix.size())));
+}
+
+std::string finding_lines(const JsonView& result, const Style& style) {
+  const JsonView findings = result.at("findings");
+  std::string lines;
+  bool has_gap = false;
+  for (const JsonView& finding : findings.at("items").elements()) {
+    if (is_coverage_gap(finding, result.at("summary"))) {
+      has_gap = true;
+    } else {
+      lines += finding_line(finding, style);
+    }
+  }
+  if (const std::string unkept = unkept_changes(result); !unkept.empty())
+    return lines + style.paint(Tone::yellow, unkept + " For the rest, raise --change-limit.") + '\n';
+  if (const std::uint64_t more = findings.at("total").count() - findings.at("items").size(); more > 0)
+    lines += fmt::format("{} more are in the workspace.\n", more);
+  if (has_gap) lines += style.paint(Tone::yellow, "Not everything could be compared: see the notes.") + '\n';
+  return lines;
 }
 
 std::string run_headline(const JsonView& summary) {
@@ -122,15 +157,11 @@ std::string render_version_run(const Json& record, const Style& style) {
   const CanonicalJson text(record);
   const JsonView evidence = text;
   const JsonView result = evidence.at("normalized_result");
-  const JsonView findings = result.at("findings");
   const JsonView run = result.at("investigation_run");
-  std::string out = style.paint(Tone::bold, run_headline(result.at("summary"))) + "\n\n";
-  for (const JsonView& finding : findings.at("items").elements()) out += finding_line(finding, style);
-  const std::uint64_t total = findings.at("total").count();
-  if (const std::uint64_t shown = findings.at("items").size(); shown < total) {
-    out += fmt::format("{} more are in the workspace.\n", total - shown);
-  }
-  if (total > 0) out += "\n";
+  const std::string headline =
+      (unkept_changes(result).empty() ? "" : "At least ") + run_headline(result.at("summary"));
+  std::string out = style.paint(Tone::bold, headline) + "\n\n";
+  if (const std::string lines = finding_lines(result, style); !lines.empty()) out += lines + "\n";
   out += labelled(style, "run", run.at("run_id").string());
   out += labelled(style, "evidence", evidence.at("evidence_id").string());
   return out + limitation_lines(run.at("limitations"), style);

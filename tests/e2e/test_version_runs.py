@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from packages import simple_tar
 from releases import (CONTINUE_FLAGS, ENABLED, NEW, OLD, canonical, digest, make_asar, make_folder,
                       make_tampered_asar, make_zip, record_in, seal_workspace)
 from version_site import VersionSite, run_id
@@ -230,3 +231,19 @@ def test_a_workspace_of_an_earlier_release_opens_and_grows(site, stored):
 def test_the_summary_for_people(site):
     text = site.rea.run(*site.command("--format", "text")).stdout
     assert text.startswith("4 paths differ\n") and "removed       lib/gone.js\n" in text
+
+
+def test_a_gap_in_coverage_is_told_in_words_and_a_file_of_that_name_as_a_path(site):
+    def shown(*flags):
+        return site.rea.run(*site.command("--format", "text", *flags)).stdout
+
+    for limit in (1, 3):
+        cut_short = shown("--change-limit", limit)
+        assert cut_short.startswith(f"At least {limit} path") and "raise --change-limit" in cut_short
+        assert "coverage" not in cut_short and "in the workspace" not in cut_short
+    site.left.write_bytes(simple_tar({"coverage": b"1"}))
+    site.right.write_bytes(simple_tar({"coverage": b"2"}))
+    assert "changed       coverage\n" in shown()
+    site.right.write_bytes(simple_tar({"coverage": b"1"}) + b"more")
+    unlisted = shown()
+    assert "Not everything could be compared" in unlisted and "coverage" not in unlisted
