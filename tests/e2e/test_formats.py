@@ -176,6 +176,17 @@ def test_a_repeated_name_is_listed_once_or_refused(rea, listed, refused):
     assert "occurs twice" in rea.error("read-artifact", "package", "é")["message"]
 
 
+def test_a_repeated_name_has_the_mode_that_unpacking_leaves(listed):
+    entries = listed(tar_of(tar_entry("sh", b"1", mode=0o644), tar_entry("sh", b"1", mode=0o4755))).entries
+    assert (entries["sh"]["mode"], entries["sh"]["executable"]) == (0o4755, True)
+
+
+def test_two_zips_in_one_file_are_not_taken_for_the_first(listed, refused):
+    first, second = {"shown": b"1"}, simple_zip({"unpacked": b"2"})
+    assert "a second ZIP follows" in refused(simple_zip(first) + second)[1]
+    assert listed(zip_of(ZipEntry(b"shown", b"1"), comment=second)).files == hashes(first)
+
+
 @pytest.mark.parametrize("name", ["../up", "a/../../up", "/etc/up", "..\\up", "C:/up", "up\0.txt"])
 def test_escaping_names_are_refused(refused, name):
     reason, message = refused(simple_zip({name: b"x"}))
@@ -294,6 +305,22 @@ def test_a_cut_or_corrupt_tar_is_never_a_shorter_listing(refused):
 def test_data_after_the_end_of_a_tar_is_reported(listed):
     listing = listed(simple_tar({"a": b"1"}) + simple_tar({"b": b"2"}))
     assert list(listing.files) == ["a"] and "follows the archive's end" in listing.limitations[0]
+
+
+def test_a_tar_cut_inside_its_first_compressed_block_is_no_leaf(rea, tmp_path):
+    cut = write(tmp_path / "cut.tar.bz2", bz2.compress(simple_tar(FILES))[:5000])
+    for command in (["inventory-artifact", cut], ["read-artifact", cut, "a.txt"], ["diff", cut, cut]):
+        assert '"cut.tar.bz2": the data is truncated' in rea.error(*command)["message"]
+
+
+def test_chains_and_rings_of_hard_links(rea, listed, refused):
+    def link(name, target):
+        return tar_entry(str(name), type=tarfile.LNKTYPE, linkname=str(target))
+
+    chain = tar_of(tar_entry("0", b"shared"), *(link(number + 1, number) for number in range(10)))
+    assert listed(chain).files == {str(number): sha256(b"shared") for number in range(11)}
+    assert rea.ok("read-artifact", "package", "10")["normalized_result"]["content"] == "shared"
+    assert '"a": it is a hard link to "b"' in refused(tar_of(link("a", "b"), link("b", "a")))[1]
 
 
 def test_tar_oddities(listed):

@@ -42,9 +42,10 @@ Search take_at(Search& search, const std::string& path) {
 }
 
 [[noreturn]] void throw_unwritten(std::string_view path, int error) {
-  throw artifact_failure(ArtifactFault::io,
-                         fmt::format("Could not write {}: {}.", quote(path), errno_text(error)),
-                         "Make room in the output folder, or choose another.");
+  throw artifact_failure(
+      ArtifactFault::io, fmt::format("Could not write {}: {}.", quote(path), errno_text(error)),
+      error == ENAMETOOLONG ? "Leave it out of the selection; read_artifact (rea read-artifact) can show it."
+                            : "Make room in the output folder, or choose another.");
 }
 
 // A pass-through stream that does not own its input.
@@ -65,7 +66,9 @@ class HardLinks {
     if (member.entry.declared_size > 0U) {
       holders_[member.hard_link] = member.entry.path;
     } else {
-      targets_.emplace(member.entry.path, member.hard_link);
+      // A link to a link leads straight to the end of the chain, which would else cost a pass a step.
+      const auto onward = targets_.find(member.hard_link);
+      targets_.emplace(member.entry.path, onward == targets_.end() ? member.hard_link : onward->second);
     }
   }
 

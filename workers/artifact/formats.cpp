@@ -30,6 +30,11 @@ bool has_zip_name(std::string_view name) {
                         {".zip", ".jar", ".war", ".ear", ".jmod", ".apk", ".ipa", ".crx", ".pyz", ".pex"});
 }
 
+bool has_tar_name(std::string_view name) {
+  return has_any_suffix(name, {".tar", ".tgz", ".txz", ".tbz", ".tbz2", ".tzst", ".tar.gz", ".tar.xz",
+                               ".tar.zst", ".tar.bz2", ".tar.lzma"});
+}
+
 bool is_zip(std::string_view head) {
   return head.starts_with("PK\3\4") || head.starts_with("PK\5\6") || head.starts_with("PK\6\6") ||
          head.starts_with("PK\7\10");
@@ -39,8 +44,7 @@ bool is_zip(std::string_view head) {
 bool is_tar(std::string_view head, std::string_view name) {
   if (head.size() < tar_block) return has_at(head, 257, "ustar");
   const std::string_view block = head.substr(0, tar_block);
-  if (block.find_first_not_of('\0') == std::string_view::npos)
-    return has_any_suffix(name, {".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.zst", ".tar.bz2"});
+  if (block.find_first_not_of('\0') == std::string_view::npos) return has_tar_name(name);
   if (has_at(block, 257, "ustar\0"sv) || has_at(block, 257, "ustar  \0"sv)) return true;
   std::string_view digits = block.substr(148, 8);
   digits.remove_prefix(std::min(digits.find_first_not_of(' '), digits.size()));
@@ -91,7 +95,9 @@ Format format_under_codec(Source file, std::string_view name) {
     if (is_cpio(head, name)) return Format::cpio;
     return is_tar(head, name) ? Format::tar : Format::compressed;
   } catch (const Damage&) {
-    return Format::compressed;  // whose reader meets the same damage, and reports it
+    // Either reader meets the same damage, but a comparison does not open a compressed file. In bzip2 and
+    // zstd, damage anywhere in the first block hides the first byte.
+    return has_tar_name(name) ? Format::tar : Format::compressed;
   }
 }
 

@@ -24,6 +24,18 @@ void share_content(Row& link, const Row& holder, Budget& budget, const ScanLimit
   }
 }
 
+// Unpacking leaves the last copy of a name, so a first one must not hide its setuid bit.
+void take_permissions(ScannedEntry& first, const ScannedEntry& last) {
+  first.mode = last.mode;
+  first.executable = last.executable;
+  first.capabilities = last.capabilities;
+}
+
+// True of a hard link until it has been given the content of its target.
+bool lacks_content(const ScannedEntry& entry) {
+  return entry.kind == EntryKind::file && !entry.sha256 && entry.limitation.empty();
+}
+
 bool has_same_content(const ScannedEntry& left, const ScannedEntry& right) {
   if (left.kind != right.kind) return false;
   if (left.kind == EntryKind::file) return left.sha256 && left.sha256 == right.sha256 && !right.contradiction;
@@ -44,7 +56,9 @@ void append_with_contents(Entries& entries, ScannedEntry file, Entries contents)
 Row& MemberTable::add(Member member) {
   Row& row = rows_.emplace_back(Row{.member = std::move(member)});
   const auto [first, is_new] = by_path_.emplace(row.member.entry.path, &row);
-  if (!is_new) row.repeats = first->second;
+  if (is_new) return row;
+  row.repeats = first->second;
+  if (row.member.hard_link.empty()) take_permissions(first->second->member.entry, row.member.entry);
   return row;
 }
 
@@ -69,8 +83,15 @@ void MemberTable::resolve_hard_links(Budget& budget, const ScanLimits& limits) {
   for (const auto& [link, target] : links)
     if (link->member.entry.size > 0 && target->member.entry.size == 0)
       share_content(*target, *link, budget, limits);
-  for (const auto& [link, target] : links)
-    if (link->member.entry.size == 0) share_content(*link, *target, budget, limits);
+  for (const auto& [link, target] : links) {
+    if (link->member.entry.size > 0) continue;
+    if (lacks_content(target->member.entry)) {
+      throw unreadable(link->member.entry.path,
+                       Damage(fmt::format("it is a hard link to {}, which is itself a later link",
+                                          quote(link->member.hard_link))));
+    }
+    share_content(*link, *target, budget, limits);
+  }
 }
 
 // Beneath a link, an entry would be unpacked wherever that link points.

@@ -31,6 +31,7 @@ struct Directory {
   std::uint64_t count = 0;
   std::uint64_t shift = 0;  // the length of a stub that the offsets do not count
   bool is_split = false;
+  bool precedes_another = false;
 };
 
 bool has_at(Source file, std::uint64_t offset, std::string_view magic) {
@@ -77,15 +78,18 @@ std::optional<Directory> find_directory(Source file) {
   const std::string tail = file.read(tail_start, file.size - tail_start);
   const bool begins_with_entry = has_at(file, 0, local_magic);
   const std::size_t last_data = tail.find_last_not_of('\0');
+  std::size_t last_end = 0;  // of those that were passed over
   for (std::size_t at = tail.size(); at > 0 && (at = tail.rfind(end_magic, at - 1)) != std::string::npos;) {
     if (tail.size() - at < end_size) continue;
     const std::size_t comment_end = at + end_size + le16(tail, at + 20);
     if (comment_end > tail.size()) continue;
-    const auto directory = directory_before(file, tail_start + at);
+    auto directory = directory_before(file, tail_start + at);
     if (!directory || (directory->is_split && comment_end != tail.size())) continue;
     // Four bytes of magic and some zeros occur by chance; an empty archive is believed only on its own.
     if (directory->size == 0 && tail_start + at != 0 && !has_at(file, 0, end64_magic)) continue;
+    directory->precedes_another = last_end >= comment_end;
     if (begins_with_entry ? directory->shift == 0 : last_data < comment_end) return directory;
+    last_end = std::max(last_end, at);
   }
   return std::nullopt;
 }
@@ -202,6 +206,8 @@ std::vector<ZipRecord> read_zip_directory(Source file, const ScanLimits& limits)
     throw Damage("its ZIP central directory is missing or incomplete, so the file is truncated or corrupt");
   if (directory->is_split)
     throw Damage("it is one part of a split ZIP; join the parts with `zip -s 0` first");
+  // Other programs would show the last one, so listing the first would describe files that nobody gets.
+  if (directory->precedes_another) throw Damage("a second ZIP follows its end, so it has two meanings");
 
   std::vector<ZipRecord> records;
   Cursor bytes(stream_of(file.part(directory->start, directory->size)));
