@@ -63,7 +63,10 @@ std::string render_extraction(const Json& record, const Style& style) {
   const std::string summary =
       fmt::format("Extracted and verified {} file{} in {}", total, total == 1 ? "" : "s",
                   printable(text_at(record.at("parameters"), "output_root")));
-  return text + style.paint(Tone::bold, summary) + '\n';
+  text += style.paint(Tone::bold, summary) + '\n';
+  for (const Json& limitation : record.at("normalized_result").at("limitations"))
+    text += printable(limitation.get_ref<const std::string&>()) + '\n';
+  return text;
 }
 
 std::string render_excerpt(const Json& record, const Style& style) {

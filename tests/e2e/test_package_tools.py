@@ -236,6 +236,21 @@ def test_hard_links_become_files_and_symbolic_links_are_not_made(rea, tmp_path):
     assert (tmp_path / "out/file").stat().st_mode & 0o7777 == 0o600
 
 
+def test_a_glob_says_what_it_could_not_take(rea, tmp_path):
+    write(tmp_path / "a.zip", zip_of(ZipEntry(b"plain", b"1"), ZipEntry(b"secret", bytes(20), flags=1)))
+    shown = rea.run("extract-artifact", "a.zip", "all", "--glob", "**", "--format", "text").stdout
+    assert os.listdir(tmp_path / "all") == ["plain"] and '"secret" matched but cannot be read' in shown
+    assert len(rea.ok("extract-artifact", "a.zip", "one", "--glob", "p*")["limitations"]) == 1
+    write(tmp_path / "a.tar", simple_tar({"first": b"1"}) + simple_tar({"unlisted": b"2"}))
+    assert "was not listed" in str(rea.ok("extract-artifact", "a.tar", "tar", "--glob", "**")["limitations"])
+
+
+def test_a_name_too_long_for_the_disk_leaves_nothing(rea, tmp_path):
+    write(tmp_path / "a.zip", simple_zip({"a": b"1", "d/" + "n" * 300: b"2"}))
+    error = rea.error("extract-artifact", "a.zip", "out", "--glob", "**")
+    assert "Leave it out" in error["remediation"]["action"] and not (tmp_path / "out").exists()
+
+
 def test_refused_extractions_touch_nothing(rea, mcp, tmp_path):
     target = write(
         tmp_path / "a.zip", zip_of(ZipEntry(b"file", b"x"), ZipEntry(b"link", b"file", mode=0o120777))

@@ -7,6 +7,7 @@
 #include "broker/operations/inventory/graph_cache.h"
 #include "broker/operations/packages/artifact_worker.h"
 #include "broker/operations/packages/output_tree.h"
+#include "broker/operations/packages/path_glob.h"
 #include "broker/operations/packages/scan_options.h"
 #include "broker/operations/packages/selection.h"
 #include "ipc/text.h"
@@ -135,10 +136,30 @@ CanonicalJson parameters_of(const Call& call, const ScanOptions& options, Page p
                        .set("native_mount_approved", options.reads_disk_images));
 }
 
+// What a glob would have taken, had it been readable or listed.
+std::vector<std::string> omissions(const ArtifactGraph& graph, const std::vector<std::string>& patterns) {
+  if (patterns.empty()) return {};
+  const std::vector<PathGlob> globs(patterns.begin(), patterns.end());
+  std::vector<const Occurrence*> unread;
+  for (const Occurrence& entry : graph.occurrences) {
+    if (entry.kind != EntryKind::file || entry.status == HashStatus::verified) continue;
+    if (std::any_of(globs.begin(), globs.end(),
+                    [&](const PathGlob& glob) { return glob.matches(entry.path); }))
+      unread.push_back(&entry);
+  }
+  std::vector<std::string> sentences = graph.limitations;
+  if (!unread.empty()) {
+    sentences.push_back(fmt::format("{}{} matched but cannot be read; an inventory says why.",
+                                    quote(unread.front()->path),
+                                    unread.size() > 1 ? fmt::format(" and {} more", unread.size() - 1) : ""));
+  }
+  return sentences;
+}
+
 EvidencePtr evidence_of(const Call& call, const Inventory& inventory, const Plan& plan) {
   const Page page{.offset = call.arguments().count("offset"), .limit = call.arguments().count("limit")};
-  const std::vector<std::string> limitations{
-      "Only the selected files were written, without their modes; links were not."};
+  std::vector<std::string> limitations = omissions(*inventory.graph, call.arguments().texts("path_globs"));
+  limitations.emplace_back("Only the selected files were written, without their modes; links were not.");
   JsonWriter result;
   write_page(result.begin_object().key("artifacts"), page, plan);
   result.field("cleanup", CanonicalJson::adopt(R"({"attempted":false,"residual_paths":[],"verified":true})"));
