@@ -2,6 +2,7 @@
 import os
 import pty
 import re
+import signal
 import subprocess
 
 import pytest
@@ -65,6 +66,23 @@ def test_a_terminal_gets_text_and_anything_else_json(rea):
     status, shown = on_terminal(rea, "doctor", NO_COLOR="1")
     assert status == 0 and "Healthy." in shown and "\x1b" not in shown
     assert on_terminal(rea, "providers", "--json")[1].startswith("{")
+
+
+def test_progress_is_drawn_on_a_terminal_and_erased_before_the_outcome(rea):
+    (rea.cwd / "slow").mkdir()
+    for number in range(4):
+        with open(rea.cwd / f"slow/{number}", "wb") as file:
+            file.truncate(4_000_000_000)
+    ours, theirs = pty.openpty()
+    command = rea.start("inventory-artifact", "slow", stdout=theirs, stderr=theirs, NO_COLOR="1")
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as terminal:
+        shown = terminal.read(4096)
+        command.send_signal(signal.SIGINT)
+        while b"cancelled" not in shown:
+            shown += terminal.read(4096)
+        assert command.wait() == 130
+    assert shown.startswith(b"\r\x1b[KReading slow") and b"\r\x1b[Kerror: " in shown
 
 
 def test_a_failure_is_json_for_programs_and_prose_for_people(rea):

@@ -119,6 +119,16 @@ def test_a_fault_marks_the_provider_until_it_works_again(hopper, procedure, code
     assert reason_of(hopper, "xrefs") == "available"
 
 
+def test_each_change_of_health_is_announced_once(hopper):
+    def announcements_during(procedure):
+        hopper.received.clear()
+        hopper.call("procedure_pseudo_code", {"procedure": procedure})
+        return [message["method"] for message in hopper.received].count("notifications/tools/list_changed")
+
+    answer(hopper, "list_segments")
+    assert [announcements_during(name) for name in ("main", "crash", "check", "main")] == [0, 1, 1, 0]
+
+
 def test_a_late_reply_is_not_taken_for_the_next(hopper):
     answer(hopper, "list_segments")
     before = descendants(hopper.process.pid)

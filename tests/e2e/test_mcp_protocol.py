@@ -258,3 +258,11 @@ def test_a_bad_setting_stops_the_server_and_stays_off_the_protocol(rea, name, va
     done = rea.run("mcp", **{name: value})
     assert (done.returncode, done.stdout) == (1, "")
     assert name in json.loads(done.stderr)["error"]["message"]
+
+
+def test_evidence_too_large_for_a_message_is_kept_and_named(rea):
+    (rea.cwd / "controls").write_bytes(b"\1" * (1 << 20))  # six bytes each in JSON, and sent twice
+    mcp = rea.mcp(REA_TARGET_ROOTS_JSON=[rea.cwd])
+    error = mcp.error("read_artifact", target="controls", length=1 << 20)
+    assert error["code"] == "truncated"
+    assert mcp.ok("read_evidence", evidence_id=error["details"]["evidence_id"])["value"]["length"] == 1 << 20

@@ -35,3 +35,10 @@ def test_a_disk_image_needs_landlock(rea, tmp_path, lacking):
         assert reason == "unavailable" and "Landlock" in message
     else:
         assert Listing(rea, image, "--native-mount-approved", **IMAGES).files == hashes({"a": b"1"})
+
+
+def test_doctor_names_each_missing_layer_and_its_remedy(rea, lacking):
+    layers = {layer["name"]: layer for layer in rea.ok("doctor")["sandbox"]}
+    for name in lacking.split(","):
+        assert not layers[name]["available"] and layers[name]["remediation"]
+    assert layers["seccomp"]["available"]
