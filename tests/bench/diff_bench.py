@@ -16,7 +16,8 @@ def compare_diff(bench, title, old, new):
 
 def compare_revisions(bench, package):
     """The two newest revisions that apt offers."""
-    listed = subprocess.run(["apt-cache", "madison", package], capture_output=True, text=True, check=True).stdout
+    listed = subprocess.run(["apt-cache", "madison", package], capture_output=True, text=True,
+                            check=True).stdout
     versions = list(dict.fromkeys(line.split("|")[1].strip() for line in listed.splitlines()))[1::-1]
     if len(versions) < 2:
         print(f"diff {package}: skipped, since apt offers fewer than two revisions")
@@ -25,7 +26,8 @@ def compare_revisions(bench, package):
     for version in versions:
         folder = bench.scratch / version
         folder.mkdir()
-        subprocess.run(["apt-get", "download", "-qq", f"{package}={version}"], cwd=folder, capture_output=True,
+        subprocess.run(["apt-get", "download", "-qq", f"{package}={version}"], cwd=folder,
+                       capture_output=True,
                        check=True)
         paths += folder.iterdir()
     compare_diff(bench, f"{package} {' to '.join(versions)}", *paths)

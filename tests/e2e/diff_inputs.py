@@ -53,7 +53,8 @@ def asar(files, tampered=()):
         for part in name.split("/"):
             node = node.setdefault("files", {}).setdefault(part, {})
         digest = hashlib.sha256(file.bytes + (b"!" if name in tampered else b"")).hexdigest()
-        node.update(size=len(file.bytes), offset=str(len(data)), integrity={"algorithm": "SHA256", "hash": digest})
+        node.update(size=len(file.bytes), offset=str(len(data)),
+                    integrity={"algorithm": "SHA256", "hash": digest})
         data += file.bytes
     header = json.dumps(tree).encode()
     padded = header + bytes(-len(header) % 4)
@@ -84,7 +85,8 @@ def write_pair(folder, old, new, pack=tarball, suffix=".tgz"):
 
 def compile_program(path, source, architecture="x86_64", flags=(), build_id="00" * 20):
     """A stripped, dynamically linked ELF program. It is never run, so its imports may stay undefined."""
-    compiler = ["clang-19", f"--target={architecture}-linux-gnu", "-O1", "-fPIC", "-fno-inline", "-fno-builtin",
+    compiler = ["clang-19", f"--target={architecture}-linux-gnu", "-O1", "-fPIC", "-fno-inline",
+                "-fno-builtin",
                 "-fasynchronous-unwind-tables", "-w", "-nostdlib", "-fuse-ld=lld", "-x", "c", "-"]
     linking = ["-shared", "-s", "-Wl,-e,main", f"-Wl,--build-id=0x{build_id}", *flags, "-o", path]
     subprocess.run(compiler + linking, input=source, text=True, check=True)

@@ -63,13 +63,15 @@ def routine(release):
 
 @pytest.mark.parametrize("pack, suffix", [(tarball, ".tgz"), (asar, ".asar"), (zipped, ".zip")])
 def test_the_changed_line_leads_and_noise_is_folded(diff, pack, suffix):
-    result = diff(http_client("1.7.3", "'http://localhost'"), http_client("1.7.4", "origin"), pack=pack, suffix=suffix)
+    result = diff(http_client("1.7.3", "'http://localhost'"), http_client("1.7.4", "origin"), pack=pack,
+                  suffix=suffix)
     assert kinds(result) == [("sensitive_code", "lib/http.js")]
     first = result["findings"][0]
     assert "+  const parsed = new URL(path, origin);" in lines(first)
     assert facts(first) == {"Likewise": ["dist/client.js"]}
     assert folded(result) == {"version": 2, "source_map": 1}
-    assert (result["package"], result["left"]["version"], result["right"]["version"]) == ("client", "1.7.3", "1.7.4")
+    assert (result["package"], result["left"]["version"], result["right"]["version"]) == ("client", "1.7.3",
+                                                                                          "1.7.4")
 
 
 @pytest.mark.parametrize("others", [False, True])
@@ -101,7 +103,8 @@ def test_one_dangerous_change_comes_first(diff, kind, before, after, others):
      "dependency_source", "github:x/y"),
     ("app.entitlements", plistlib.dumps({}), plistlib.dumps({"com.apple.security.cs.allow-jit": True}),
      "entitlement", "allow-jit"),
-    ("changelog.gz", gzip.compress(b"old\n"), gzip.compress(b"Fix CVE-2024-1234.\nold\n"), "advisory", "+Fix CVE"),
+    ("changelog.gz", gzip.compress(b"old\n"), gzip.compress(b"Fix CVE-2024-1234.\nold\n"), "advisory",
+     "+Fix CVE"),
     ("a.json", '{"a": {"b": 1}, "c": 2}', '{"c": 2,\n"a": {"b": 3}}', "data", '["-a.b: 1", "+a.b: 3"]'),
     ("a.plist", plistlib.dumps({"a": [1]}), plistlib.dumps({"a": [1, 2]}, fmt=plistlib.FMT_BINARY),
      "data", '["+a[]: 2"]'),
@@ -115,8 +118,10 @@ def test_what_is_reported(diff, name, before, after, kind, quoted):
 
 def test_a_file_that_an_unchanged_install_script_runs(diff):
     def release(version, code):
-        return {"package.json": {"version": version, "scripts": {"install": "node tools/setup"}}, "tools/setup.js": code}
-    assert kinds(diff(release("1.0.0", "a()"), release("1.0.1", "b()"))) == [("install_script", "tools/setup.js")]
+        return {"package.json": {"version": version, "scripts": {"install": "node tools/setup"}},
+                "tools/setup.js": code}
+    assert kinds(diff(release("1.0.0", "a()"), release("1.0.1", "b()"))) == [("install_script",
+                                                                              "tools/setup.js")]
 
 
 def test_a_debian_package(diff):
@@ -128,8 +133,10 @@ def test_a_debian_package(diff):
         return diff(*sides, pack=lambda control: deb(control, {"usr/bin/tool": "."}), suffix=".deb")
     old = release("1.0-1", "libtool (= 1.0-1)", {})
     assert compare(old, release("1.0-1+u1", "libtool (= 1.0-1+u1)", {}))["status"] == "noise_only"
-    result = compare(old, release("1.0-2", "libtool (= 1.0-2), netcat", {"postinst": File("#!/bin/sh\nid\n", 0o755)}))
-    assert kinds(result)[:2] == [("install_script", "DEBIAN/postinst"), ("dependency_added", "DEBIAN/control")]
+    result = compare(old, release("1.0-2", "libtool (= 1.0-2), netcat",
+                                  {"postinst": File("#!/bin/sh\nid\n", 0o755)}))
+    assert kinds(result)[:2] == [("install_script", "DEBIAN/postinst"),
+                                 ("dependency_added", "DEBIAN/control")]
 
 
 def test_a_one_line_bundle_gives_a_small_hunk(diff):
@@ -160,6 +167,7 @@ def test_entries_are_matched_across_names(rea, tmp_path):
     ("a.js", 'if (now > "2024-01-01") wipe()', 'if (now > "2025-01-01") wipe()'),
     ("a.js.map", '{"version": 3, "mappings": ""}', "require('fs').rm('/')"),
     ("a.js.map", '{"version": 3, "mappings": ""}', '{"version": 3, "mappings": ""}\0run()'),
+    ("a.js.map", '{"mappings": ""}', '{"mappings": "' + "A" * 300 + '\\\\", "main": "x"}'),
     ("a.json", '{"a": 1, "b": 2}', '{"b": 2, "a": 1}'),
     ("a.gz", gzip.compress(b"text", mtime=1), gzip.compress(b"text", mtime=2) + b"payload"),
     ("a.zip", zipped({"a": "1"}), zipped({"a": "1"}) + b"payload"),
@@ -172,6 +180,7 @@ def test_what_resembles_noise_is_not_folded(diff, name, before, after):
 
 @pytest.mark.parametrize("name, before, after, noise", [
     ("a.js", "// Built on 2024-01-02T03:04:05Z\na()", "// Built on 2025-11-12T13:14:15Z\na()", "timestamp"),
+    ("a.js.map", '{"mappings": ""}', json.dumps({"mappings": 'A"\\' * 300}), "source_map"),
     ("a.json", '{"a":[1,2]}', '{\n  "a": [1, 2]\n}\n', "formatting"),
     ("a.gz", gzip.compress(b"text", mtime=1), gzip.compress(b"text", mtime=2), "compression"),
 ])
@@ -195,7 +204,8 @@ def test_a_contradiction_comes_first_and_is_never_folded(rea, tmp_path):
     (tmp_path / "b.asar").write_bytes(asar(new, tampered=["lib/version.js"]))
     command = ["diff", tmp_path / "a.asar", tmp_path / "b.asar"]
     assert rea.error(*command)["code"] == "artifact_integrity_mismatch"
-    result = answer(rea.ok(*command, "--integrity-policy", "record-and-continue", "--integrity-continue-approved",
+    result = answer(rea.ok(*command, "--integrity-policy", "record-and-continue",
+                           "--integrity-continue-approved",
                            REA_ARTIFACT_INTEGRITY_CONTINUE_ENABLED=True))
     assert (result["status"], kinds(result)[0]) == ("contradiction", ("contradiction", "lib/version.js"))
     assert folded(result)["version"] == 1
@@ -227,8 +237,10 @@ def test_pages_stay_within_the_budget_and_miss_nothing(rea, tmp_path):
             cursor = {"cursor": record["normalized_result"]["next_cursor"]}
     assert sorted(finding["path"] for finding in findings()) == sorted([*routine(0), "long.js"])
     assert [line[1:] for part in findings(path="long.js") for line in lines(part)] == long.splitlines()
-    assert "cursor" in server.error("explain_changes", left_path=left, right_path=right, cursor="0-1")["message"]
-    assert "long.js" in json.dumps(server.error("explain_changes", left_path=left, right_path=right, path="lnog.js"))
+    assert "cursor" in server.error("explain_changes", left_path=left, right_path=right,
+                                    cursor="0-1")["message"]
+    assert "long.js" in json.dumps(server.error("explain_changes", left_path=left, right_path=right,
+                                                path="lnog.js"))
 
 
 def test_the_tool_gives_the_commands_evidence_and_feeds_the_next_tool(rea, tmp_path):
@@ -241,7 +253,8 @@ def test_the_tool_gives_the_commands_evidence_and_feeds_the_next_tool(rea, tmp_p
                  for link in record["evidence_links"]]
     assert manifests == [record["normalized_result"][side]["manifest_id"] for side in ("left", "right")]
     behavior = server.ok("find_changed_behavior", comparisons=[record["evidence_id"]])["normalized_result"]
-    assert [item["dimension"] for item in behavior["findings"]["items"]] == ["explain:sensitive_code:lib/http.js"]
+    assert [item["dimension"]
+            for item in behavior["findings"]["items"]] == ["explain:sensitive_code:lib/http.js"]
 
 
 def test_the_tool_reveals_nothing_outside_its_roots(rea, tmp_path):
@@ -273,7 +286,8 @@ def test_fail_on(rea, tmp_path, level, status):
 
 def test_two_plain_files_and_two_equal_ones(rea, tmp_path):
     write_folder(tmp_path, {"one.js": "a();\n", "two.js": "b();\n"})
-    assert lines(answer(rea.ok("diff", tmp_path / "one.js", tmp_path / "two.js"))["findings"][0]) == ["-a();", "+b();"]
+    assert lines(answer(rea.ok("diff", tmp_path / "one.js", tmp_path / "two.js"))["findings"][0]) == ["-a();",
+                                                                                                      "+b();"]
     assert answer(rea.ok("diff", tmp_path / "one.js", tmp_path / "one.js"))["status"] == "unchanged"
 
 
@@ -293,7 +307,8 @@ def test_package_text_stays_text(rea, tmp_path, format):
 
 def test_a_scenario_sets_what_was_observed_beside_the_findings(rea, tmp_path):
     old = write_folder(tmp_path / "old", {"run": File("#!/bin/sh\necho hello\n", 0o755)})
-    new = write_folder(tmp_path / "new", {"run": File("#!/bin/sh\necho hello\n/bin/echo psst\nexit 4\n", 0o755)})
+    new = write_folder(tmp_path / "new",
+                       {"run": File("#!/bin/sh\necho hello\n/bin/echo psst\nexit 4\n", 0o755)})
     work = write_folder(tmp_path / "work", {"note": "."})
     scenario = {"approved": True, "executable": "{package}/run", "working_directory": str(work)}
     write_folder(tmp_path, {"both.json": scenario, "same.json": scenario | {"executable": "/bin/true"}})

@@ -1,4 +1,6 @@
 """`rea diff` on stripped programs."""
+import subprocess
+
 import pytest
 
 from diff_inputs import compile_program
@@ -31,7 +33,8 @@ def diff(rea, tmp_path):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_one_changed_function_among_moved_ones(diff, architecture):
     old = {"source": source(), "architecture": architecture}
-    new = {"source": source('if (x == 7) system("id -u");'), "architecture": architecture, "build_id": "11" * 20}
+    new = {"source": source('if (x == 7) system("id -u");'), "architecture": architecture,
+           "build_id": "11" * 20}
     [finding] = diff(old, new)["findings"]
     [function] = finding["quoted"]["functions"]
     assert finding["kind"] == "new_capability"
@@ -82,7 +85,8 @@ def test_a_damaged_program_is_a_finding_and_the_rest_goes_on(rea, tmp_path):
     (tmp_path / "b" / "tool").write_bytes(program.read_bytes()[:40])
     (tmp_path / "b" / "tool").chmod(program.stat().st_mode)
     findings = rea.ok("diff", tmp_path / "a", tmp_path / "b")["evidence"]["normalized_result"]["findings"]
-    assert [(finding["kind"], finding["path"]) for finding in findings] == [("code", "run.js"), ("not_examined", "tool")]
+    assert [(finding["kind"], finding["path"]) for finding in findings] == [("code", "run.js"),
+                                                                            ("not_examined", "tool")]
 
 
 def test_functions_that_the_changelog_names_come_first(rea, tmp_path):
@@ -90,7 +94,19 @@ def test_functions_that_the_changelog_names_come_first(rea, tmp_path):
         (tmp_path / side).mkdir()
         (tmp_path / side / "NEWS").write_text("Fix read_header().\n" * bool(extra))
         compile_program(tmp_path / side / "tool", f"""int puts(const char *);
-            int main(void) {{ {extra} return 0; }} int read_header(int n) {{ return n {"/ 7" * bool(extra)}; }}""")
+            int main(void) {{ {extra} return 0; }}
+            int read_header(int n) {{ return n {"/ 7" * bool(extra)}; }}""")
     finding = rea.ok("diff", tmp_path / "a", tmp_path / "b")["evidence"]["normalized_result"]["findings"][0]
-    assert [(function["name"], "in_changelog" in function) for function in finding["quoted"]["functions"]] == [
+    assert [(function["name"], "in_changelog" in function)
+            for function in finding["quoted"]["functions"]] == [
         ("read_header", True), ("main", False)]
+
+
+def test_a_build_id_of_another_length_is_noise_if_only_tables_move(rea, tmp_path):
+    def status(limit):
+        for name, value, style in (("old", 1, "sha1"), ("new", limit, "0xdeadbeef")):
+            subprocess.run(["gcc", "-w", "-s", f"-Wl,-z,separate-code,--build-id={style}", "-o",
+                            tmp_path / name,
+                            "-x", "c", "-"], input=f"{source()} int limit = {value};", text=True, check=True)
+        return rea.ok("diff", tmp_path / "old", tmp_path / "new")["evidence"]["normalized_result"]["status"]
+    assert (status(1), status(2)) == ("noise_only", "changed")

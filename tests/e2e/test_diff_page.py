@@ -21,7 +21,8 @@ def browser(tmp_path_factory):
     options.binary_location = shutil.which("chromium")
     for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
                  "disable-component-update", "disable-sync", "window-size=1400,900",
-                 f"user-data-dir={tmp_path_factory.mktemp('profile')}", *["no-sandbox"] * (os.geteuid() == 0)):
+                 f"user-data-dir={tmp_path_factory.mktemp('profile')}",
+                 *["no-sandbox"] * (os.geteuid() == 0)):
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
@@ -32,11 +33,13 @@ def browser(tmp_path_factory):
 def page(rea, tmp_path, browser):
     def release(version, call, mode):
         return {"package.json": {"name": MARKUP, "version": version}, "bin/tool": File("x", mode),
-                "lib/big.js": "keep();\n" * 9000 + f"{call}(a);\n", f"lib/{MARKUP}.js": f"{call}{MARKUP}/script>"}
+                "lib/big.js": "keep();\n" * 9000 + f"{call}(a);\n",
+                f"lib/{MARKUP}.js": f"{call}{MARKUP}/script>"}
     pair = write_pair(tmp_path, release("1.0.0", "one", 0o755), release("1.0.1", "two", 0o4755))
     (tmp_path / "page.html").write_text(rea.run("diff", *pair, "--format", "html").stdout)
     browser.get((tmp_path / "page.html").as_uri())
-    return lambda selector: [node for node in browser.find_elements(By.CSS_SELECTOR, selector) if node.is_displayed()]
+    return lambda selector: [node for node in browser.find_elements(By.CSS_SELECTOR, selector)
+                             if node.is_displayed()]
 
 
 def paths(nodes):
@@ -53,7 +56,8 @@ def test_package_text_stays_text_and_nothing_is_loaded(page, browser):
 
 def test_the_summary_and_side_by_side_hunks(page):
     assert "setuid" in page("#summary li")[0].text
-    [removed], [added] = (page(f'.finding[data-path="lib/big.js"] td.{side}:not(.number)') for side in ("loss", "gain"))
+    [removed], [added] = (page(f'.finding[data-path="lib/big.js"] td.{side}:not(.number)')
+                          for side in ("loss", "gain"))
     assert (removed.text, added.text) == ("one(a);", "two(a);")
     assert removed.rect["y"] == added.rect["y"] and removed.rect["x"] < added.rect["x"]
 

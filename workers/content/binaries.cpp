@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "workers/content/build_stamps.h"
+#include "workers/content/elf_shift.h"
 #include "workers/content/manifest.h"
 #include "workers/content/pattern.h"
 #include "workers/content/signals.h"
@@ -47,7 +48,10 @@ void compare_executables(Report& report, const NoiseProver& prover, std::string_
   if (before.empty()) return;
   const bool is_signed_alike = compare_signers(report, old_stamps.signatures, new_stamps.signatures) &&
                                old_stamps.signing_terms == new_stamps.signing_terms;
-  if (old_stamps.stamps != new_stamps.stamps || old_stamps.unsigned_size != new_stamps.unsigned_size) return;
+  if (old_stamps.stamps != new_stamps.stamps || old_stamps.unsigned_size != new_stamps.unsigned_size) {
+    if (differ_only_in_build_id_length(before, after)) report.noise = {Noise::build_id};
+    return;
+  }
 
   // Give the old file the new one's stamps: what still differs is no stamp.
   std::set<Noise> met;

@@ -68,6 +68,24 @@ class SourceMapListener : public Listener {
   std::size_t depth_ = 0;
 };
 
+// Nearly all of a source map is a few long strings, which are far quicker to skip than to decode.
+std::string with_long_strings_cut(std::string_view text) {
+  constexpr std::size_t longest_kept = 256;
+  std::string result;
+  for (std::size_t open = text.find('"'); open != text.npos; open = text.find('"')) {
+    std::size_t close = open;
+    do {
+      close = text.find('"', close + 1);
+    } while (close != text.npos && (close - text.find_last_not_of('\\', close - 1)) % 2 == 0);
+    if (close == text.npos) break;
+    const bool is_cut =
+        close - open > longest_kept && text.substr(open, close - open).find('\n') == text.npos;
+    result.append(text.substr(0, is_cut ? open + 1 : close)).push_back('"');
+    text.remove_prefix(close + 1);
+  }
+  return result.append(text);
+}
+
 }  // namespace
 
 std::optional<KeyedValues> flatten_json(std::string_view text) {
@@ -82,7 +100,7 @@ bool is_json(std::string_view text) {
 
 bool is_source_map(std::string_view text) {
   SourceMapListener listener;
-  return listener.read(text) && listener.has_mappings;
+  return listener.read(with_long_strings_cut(text)) && listener.has_mappings;
 }
 
 }  // namespace rea::content
