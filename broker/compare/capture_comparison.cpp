@@ -121,7 +121,8 @@ Comparison of_records(const JsonView& left, const JsonView& right) {
     if (found && (!first || found->time() < first->time())) first = found;
 
     std::string_view& status = comparison.dimensions[dimension] = "unchanged";
-    if (is_unknown(dimension, unknown_scopes)) {
+    // What a trace did see is exact, so a difference in it stands whatever else went unseen.
+    if (is_unknown(dimension, unknown_scopes) && !(both_traced && found)) {
       status = "unknown";
       if (comparison.status == "unchanged") comparison.status = "unknown";
     } else if (found) {

@@ -126,6 +126,8 @@ Lines attempts(const JsonView& record, bool of_network) {
   if (!record["attempts"].is_array()) return lines;
   for (const JsonView& attempt : record.at("attempts").elements()) {
     if (attempt["kind"].is("network") != of_network) continue;
+    // No refusal: the notes tell of it.
+    if (attempt["operation"].is("write")) continue;
     const std::string repeats =
         attempt["count"].text() == "1" ? "" : fmt::format(", {} times", attempt["count"].text());
     lines.push_back(fmt::format("{:9} {} ({}{})", plain(attempt["operation"]), plain(attempt["target"]),

@@ -1,6 +1,7 @@
 """Comparing captures, and keeping, showing and exporting them."""
 import hashlib
 import json
+import socket
 import subprocess
 from pathlib import Path
 
@@ -91,6 +92,37 @@ def test_the_smallest_change_between_two_versions_is_found(site, left, right, di
     assert comparison["status"] == "changed" and differing(comparison) == {dimension}
     divergence = comparison["first_divergence"]
     assert divergence["dimension"] == dimension and shown.items() <= divergence["right"].items()
+
+
+@pytest.mark.parametrize("record_attempts", [True, False])
+def test_files_that_no_snapshot_covers_are_not_called_unchanged(site, record_attempts):
+    def compare(left, right, roots):
+        captures = []
+        for name, script in (("v1", left), ("v2", right)):
+            for folder in (site.work, site.state):
+                (folder / "f").unlink(missing_ok=True)
+            captures.append(site.capture(executable=site.program(name, script), filesystem_roots=roots,
+                                         record_attempts=record_attempts))
+        comparison = site.compare(*captures)
+        return comparison["status"], comparison["filesystem"]
+
+    assert compare("echo a > f", "echo b > f", []) == ("unknown", "unknown")
+    assert compare("echo a > f", "echo a > f", [site.work]) == ("unchanged", "unchanged")
+    both = "echo a > f; echo %s > ../state/f"
+    assert compare(both % "a", both % "b", [site.state]) == ("changed", "changed")
+
+
+def test_traffic_with_the_host_is_not_called_unchanged(site):
+    def protocol(port, **fields):
+        source = (f"import os, socket\npeer = socket.socket()\npeer.connect(('127.0.0.1', {port}))\n"
+                  "peer.sendall(b'GET / HTTP/1.0\\r\\n\\r\\n')\n" + ("peer.recv(1)" if fields else ""))
+        capture = site.capture(executable=PYTHON, arguments=["-ISc", source], network_access="host", **fields)
+        return site.compare(capture, capture)["protocol"]
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert protocol(listener.getsockname()[1]) == "unknown"
+    replay = {"http": [{"method": "GET", "path": "/", "status": 200, "body": ""}]}
+    assert protocol("int(os.environ['REA_REPLAY_HTTP_URL'].split(':')[2])", replay=replay) == "unchanged"
 
 
 def test_captures_of_different_scenarios_or_too_old_are_refused(any_site):

@@ -199,7 +199,7 @@ def test_switching_attempts_off_keeps_the_sandbox(site):
 def test_a_daemon_is_gone_afterwards_and_a_bystander_is_not(site, bystander):
     marker = site.marker()
     daemon = f"env -i setsid sh -c ': > started; exec /bin/sleep {marker}' </dev/null >/dev/null 2>&1"
-    record = site.run(f"( ( {daemon} & ) & ); until [ -e started ]; do sleep 0.01; done")
+    record = site.run(f"( {daemon} & ); until [ -e started ]; do sleep 0.01; done")
     assert record["settlement"]["state"] == "alive_at_deadline"
     assert record["settlement"]["cleanup_outcome"] == "cleaned"
     [killed] = [row for row in record["process_samples"] if row["exit"]["by_capture"]]

@@ -86,7 +86,7 @@ def test_a_script_runs_under_its_own_name(site):
 def test_a_script_that_rewrites_itself_is_not_vouched_for(site):
     script = site.program("tool", 'echo "# more" >> "$0"')
     record = site.run(executable=script, working_directory=site.programs)
-    assert [unknown["scope"] for unknown in record["residual_unknowns"]] == ["process"]
+    assert [unknown["scope"] for unknown in record["residual_unknowns"]] == ["filesystem", "process"]
 
 
 def test_a_program_that_reads_before_it_prints_gets_its_input(site):
@@ -94,6 +94,19 @@ def test_a_program_that_reads_before_it_prints_gets_its_input(site):
     record = site.run("read name; echo hello $name", events=[*typed("Zoë\r"), late])
     assert output_of(record) == "Zoë\nhello Zoë\n"
     assert [event["outcome"] for event in record["interaction_events"]] == ["dispatched", "target_exited"]
+
+
+def test_a_stopped_program_is_not_taken_to_wait_for_input(any_site):
+    record = any_site.python("""
+import os, select, signal
+parent = os.getpid()
+if os.fork() == 0:
+    while select.select([], [], [], 0.2):
+        os.kill(parent, signal.SIGCONT)
+os.kill(parent, signal.SIGSTOP)
+os.write(1, b"ready")
+os.read(0, 9)""", events=typed("go\r"))
+    assert output_of(record) == "readygo\n"
 
 
 def test_a_signal_reaches_the_program(site):
@@ -114,6 +127,24 @@ def test_secrets_appear_nowhere(site):
     assert record["interaction_events"][0]["data"] == "<redacted-input:8-bytes>"
     assert "hunter2" not in json.dumps(evidence) and "tok-12345" not in json.dumps(evidence)
     assert "hun" not in "".join(line for frame in record["rendered_frames"] for line in frame["lines"])
+
+
+@pytest.mark.parametrize("keys", ["\x1b[200~hunter2\x1b[201~\r", " hunter2\t\r", "me\thunter2\r",
+                                  "hunx\x7fter2\r"])
+def test_sensitive_input_with_keys_in_it_is_redacted(any_site, keys):
+    record = any_site.run("printf '> '; read p; /bin/echo $p", events=typed(keys, sensitive=True))
+    assert "<redacted>" in output_of(record)
+    assert "hun" not in json.dumps(record) and "ter2" not in json.dumps(record)
+
+
+@pytest.mark.parametrize("secret,script", [
+    ("QQQ  ZZZ ", "echo $TOKEN"), ("QQQ_ZZZ", "echo $TOKEN | grep --color=always _"),
+    ("QQQ_ZZZ", "echo $TOKEN | fold -w 4"), ("QQQ//ZZZ", "cat ../outside/$TOKEN")])
+def test_a_secret_that_is_squeezed_coloured_or_wrapped_is_redacted(any_site, secret, script):
+    record = any_site.run(script, environment={"PATH": "/usr/bin:/bin", "TOKEN": secret},
+                          secret_aliases=["TOKEN"], terminal={"columns": 5})
+    assert "<redacted>" in output_of(record)
+    assert "QQQ" not in json.dumps(record) and "ZZZ" not in json.dumps(record)
 
 
 def test_checkpoints_see_the_files_of_their_moment(site):
@@ -249,7 +280,8 @@ signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH])
 def main(screen):
     screen.addstr(1, 2, "small")
     screen.refresh()
-    signal.sigwait([signal.SIGWINCH])
+    while os.get_terminal_size() != (60, 10):
+        signal.sigwait([signal.SIGWINCH])
     curses.resizeterm(10, 60)
     screen.addstr(9, 50, "%dx%d" % tuple(os.get_terminal_size()), curses.A_BOLD)
     screen.refresh()

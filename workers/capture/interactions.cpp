@@ -16,6 +16,8 @@ constexpr Millis look_interval = 20;
 constexpr Millis max_wait_for_readiness = 5000;
 
 bool is_waiting(Tracee thread) {
+  // One that is stopped, or waits for the disk, is in a call too.
+  if (thread.proc_text("status").find("\nState:\tS") == std::string::npos) return false;
   const std::string call = thread.proc_text("syscall");
   if (call.starts_with("running") || call.starts_with('-')) return false;
   const long number = std::strtol(call.c_str(), nullptr, 10);

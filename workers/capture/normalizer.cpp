@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdint>
 
 #include "ipc/error.h"
 #include "ipc/redaction.h"
@@ -47,6 +48,51 @@ bool starts_word(std::string_view text, std::size_t at) {
 bool ends_word(std::string_view text, std::size_t at) {
   if (at < text.size() && text[at] == '.') ++at;
   return at == text.size() || !is_word_byte(text[at]);
+}
+
+// The length of the escape sequence or line break that `text` starts with, or 0.
+std::size_t layout_length(std::string_view text) {
+  // A line editor wraps with a space and a carriage return.
+  if (text.starts_with(" \r") && !text.starts_with(" \r\n")) return 2;
+  if (text.starts_with('\r') || text.starts_with('\n')) return 1;
+  if (text.starts_with("\x1b(B")) return 3;
+  if (!text.starts_with("\x1b[")) return 0;
+  return std::min(text.find_first_not_of("0123456789;:?", 2), text.size() - 1) + 1;
+}
+
+// Secrets with colour changes or line breaks inside, which a screen shows whole.
+std::vector<TextRange> find_interrupted(std::string_view text, std::vector<std::string> secrets) {
+  // A shorter one would be found across lines by chance.
+  constexpr std::size_t min_length = 6;
+  std::erase_if(secrets, [](const std::string& secret) { return secret.size() < min_length; });
+  if (secrets.empty()) return {};
+
+  std::string shown;
+  std::vector<std::uint32_t> origins;
+  for (std::size_t at = 0; at < text.size();) {
+    if (const std::size_t length = layout_length(text.substr(at))) {
+      at += length;
+    } else {
+      origins.push_back(static_cast<std::uint32_t>(at));
+      shown += text[at++];
+    }
+  }
+  std::vector<TextRange> found = find_secrets(shown, secrets);
+  for (TextRange& range : found) range = {origins[range.begin], origins[range.end - 1] + std::size_t{1}};
+  return found;
+}
+
+Edits secret_edits(std::string_view text, const std::vector<std::string>& secrets) {
+  std::vector<TextRange> ranges = find_interrupted(text, secrets);
+  for (const TextRange range : find_secrets(text, secrets)) ranges.push_back(range);
+  std::sort(ranges.begin(), ranges.end(), [](TextRange a, TextRange b) { return a.begin < b.begin; });
+
+  Edits edits;
+  for (const TextRange range : ranges) {
+    if (edits.empty() || range.begin >= edits.back().range.end) edits.push_back({range, redacted_marker});
+    edits.back().range.end = std::max(edits.back().range.end, range.end);
+  }
+  return edits;
 }
 
 Edits literal_edits(std::string_view text, const Substitution& rule) {
@@ -148,9 +194,7 @@ void carry_out(const Edits& edits, std::string& text, std::vector<std::size_t>& 
 
 std::string Normalizer::apply(std::string text, std::vector<std::size_t>& cuts) const {
   const std::size_t max_size = text.size() + std::min<std::size_t>(100 * text.size() + 4096, 8 << 20);
-  Edits redactions;
-  for (const TextRange range : find_secrets(text, secrets)) redactions.push_back({range, redacted_marker});
-  carry_out(redactions, text, cuts, max_size);
+  carry_out(secret_edits(text, secrets), text, cuts, max_size);
   for (const Substitution& rule : random_texts) carry_out(literal_edits(text, rule), text, cuts, max_size);
   carry_out(path_edits(text, paths), text, cuts, max_size);
   if (pid || ports) carry_out(number_edits(text, pid, ports), text, cuts, max_size);

@@ -1,5 +1,6 @@
 #include "workers/capture/run.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -30,6 +31,48 @@ void discard_signal(int signals) {
   [[maybe_unused]] const ssize_t size = read(signals, &ignored, sizeof ignored);
 }
 
+// The names and change times of what the program may write but no snapshot covers.
+class UndeclaredFiles {
+ public:
+  // None if they cannot all be seen.
+  static std::optional<Digest> fingerprint(Plan plan) {
+    UndeclaredFiles files(plan);
+    const bool is_whole =
+        files.visit(working_directory_descriptor, ".", plan.getWorkingDirectory().getCanonical(), 0);
+    return is_whole ? std::optional(files.hasher_.finish()) : std::nullopt;
+  }
+
+ private:
+  static constexpr std::size_t max_entries = 10'000;
+  static constexpr int max_depth = 64;
+
+  explicit UndeclaredFiles(Plan plan) : plan_(plan) {}
+
+  bool visit(int parent, const std::string& name, const std::string& path, int depth) {
+    for (const auto root : plan_.getRoots()) {
+      if (is_within(path, view(root.getCanonical()))) return true;
+    }
+    struct stat status{};
+    if (++entries_ > max_entries || depth > max_depth) return false;
+    if (fstatat(parent, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return false;
+    const timespec changed = S_ISDIR(status.st_mode) ? timespec{} : status.st_ctim;
+    hasher_.update(fmt::format("{} {} {}.{}\n", path, status.st_mode, changed.tv_sec, changed.tv_nsec));
+    if (!S_ISDIR(status.st_mode)) return true;
+
+    const Fd folder = open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
+    if (!folder) return false;
+    std::vector<std::string> members = list_folder(folder.get(), max_entries);
+    std::sort(members.begin(), members.end());
+    return std::all_of(members.begin(), members.end(), [&](const std::string& member) {
+      return visit(folder.get(), member, fmt::format("{}/{}", path, member), depth + 1);
+    });
+  }
+
+  Plan plan_;
+  Sha256 hasher_;
+  std::size_t entries_ = 0;
+};
+
 }  // namespace
 
 Run::Run(Stage& stage)
@@ -57,9 +100,14 @@ Run::Run(Stage& stage)
 void Run::perform() {
   std::exception_ptr failure;
   try {
+    const auto undeclared = UndeclaredFiles::fingerprint(plan_);
     launch();
     follow_root();
     settle();
+    if (!undeclared || undeclared != UndeclaredFiles::fingerprint(plan_)) {
+      attempts_.record(AttemptKind::FILE, "write", plan_.getWorkingDirectory().getCanonical(),
+                       undeclared ? std::optional(0L) : std::nullopt);
+    }
   } catch (...) {
     failure = std::current_exception();
   }

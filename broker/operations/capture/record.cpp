@@ -9,6 +9,8 @@
 #include "broker/operations/capture/record_lists.h"
 #include "ipc/text.h"
 #include "ipc/version.h"
+#include "ipc/wire.h"
+#include "policy/paths.h"
 
 namespace rea::capture {
 namespace {
@@ -69,6 +71,29 @@ void note_limits(Observation::Reader seen, Caveats& caveats) {
   }
 }
 
+bool may_have_unseen_files(const JsonView& scenario, Observation::Reader seen) {
+  for (const auto attempt : seen.getAttempts()) {
+    if (view(attempt.getOperation()) == "write") return true;
+  }
+  const std::string folder = scenario.at("working_directory").string();
+  const std::vector<std::string> roots = scenario.at("filesystem_roots").strings();
+  return !scenario["record_attempts"].is_null() &&
+         std::none_of(roots.begin(), roots.end(),
+                      [&](const std::string& root) { return is_within(folder, root); });
+}
+
+// On the host's network, any address but replay's own may have had a peer.
+bool may_have_unseen_traffic(const JsonView& scenario, Observation::Reader seen) {
+  unsigned addresses = 0;
+  for (const auto attempt : seen.getAttempts()) {
+    const bool has_address = attempt.getKind() == Observation::Attempt::Kind::NETWORK &&
+                             !view(attempt.getOperation()).starts_with("socket");
+    if (has_address && !view(attempt.getTarget()).starts_with("unix:")) ++addresses;
+  }
+  const unsigned of_replay = seen.getProtocol().getEvents().size() > 0 ? 1 : 0;
+  return !scenario["record_attempts"].is_null() || addresses > of_replay;
+}
+
 Caveats caveats_of(const JsonView& scenario, const Observed& observed) {
   const auto seen = observed.run->getObservation();
   Caveats caveats;
@@ -92,6 +117,13 @@ Caveats caveats_of(const JsonView& scenario, const Observed& observed) {
   if (seen.getNetwork() == wire::CaptureNetwork::HOST) {
     caveats.leave_open("network",
                        "The program had the host's network; only its traffic with replay was recorded.");
+    if (may_have_unseen_traffic(scenario, seen))
+      caveats.leave_open("protocol", "The program may have exchanged data with peers other than replay.");
+  }
+  if (may_have_unseen_files(scenario, seen)) {
+    caveats.leave_open("filesystem",
+                       "The program may have changed files in its working directory that no snapshot covers. "
+                       "List that folder in filesystem_roots.");
   }
   if (seen.getExecutableChanged()) {
     caveats.leave_open("process",

@@ -170,11 +170,47 @@ void check_routes(const Json& routes) {
   });
 }
 
+bool is_control(char byte) {
+  return static_cast<unsigned char>(byte) < ' ' || byte == '\x7f';
+}
+
+// The length of the control character, or of the key such as ESC [ 2 0 0 ~, that `text` starts with.
+std::size_t key_length(std::string_view text) {
+  if (!text.starts_with("\x1b[") && !text.starts_with("\x1bO")) return 1;
+  return std::min(text.find_first_not_of("0123456789;", 2), text.size() - 1) + 1;
+}
+
+// Shells trim and squeeze spaces, and paths squeeze slashes.
+void add_spellings(std::vector<std::string>& secrets, std::string text) {
+  text.erase(text.find_last_not_of(' ') + 1).erase(0, text.find_first_not_of(' '));
+  if (text.empty()) return;
+  secrets.push_back(text);
+  const auto repeats = [](char one, char next) { return one == next && (one == ' ' || one == '/'); };
+  text.erase(std::unique(text.begin(), text.end(), repeats), text.end());
+  secrets.push_back(std::move(text));
+}
+
+// A terminal echoes the text between keys, each key in a way of its own, and passes on the line as edited.
+void add_line(std::vector<std::string>& secrets, std::string_view line) {
+  std::string edited;
+  while (!line.empty()) {
+    const std::string text(line.begin(), std::find_if(line.begin(), line.end(), is_control));
+    add_spellings(secrets, text);
+    edited += text;
+    line.remove_prefix(text.size());
+    if (line.empty()) break;
+    const bool erases = line.front() == '\x7f' || line.front() == '\b';
+    if (erases && !edited.empty()) edited.resize(utf8_prefix(edited, edited.size() - 1).size());
+    line.remove_prefix(key_length(line));
+  }
+  add_spellings(secrets, std::move(edited));
+}
+
 // A terminal changes line endings, and a program may print one line of a secret by itself.
 void add_secret(std::vector<std::string>& secrets, std::string_view secret) {
   while (!secret.empty()) {
     const std::size_t end = std::min(secret.find_first_of("\r\n\x03\x04"), secret.size());
-    if (end > 0) secrets.emplace_back(secret.substr(0, end));
+    add_line(secrets, secret.substr(0, end));
     secret.remove_prefix(std::min(end + 1, secret.size()));
   }
 }
@@ -186,6 +222,8 @@ std::vector<std::string> secrets_in(const Json& scenario) {
   for (const Json& event : scenario["events"]) {
     if (event.value("sensitive", false)) add_secret(secrets, text_of(event["data"]));
   }
+  std::sort(secrets.begin(), secrets.end());
+  secrets.erase(std::unique(secrets.begin(), secrets.end()), secrets.end());
   return secrets;
 }
 
