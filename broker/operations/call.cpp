@@ -33,10 +33,22 @@ Confirmation Call::confirm(std::string_view question) const {
 
 EvidencePtr Call::publish(EvidencePtr evidence) const {
   cancellation_.commit();
+  if (front_end_.withholds_evidence) return evidence;
   return session_.ledger().record(std::move(evidence));
 }
 
 Outcome Call::invoke(std::string_view operation, const Json& arguments) const {
+  return invoke(operation, arguments, front_end_);
+}
+
+EvidencePtr Call::preview(std::string_view operation, const Json& arguments) const {
+  FrontEnd quiet = front_end_;
+  quiet.progress = nullptr;
+  quiet.withholds_evidence = true;
+  return invoke(operation, arguments, std::move(quiet)).evidence;
+}
+
+Outcome Call::invoke(std::string_view operation, const Json& arguments, FrontEnd front_end) const {
   const Operation* found = catalog().find_operation(operation);
   if (found == nullptr) throw std::logic_error("no operation is named " + std::string(operation));
   Cancellation part(cancellation_.operation());
@@ -46,7 +58,7 @@ Outcome Call::invoke(std::string_view operation, const Json& arguments) const {
   if (!target_ && permits_.size() == 1 && permits_.front().scope().capability == Capability::target_read) {
     same_target = &permits_.front();
   }
-  return Dispatcher(session_, part, front_end_).run(*found, arguments, same_target);
+  return Dispatcher(session_, part, std::move(front_end)).run(*found, arguments, same_target);
 }
 
 }  // namespace rea

@@ -43,6 +43,7 @@ struct FrontEnd {
   std::optional<McpClient> client;
   std::string format;  // what a command's result will be shown as: text, json, html, ...
   std::function<Confirmation(std::string_view question)> confirm;
+  bool withholds_evidence = false;  // see Call::preview
 };
 
 // One operation that has passed preflight, as its handler sees it.
@@ -73,9 +74,13 @@ class Call {
   // Runs another operation as part of this one, through its own preflight and by default on the same
   // target. What it publishes does not commit this call, which can still be cancelled.
   Outcome invoke(std::string_view operation, const Json& arguments) const;
+  // The same, but its Evidence is only returned: this call publishes it later, or never.
+  [[nodiscard]] EvidencePtr preview(std::string_view operation, const Json& arguments) const;
 
  private:
   friend class Dispatcher;
+
+  Outcome invoke(std::string_view operation, const Json& arguments, FrontEnd front_end) const;
 
   Session& session_;
   std::string name_;

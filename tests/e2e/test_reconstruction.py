@@ -139,7 +139,10 @@ def test_a_call_path_fetches_its_own_dossiers(mcp, rea, programs):
     ends = {"start": {"name": "main"}, "goal": {"name": "check_digit"}}
     assert mcp.error("build_call_path", **ends)["code"] == "target_unavailable"
     mcp.ok("open_binary", path=programs / "original")
+    mcp.error("build_call_path", start=ends["start"], goal={"name": "absent"})
+    assert mcp.ok("export_evidence_bundle")["records"] == []
     found = result_of(mcp.ok("build_call_path", **ends))
+    assert all(mcp.read(f"rea://evidence/{link}") for link in found["evidence_links"])
     [path] = found["paths"]["items"]
     assert [node["name"] for node in path["nodes"]] == ["main", "check_digit"]
     back = mcp.ok("build_call_path", start={"address": found["goal"]}, goal={"address": found["start"]})

@@ -24,7 +24,8 @@ FindEvidence finder(const Call& call) {
 }
 
 Outcome derive(const Call& call, const std::function<EvidencePtr(Page)>& compute,
-               std::optional<OpenQuestion> (*question)(const JsonView& result)) {
+               std::optional<OpenQuestion> (*question)(const JsonView& result),
+               const std::vector<EvidencePtr>& fetched) {
   call.report({.done = 0, .total = 2, .message = "Weighing the Evidence"});
   call.cancellation().check();
   const EvidencePtr evidence = compute(page_of(call.arguments()));
@@ -32,6 +33,8 @@ Outcome derive(const Call& call, const std::function<EvidencePtr(Page)>& compute
   if (std::optional<OpenQuestion> open = question(evidence->normalized_result))
     questions.push_back(std::move(*open));
   call.report({.done = 1, .total = 2, .message = "Recording the result"});
+  call.cancellation().commit();
+  call.session().ledger().record_all(fetched);
   return Outcome::of(publish_with_unknowns(call, evidence, std::move(questions)));
 }
 

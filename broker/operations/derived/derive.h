@@ -19,9 +19,11 @@ std::vector<EvidencePtr> records_in(const Call& call, std::string_view field);
 FindEvidence finder(const Call& call);
 
 // Runs `compute` between two yield points, so that a cancelled call publishes nothing. `question`
-// gives the unknown, if any, that a result amounts to.
+// gives the unknown, if any, that a result amounts to. What `compute` adds to `fetched` is
+// published with the result.
 Outcome derive(const Call& call, const std::function<EvidencePtr(Page)>& compute,
-               std::optional<OpenQuestion> (*question)(const JsonView& result));
+               std::optional<OpenQuestion> (*question)(const JsonView& result),
+               const std::vector<EvidencePtr>& fetched = {});
 
 inline bool is_undecided(const JsonView& status) {
   return status.is("unknown") || status.is("truncated");

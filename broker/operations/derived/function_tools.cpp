@@ -111,7 +111,7 @@ std::vector<Request> path_scopes(const Arguments& arguments, const Session& sess
 FunctionDossier fetch(const Call& call, const std::string& procedure) {
   Json arguments{{"procedure", procedure}, {"limit", 500}};
   if (call.arguments().has("document")) arguments["document"] = call.arguments().text("document");
-  return read_dossier({call.invoke("analyze_function", arguments).evidence});
+  return read_dossier({call.preview("analyze_function", arguments)});
 }
 
 // Breadth first, so that a budget that runs out costs the longest paths. Whatever is not fetched
@@ -161,6 +161,7 @@ Outcome find_paths(Call& call) {
   const Arguments& arguments = call.arguments();
   const Endpoint start(call, "start");
   const Endpoint goal(call, "goal");
+  std::vector<EvidencePtr> pages;
   const auto compute = [&](Page page) {
     const auto functions =
         arguments.has("functions") ? given_dossiers(call) : fetch_reachable(call, start, goal);
@@ -170,9 +171,15 @@ Outcome find_paths(Call& call) {
         .max_depth = arguments.count("max_depth"),
         .max_paths = arguments.count("max_paths"),
         .page = page};
-    return build_call_path(functions, query, finder(call));
+    for (const FunctionDossier& function : functions)
+      pages.insert(pages.end(), function.pages.begin(), function.pages.end());
+    return build_call_path(functions, query,
+                           [held = Bundle::of(pages), stored = finder(call)](std::string_view id) {
+                             const EvidencePtr record = held.find(id);
+                             return record ? record : stored(id);
+                           });
   };
-  return derive(call, compute, path_question);
+  return derive(call, compute, path_question, pages);
 }
 
 }  // namespace
