@@ -23,6 +23,8 @@ endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_compile_options(--include=${CMAKE_CURRENT_LIST_DIR}/kj_for_clang.h -Wno-missing-designated-field-initializers)
+  # libstdc++ 12's stable_sort calls a function that it has itself deprecated.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
