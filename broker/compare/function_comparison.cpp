@@ -93,6 +93,9 @@ class FunctionComparison {
       }
     }
     if (!is_one_engine_) all.emplace_back(engines_differ);
+    if (is_built_in_)
+      all.emplace_back(
+          "The contents of lookup tables and variables, and the bodies of callees, are not compared.");
     return sorted_unique(std::move(all));
   }
 

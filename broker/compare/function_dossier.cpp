@@ -167,10 +167,12 @@ void read_parts(FunctionDossier& dossier) {
   dossier.includes_assembly = JsonView(first.parameters)["include_assembly"].is_true();
   merge_pseudocode(dossier);
   const bool is_scan_cut = result.at("instruction_scan").at("truncated").flag();
+  // Code that the engine could not read looks alike on both sides without being so.
+  const bool is_partly_read = JsonView(first.raw_result)["is_partly_read"].is_true();
   for (const ListKind& kind : list_kinds) {
     FunctionDossier::List& list = dossier.*kind.member;
     list = merge_list(dossier.pages, kind);
-    if (kind.needs_whole_scan && is_scan_cut) list.is_complete = false;
+    if ((kind.needs_whole_scan && is_scan_cut) || is_partly_read) list.is_complete = false;
   }
 }
 

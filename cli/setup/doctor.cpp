@@ -92,7 +92,15 @@ void check_host(Json& report, const LocalCall& call) {
   }
 }
 
-Json check_engine(const Settings& settings, const std::string& hopper) {
+Json check_engine(const Settings& settings, const std::string& hopper, const Json& layers) {
+  const bool lacks_namespaces = std::any_of(layers.begin(), layers.end(), [](const Json& row) {
+    return row["name"] == "namespaces" && row["available"] == false;
+  });
+  if (!hopper.empty() && settings.analysis_provider != AnalysisProvider::builtin && lacks_namespaces) {
+    return failed("hopper", "unsupported_host",
+                  "Hopper runs only in user namespaces, which this host refuses.",
+                  "Allow them, or set REA_ANALYSIS_PROVIDER=builtin.");
+  }
   if (settings.analysis_provider == AnalysisProvider::hopper && hopper.empty()) {
     return failed("hopper", "missing_analysis_engine", "No launcher at " + settings.hopper_launcher_path,
                   "Install Hopper and set HOPPER_LAUNCHER_PATH, or unset REA_ANALYSIS_PROVIDER.");
@@ -119,7 +127,7 @@ void check_settings(Json& report, const LocalCall& call) {
     checks.push_back(passed("settings", "The settings of this environment are valid."));
     const std::string hopper = find_hopper();
     if (!hopper.empty()) report["hopperPath"] = hopper;
-    checks.push_back(check_engine(*authority.settings(), hopper));
+    checks.push_back(check_engine(*authority.settings(), hopper, report.at("sandbox")));
     if (const auto target = call.arguments.optional_text("target"))
       checks.push_back(check_target(authority, *target));
   } catch (const Failure& failure) {

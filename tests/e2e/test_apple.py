@@ -82,12 +82,12 @@ def test_a_truncated_or_foreign_file_is_an_error(rea, tmp_path):
 @pytest.mark.parametrize("name, form", [("xml", plistlib.FMT_XML), ("binary", plistlib.FMT_BINARY)])
 def test_a_property_list_is_read_in_either_form(rea, tmp_path, name, form):
     (tmp_path / "a.plist").write_bytes(plistlib.dumps({
-        "CFBundleName": "Café", "list": [-1, 2**60, 0.5, False], "data": b"\0\1",
-        "date": datetime.datetime(2020, 1, 2, 3, 4, 5)}, fmt=form))
+        "CFBundleName": "Café", "list": [-1, 2**64 - 1, 0.5, False], "data": b"\0\1",
+        "date": datetime.datetime(2099, 1, 2, 3, 4, 5)}, fmt=form))
     found = rea.ok("inspect-plist", "a.plist")["normalized_result"]
     assert (found["format"], found["bundle"]["name"], found["bundle"]["version"]) == (name, "Café", None)
-    assert found["value"] == {"CFBundleName": "Café", "list": [-1, str(2**60), 0.5, False], "data": "AAE=",
-                              "date": "2020-01-02T03:04:05.000Z"}
+    assert found["value"] == {"CFBundleName": "Café", "list": [-1, str(2**64 - 1), 0.5, False],
+                              "data": "AAE=", "date": "2099-01-02T03:04:05.000Z"}
 
 
 def test_a_property_list_must_lie_inside_the_bundle(mcp, bundle, tmp_path):

@@ -14,7 +14,6 @@ namespace {
 
 constexpr std::size_t largest_file = 16 << 20;
 constexpr int deepest_nesting = 48;  // leaves room for the Evidence around it
-constexpr std::int64_t seconds_to_2001 = 978307200;
 
 using Allocated = std::unique_ptr<void, decltype(&std::free)>;
 
@@ -35,17 +34,28 @@ std::string base64(plist_t node) {
   return text;
 }
 
+// A scalar as libplist writes it. Its getters lose dates after 2069 and the sign of an integer.
+std::string written(plist_t node, const std::string& tag) {
+  char* xml = nullptr;
+  std::uint32_t length = 0;
+  plist_to_xml(node, &xml, &length);
+  const Allocated owner(xml, std::free);
+  const std::string_view text(xml, length);
+  const std::size_t opening = text.find(tag);
+  if (opening == std::string_view::npos) throw_malformed("property list", "has a value that is out of range");
+  const std::string_view rest = text.substr(opening + tag.size());
+  return std::string(rest.substr(0, rest.find_first_of("Z<")));
+}
+
 std::string date(plist_t node) {
-  std::int32_t seconds = 0;
-  std::int32_t microseconds = 0;
-  plist_get_date_val(node, &seconds, &microseconds);
-  return iso_time(std::chrono::system_clock::time_point(std::chrono::seconds(seconds_to_2001 + seconds)));
+  return written(node, "<date>") + ".000Z";
 }
 
 // A JSON number holds 53 bits; a longer integer is kept whole as text.
 Json integer(plist_t node) {
   const auto value = static_cast<std::int64_t>(scalar(node, plist_get_uint_val));
   constexpr std::int64_t exact = std::int64_t{1} << 53;
+  if (value < 0 && !written(node, "<integer>").starts_with('-')) return written(node, "<integer>");
   return value > exact || value < -exact ? Json(std::to_string(value)) : Json(value);
 }
 

@@ -114,6 +114,13 @@ class StringFinder {
       if (length > 64) not_wide_before_ = section.address + position;
       return 0;
     }
+    // "r", "w", "a", "x" in a row are the bytes of L"rwax". Only the references tell them apart.
+    const auto inner_starts = std::lower_bound(starts_.begin(), starts_.end(), section.address + position) -
+                              std::upper_bound(starts_.begin(), starts_.end(), section.address + start);
+    if (static_cast<std::size_t>(inner_starts) * 2 >= length) {
+      if (length > 64) not_wide_before_ = section.address + position;
+      return 0;
+    }
     found_.literals.push_back(
         {section.address + start, position - start, found_.decoded.emplace_back(std::move(text))});
     return position;

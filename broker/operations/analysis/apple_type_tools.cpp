@@ -44,7 +44,11 @@ void write_classes(JsonWriter& out, const std::vector<Item>& classes) {
   out.field("count", classes.size()).end_object();
 }
 
+constexpr const char* only_old_swift_names =
+    "Only `_Tt` names are counted. For those of Swift 5 and later, call search_procedures with `$s`.";
+
 void swift_classes(Study& study, JsonWriter& out) {
+  study.limitations.emplace_back(only_old_swift_names);
   write_classes(out, named_like(study, Listing::procedures, "_TtC"));
 }
 
@@ -66,6 +70,7 @@ void analyze_swift_types(Study& study, JsonWriter& out) {
        {"protocols", "_TtP"},
        {"extensions", "_TtE"},
        {"other", ""}}};
+  study.limitations.emplace_back(only_old_swift_names);
   std::map<std::string_view, std::vector<Item>> categories;
   for (const auto& [category, prefix] : prefixes) categories[category];
   const std::vector<Item> types = named_like(study, Listing::procedures, "_Tt");

@@ -167,7 +167,7 @@ Operation comparison_operation() {
 
 Command capture_command() {
   return {.name = "capture-process",
-          .summary = "Run a program in a sandbox and record what it does",
+          .summary = "Run a program in a sandbox and record what it does.",
           .positionals = {"scenario"},
           .input = {Field::text("scenario", "A JSON file with the arguments of capture_process_scenario.")
                         .required()},
@@ -179,7 +179,7 @@ Command capture_command() {
 
 Command comparison_command() {
   return {.name = "compare-process-captures",
-          .summary = "Find where two saved captures diverge",
+          .summary = "Find where two saved captures diverge.",
           .positionals = {"left", "right"},
           .input = {Field::text("left", "A file that capture-process wrote.").required(),
                     Field::text("right", "Another, of the same scenario.").required(), capture_age_field()},
@@ -195,7 +195,7 @@ Command comparison_command() {
 
 Command show_command() {
   return {.name = "show-capture",
-          .summary = "Check a saved capture and show it, or export its terminal with --format asciicast",
+          .summary = "Check a saved capture and show it, or export its terminal with --format asciicast.",
           .positionals = {"capture"},
           .input = {Field::text("capture", "A file that capture-process wrote.").required()},
           .scopes = documents_named({"capture"}),

@@ -184,25 +184,25 @@ Field ids(const char* name, const char* description) {
 void add_derived_commands(Catalog& catalog) {
   catalog.commands.insert(
       catalog.commands.end(),
-      {command("compare-functions", "Compare two saved function dossiers",
+      {command("compare-functions", "Compare two saved function dossiers.",
                {Field::text("function", "Its name, if the two files hold several."),
                 ids("left", "The Evidence id of each page of the left side."),
                 ids("right", "Likewise for the right side.")},
                compare_functions_in_files),
-       command("build-call-path", "Find the chains of calls between two functions in saved dossiers",
+       command("build-call-path", "Find the chains of calls between two functions in saved dossiers.",
                {Field::text("start", "A name or hex address.").required(),
                 Field::text("goal", "Likewise.").required(),
                 ids("functions", "The Evidence id of each dossier to search; default: all."),
                 Field::integer("max_depth", "Most calls in a path.").between(0, 32).or_default(8),
                 Field::integer("max_paths", "Most paths to find.").between(1, 100).or_default(10)},
                call_path_in_files),
-       command("find-changed-behavior", "Gather saved comparisons into one list of findings",
+       command("find-changed-behavior", "Gather saved comparisons into one list of findings.",
                {ids("comparisons", "The Evidence id of each; default: all.")}, changed_behavior_in_files),
-       command("correlate-static-and-runtime", "Test hypotheses that tie static to runtime differences",
+       command("correlate-static-and-runtime", "Test hypotheses that tie static to runtime differences.",
                {Field::text("mappings", "A JSON file with the list of mappings.").required()},
                correlate_in_files),
        command("verify-reconstruction",
-               "Judge claims on a reimplementation: exits 0 on pass, 1 on fail, 2 on unknown",
+               "Judge claims on a reimplementation: exits 0 on pass, 1 on fail, 2 on unknown.",
                {Field::text("specification", "A JSON file with the claims.").required()}, verify_in_files)});
 }
 

@@ -129,14 +129,14 @@ void add_commands(Catalog& catalog) {
   };
   catalog.commands.push_back(
       {.name = "evidence-import",
-       .summary = "Verify an Evidence bundle and count its records",
+       .summary = "Verify an Evidence bundle and count its records.",
        .positionals = {"file"},
        .input = {file("file", "The bundle.")},
        .scopes = [](const Arguments& arguments,
                     const Session&) { return Requests{evidence_read_request(arguments.text("file"))}; },
        .handler = import_file});
   catalog.commands.push_back({.name = "evidence-export",
-                              .summary = "Verify an Evidence bundle and write it in canonical form",
+                              .summary = "Verify an Evidence bundle and write it in canonical form.",
                               .positionals = {"source", "output"},
                               .input = {file("source", "The bundle to read."),
                                         file("output", "The file to write."), overwrite_field()},
@@ -153,7 +153,7 @@ void add_commands(Catalog& catalog) {
   catalog.commands.push_back(
       {.name = "compare",
        .aliases = {"compare-bundles"},
-       .summary = "List what only one of two Evidence bundles holds",
+       .summary = "List what only one of two Evidence bundles holds.",
        .positionals = {"left", "right"},
        .input = with_paging({file("left", "The earlier bundle."), file("right", "The later bundle.")}, 500),
        .scopes =

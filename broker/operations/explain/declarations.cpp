@@ -133,7 +133,7 @@ Command diff_command() {
   append(input, scan_limit_fields());
   return {
       .name = "diff",
-      .summary = "Explain what changed between two versions, from package to function",
+      .summary = "Explain what changed between two versions, from package to function.",
       .positionals = {"old", "new"},
       .input = std::move(input),
       .scopes =

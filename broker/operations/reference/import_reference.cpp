@@ -137,7 +137,7 @@ std::vector<Request> scopes(const Arguments& arguments, const Session& /*session
 void add_reference_source(Catalog& catalog) {
   catalog.commands.push_back({
       .name = "import-reference-source",
-      .summary = "Map an old source tree as historical reference; nothing in it is run",
+      .summary = "Map an old source tree as historical reference; nothing in it is run.",
       .positionals = {"root"},
       .input =
           {Field::text("root", "The top folder of the tree, under REA_REFERENCE_ROOTS_JSON.").required()},

@@ -52,6 +52,8 @@ std::map<std::string, std::string> question_of(const Operation& tool, const Cano
     const bool is_default = field != tool.input.end() && field->default_json == member.text();
     if (!member.is_null() && !is_default) question.emplace(member.key(), member.text());
   }
+  // How an inventory records that the caller left the ratio at its default.
+  if (question.erase("ratio_exempt_bytes") > 0) question.erase("max_compression_ratio");
   return question;
 }
 
