@@ -138,6 +138,7 @@ def test_sensitive_input_with_keys_in_it_is_redacted(any_site, keys):
 
 
 @pytest.mark.parametrize("secret,script", [
+    ("QQQ  Z//ZZZ", "echo $TOKEN"),
     ("QQQ  ZZZ ", "echo $TOKEN"), ("QQQ_ZZZ", "echo $TOKEN | grep --color=always _"),
     ("QQQ_ZZZ", "echo $TOKEN | fold -w 4"), ("QQQ//ZZZ", "cat ../outside/$TOKEN")])
 def test_a_secret_that_is_squeezed_coloured_or_wrapped_is_redacted(any_site, secret, script):

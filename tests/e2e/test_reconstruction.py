@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import PATIENCE
+from native_programs import compile_elf
 from packages import asar_of, integrity_of
 from records import unknown
 
@@ -152,6 +153,16 @@ def test_a_call_path_fetches_its_own_dossiers(mcp, rea, programs):
     mcp.ok("export_evidence_bundle", path="paths.json")
     shown = rea.run("build-call-path", "main", "check_digit", "paths.json", "--format", "text")
     assert "  main -> check_digit\n" in shown.stdout
+
+
+@pytest.mark.parametrize("flags, status", [(("-O2", "-c"), "truncated"), (("-O2",), "changed")])
+def test_a_one_letter_change_is_never_unchanged(mcp, tmp_path, flags, status):
+    """An object file's references are unresolved, and a row of letters looks like one wide string."""
+    source = ('int puts(const char*); void pad(void) { puts("a"); puts("b"); puts("c"); puts("d"); }'
+              'void say(void) { puts("%s"); } int main(void) {}')
+    left, right = (analyze(mcp, compile_elf(tmp_path / letter, source % letter, flags=flags), "say")
+                   for letter in "yn")
+    assert result_of(mcp.ok("compare_functions", left=id_of(left), right=id_of(right)))["status"] == status
 
 
 def test_each_undecided_comparison_gets_an_unknown_of_its_own(mcp, programs):

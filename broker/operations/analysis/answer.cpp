@@ -82,7 +82,8 @@ EvidenceDraft draft_of(const Study& study, const Tool& tool, Surface surface, Ca
       .confidence = is_inspection ? Confidence::observed : Confidence::derived,
       .limitations = {study.provider().limitation}};
   // For the derived tools, which must not depend on how a limitation is worded.
-  if (!is_inspection && !document.limitations.empty()) draft.raw_result = CanonicalJson::adopt(R"({"is_partly_read":true})");
+  if (!is_inspection && !document.limitations.empty())
+    draft.raw_result = CanonicalJson::adopt(R"({"is_partly_read":true})");
   for (const std::string& sentence : document.limitations) draft.limitations.push_back(printable(sentence));
   draft.limitations.insert(draft.limitations.end(), study.limitations.begin(), study.limitations.end());
   if (binary.is_member) {

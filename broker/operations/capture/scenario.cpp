@@ -184,10 +184,13 @@ std::size_t key_length(std::string_view text) {
 void add_spellings(std::vector<std::string>& secrets, std::string text) {
   text.erase(text.find_last_not_of(' ') + 1).erase(0, text.find_first_not_of(' '));
   if (text.empty()) return;
-  secrets.push_back(text);
-  const auto repeats = [](char one, char next) { return one == next && (one == ' ' || one == '/'); };
-  text.erase(std::unique(text.begin(), text.end(), repeats), text.end());
-  secrets.push_back(std::move(text));
+  for (const std::string_view squeezed : {"", " ", "/", " /"}) {
+    const auto repeats = [&](char one, char next) {
+      return one == next && squeezed.find(one) != squeezed.npos;
+    };
+    std::string& spelling = secrets.emplace_back(text);
+    spelling.erase(std::unique(spelling.begin(), spelling.end(), repeats), spelling.end());
+  }
 }
 
 // A terminal echoes the text between keys, each key in a way of its own, and passes on the line as edited.
