@@ -350,3 +350,28 @@ def test_the_excerpt_goes_to_the_telling_line_of_a_long_edit(diff):
     first = diff(release("", "old", ""), release("  ", "new", "go(new URL(input));\n"))["findings"][0]
     assert first["summary"] == "+51 −50 lines, ignoring indentation"
     assert "+go(new URL(input));" in lines(first)
+
+
+@pytest.mark.parametrize("old, new", [("127.0.0.1", "6.6.6.6"), ("cdn.deadbeef.com", "cdn.cafebabe.com"),
+                                      ("00112233aabb", "99887766ccdd")])
+def test_a_renamed_file_does_not_excuse_a_changed_address(diff, old, new):
+    result = diff(*({name: "x", "a.js": f'connect("{name}")\n'} for name in (old, new)))
+    assert [path for _, path in kinds(result)] == ["a.js"]
+
+
+@pytest.mark.parametrize("old, new, code", [("127.0.0.1", "6.6.6.6", 'connect("{}")'),
+                                            ("127.0.1", "6.6.6", 'get("http://{}/")'),
+                                            ("1.0.0", "1.0.0-a.evil.com", 'connect("api.v{}")')])
+def test_a_version_does_not_excuse_a_changed_address(diff, old, new, code):
+    result = diff(*({"package.json": {"version": version}, "a.js": code.format(version)}
+                    for version in (old, new)))
+    assert ([path for _, path in kinds(result)], folded(result)) == (["a.js"], {"version": 1})
+
+
+@pytest.mark.parametrize("text, status", [("n = len(c) - {}", "changed"), ("n = (c) - {}", "changed"),
+                                          ('rebuild("{}-01-01")', "changed"),
+                                          ('if (built < "{}-01-01") run()', "changed"),
+                                          ("// Copyright (c) 1998-{} Acme", "noise_only"),
+                                          ('buildDate = "{}-01-01"', "noise_only")])
+def test_a_date_is_noise_only_under_a_label(diff, text, status):
+    assert diff({"a.js": text.format(2000)}, {"a.js": text.format(2030)})["status"] == status

@@ -110,3 +110,18 @@ def test_a_build_id_of_another_length_is_noise_if_only_tables_move(rea, tmp_path
                             "-x", "c", "-"], input=f"{source()} int limit = {value};", text=True, check=True)
         return rea.ok("diff", tmp_path / "old", tmp_path / "new")["evidence"]["normalized_result"]["status"]
     assert (status(1), status(2)) == ("noise_only", "changed")
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_changed_data_is_mentioned_beside_a_changed_function(diff, architecture):
+    def program(value):
+        return {"architecture": architecture, "source": f"""
+            int limit = {value};
+            static const int table[] = {{11, {value}, 7, 99, 5}};
+            int look(unsigned x) {{ return x < 5 ? table[x] : 0; }}
+            int main(int n) {{ return look(n) + {value}; }}"""}
+    [finding] = diff(program(3), program(4))["findings"]
+    facts = {fact["label"]: fact["values"] for fact in finding["quoted"]["facts"]}
+    assert [function["name"] for function in finding["quoted"]["functions"]] == ["main"]
+    assert facts["Data that changed or moved"] == [".data", ".rodata"]
+    assert facts["Not examined"] == ["A read-only table seems to differ under the unchanged code of look."]

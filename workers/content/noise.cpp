@@ -47,10 +47,24 @@ bool stands_as_version(std::string_view text, std::size_t at, std::string_view v
   const std::size_t end = at + version.size();
   if (is_digit_at(text, at - 1) || (is_digit_at(text, at - 2) && text[at - 1] == '.')) return false;
   if (is_digit_at(text, end) || (is_digit_at(text, end + 1) && text[end] == '.')) return false;
+  // The publisher chooses the version, and may choose one that spells an address or a host name.
+  static const Pattern address(R"(\d{1,3}(\.\d{1,3}){3}|.*\.[a-zA-Z]{2,})");
+  static const Pattern full_label(R"((?i)version\W{0,12}(string>)?$)");
+  if (lead_in(text, at).ends_with("://")) return false;
+  if (RE2::FullMatch(version, address)) return RE2::PartialMatch(lead_in(text, at), full_label);
   const auto is_separator = [](char c) { return c == '.' || c == '-'; };
   if (std::count_if(version.begin(), version.end(), is_separator) >= 2) return true;
   static const Pattern label(R"((?i)(version\W{0,12}(string>)?|\bv)$)");
   return RE2::PartialMatch(lead_in(text, at), label);
+}
+
+// An empty file can be named after an address, a key or a host, and renamed to excuse a change of it.
+bool names_build_output(std::string_view name) {
+  static const Pattern ending(
+      R"(\.([cm]?js|css|html|json|map|wasm|node|jar|dll|dylib)$|)"
+      R"(\.(svg|png|jpe?g|gif|webp|avif|ico|woff2?|ttf|otf|eot)$|)"
+      R"(^lib.*\.so(\.\d+)*$)");
+  return RE2::PartialMatch(name, ending);
 }
 
 std::size_t length_at(const RE2& pattern, std::string_view text, std::size_t at) {
@@ -114,6 +128,7 @@ std::optional<NoiseProver::Step> NoiseProver::by_substitution(const Parting& par
           !parting.after.substr(new_at).starts_with(after)) {
         continue;
       }
+      if (noise == Noise::hashed_name && !(names_build_output(before) && names_build_output(after))) continue;
       if (noise == Noise::version && !(stands_as_version(parting.before, old_at, before) &&
                                        stands_as_version(parting.after, new_at, after))) {
         continue;
@@ -135,8 +150,9 @@ std::optional<NoiseProver::Step> NoiseProver::by_timestamp(const Parting& partin
   static const Pattern year(R"(\b(?:19|20)\d\d\b)");
   static const Pattern compiler_stamp(month + R"( [ \d]\d \d{4}\b|\d\d:\d\d:\d\d\b)");
   static const Pattern date_label(
-      R"((?i)(buil[dt]|generated|compiled|packaged)([ _-]?(date|time|timestamp|on|at))?\W{0,12}$|^\.TH |^#+ ?$)");
-  static const Pattern year_label(R"((?i)(copyright|\(c\))[ \d,-]*$)");
+      R"((?i)(buil[dt]|generated|compiled|packaged)([ _-]?(date|time|timestamp|on|at))?)"
+      R"((>|[ \t"']*[:=]?[ \t"']*)$|^\.TH |^#+ ?$)");
+  static const Pattern year_label(R"((?i)(copyright(\(c\))?|(^|[^\w)\]])\(c\)) *(\d{4}[ ,-]+)*$)");
 
   for (std::size_t back = std::min(parting.shared, longest_timestamp) + 1; back-- > 0;) {
     const std::size_t old_at = parting.old_at - back;

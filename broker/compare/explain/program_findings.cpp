@@ -33,6 +33,16 @@ std::vector<std::string> powerful_among(const std::vector<std::string>& imports)
   return powerful;
 }
 
+// Those that hold variables, constants and constructors, in ELF, PE and Mach-O.
+std::vector<std::string> data_among(const std::vector<std::string>& sections) {
+  std::vector<std::string> data;
+  std::copy_if(sections.begin(), sections.end(), std::back_inserter(data), [](const std::string& name) {
+    return name.find("data") != name.npos || name.ends_with("_array") || name.ends_with("__const");
+  });
+  std::erase_if(data, [](const std::string& name) { return name == ".pdata" || name == ".xdata"; });
+  return data;
+}
+
 class ProgramFindings {
  public:
   ProgramFindings(std::vector<Finding>& findings, const Examination& examination, const ProgramDiff& program)
@@ -103,7 +113,11 @@ class ProgramFindings {
     if (program_.hardening.lost.empty()) finding.add_facts("Hardening", program_.hardening);
     add_observed(finding, report, content::Topic::url, "New URLs");
     finding.add_facts("Strings", program_.strings);
-    if (program_.functions.empty()) finding.add_fact("Sections that differ", program_.sections);
+    if (program_.functions.empty()) {
+      finding.add_fact("Sections that differ", program_.sections);
+    } else {
+      finding.add_fact("Data that changed or moved", data_among(program_.sections));
+    }
     finding.add_fact("Not examined", program_.limitations);
     return finding;
   }

@@ -88,6 +88,16 @@ int weight_of(const FunctionChange& change, const std::set<std::string_view>& ne
          static_cast<int>(std::bit_width(growth));
 }
 
+// Where a table ends is a guess, so its readers are named rather than counted as changed.
+std::string table_caveat(const std::vector<std::string>& readers) {
+  constexpr std::size_t most_named = 5;
+  std::string caveat = "A read-only table seems to differ under the unchanged code of ";
+  for (std::size_t at = 0; at < std::min(readers.size(), most_named); ++at)
+    caveat.append(at == 0 ? "" : ", ").append(readers[at]);
+  if (readers.size() > most_named) caveat += fmt::format(" and {} more", readers.size() - most_named);
+  return caveat + ".";
+}
+
 class FunctionComparison {
  public:
   FunctionComparison(const BinarySummary& before, const BinarySummary& after)
@@ -101,9 +111,11 @@ class FunctionComparison {
   }
 
   void add_to(ProgramDiff& diff) const {
+    std::vector<std::string> table_readers;
     for (Index index = 0; index < matching_.new_of.size(); ++index) {
       if (has_equal_code(index) && has_same_targets(index)) {
         ++diff.unchanged_functions;
+        if (!has_same_tables(index)) table_readers.push_back(new_.name(matching_.new_of[index]));
       } else {
         diff.functions.push_back(describe(index, matching_.new_of[index]));
       }
@@ -111,6 +123,7 @@ class FunctionComparison {
     for (Index index = 0; index < matching_.old_of.size(); ++index) {
       if (matching_.old_of[index] == no_function) diff.functions.push_back(describe(no_function, index));
     }
+    if (!table_readers.empty()) diff.limitations.push_back(table_caveat(table_readers));
   }
 
  private:
@@ -119,6 +132,11 @@ class FunctionComparison {
     const FunctionSummary& a = old_.graph.functions[old_index];
     const FunctionSummary& b = new_.graph.functions[matching_.new_of[old_index]];
     return a.hash == b.hash && a.callees.size() == b.callees.size() && a.data.size() == b.data.size();
+  }
+
+  [[nodiscard]] bool has_same_tables(Index old_index) const {
+    return old_.graph.functions[old_index].table_hash ==
+           new_.graph.functions[matching_.new_of[old_index]].table_hash;
   }
 
   // The hash does not say which function or variable is meant: a call may have been redirected.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <future>
 #include <map>
 
 #include "broker/compare/explain/paths.h"
@@ -69,7 +70,11 @@ class Examiner {
     // What does not fit in a batch goes unread, so the most telling files go first.
     std::stable_sort(jobs_.begin(), jobs_.end(),
                      [](const Job& a, const Job& b) { return urgency(a) < urgency(b); });
+    ContentWorker first_worker(call_.session().supervisor(), call_.cancellation());
+    // The worker loads its libraries while the files are being unpacked.
+    auto launch = std::async(std::launch::async, [&] { first_worker.ensure_running(); });
     on_both_sides(call_, [&](const Call& part, std::size_t side) { fetch(part, side); });
+    launch.get();
 
     // Manifests give the versions whose bump is noise elsewhere.
     const auto others = std::stable_partition(jobs_.begin(), jobs_.end(),
@@ -77,7 +82,6 @@ class Examiner {
     std::stable_sort(others, jobs_.end(), [](const Job& a, const Job& b) {
       return a.entry(new_side)->size > b.entry(new_side)->size;
     });
-    ContentWorker first_worker(call_.session().supervisor(), call_.cancellation());
     for (const Job& job : std::span(jobs_.begin(), others)) {
       read(call_, first_worker, job);
       if (const auto& report = job.examination->report) {
@@ -85,10 +89,12 @@ class Examiner {
           versions_.emplace(scope_of_manifest(job.path()), version);
       }
     }
-    std::atomic<std::size_t> next = others - jobs_.begin();
+    // The largest file goes to the worker that is already running.
+    const std::size_t largest = others - jobs_.begin();
+    std::atomic<std::size_t> next = largest + 1;
     on_both_sides(call_, [&](const Call& part, std::size_t lane) {
       ContentWorker second_worker(part.session().supervisor(), part.cancellation());
-      for (std::size_t index = next++; index < jobs_.size(); index = next++) {
+      for (std::size_t index = lane == 0 ? largest : next++; index < jobs_.size(); index = next++) {
         if (lane == 0) call_.report({static_cast<double>(index), jobs_.size(), "Comparing files"});
         read(part, lane == 0 ? first_worker : second_worker, jobs_[index]);
       }
