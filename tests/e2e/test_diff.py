@@ -375,3 +375,18 @@ def test_a_version_does_not_excuse_a_changed_address(diff, old, new, code):
                                           ('buildDate = "{}-01-01"', "noise_only")])
 def test_a_date_is_noise_only_under_a_label(diff, text, status):
     assert diff({"a.js": text.format(2000)}, {"a.js": text.format(2030)})["status"] == status
+
+
+@pytest.mark.parametrize("path, lead", [("a.js", "// note\r"), ("a.js", "// note\u2028"), ("a.d.ts.js", ""),
+                                        ("bin/release", "")])
+def test_code_does_not_pass_for_a_comment_or_a_document(diff, path, lead):
+    result = diff({path: "start()\n"}, {path: f'start()\n{lead}require("child_process").exec(x)\n'})
+    [finding] = result["findings"]
+    assert finding["level"] == "high" and "Runs programs" in facts(finding)
+
+
+@pytest.mark.parametrize("listed, status", [("b.py", "noise_only"), ("../../x", "changed"),
+                                            ("/etc/x", "changed")])
+def test_a_record_that_reaches_outside_is_not_noise(diff, listed, status):
+    path = "a.dist-info/RECORD"
+    assert diff({path: "a.py,,\n"}, {path: f"a.py,,\n{listed},,\n"})["status"] == status

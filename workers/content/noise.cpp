@@ -60,10 +60,9 @@ bool stands_as_version(std::string_view text, std::size_t at, std::string_view v
 
 // An empty file can be named after an address, a key or a host, and renamed to excuse a change of it.
 bool names_build_output(std::string_view name) {
-  static const Pattern ending(
-      R"(\.([cm]?js|css|html|json|map|wasm|node|jar|dll|dylib)$|)"
-      R"(\.(svg|png|jpe?g|gif|webp|avif|ico|woff2?|ttf|otf|eot)$|)"
-      R"(^lib.*\.so(\.\d+)*$)");
+  static const Pattern ending(R"(\.([cm]?js|css|html|json|map|wasm|node|jar|dll|dylib)$|)"
+                              R"(\.(svg|png|jpe?g|gif|webp|avif|ico|woff2?|ttf|otf|eot)$|)"
+                              R"(^lib.*\.so(\.\d+)*$)");
   return RE2::PartialMatch(name, ending);
 }
 
@@ -206,7 +205,9 @@ std::optional<NoiseProver::Step> NoiseProver::by_line(const Parting& parting) co
 bool is_checksum_list(std::string_view path, std::string_view text) {
   static const Pattern name(R"((^|/)(DEBIAN/md5sums|[^/]+\.dist-info/RECORD)$)");
   static const Pattern entry(R"([0-9a-f]{32}  .+|[^,]+,(sha\d+=[\w-]+)?,\d*)");
-  if (!RE2::PartialMatch(path, name)) return false;
+  // Uninstalling deletes whatever a RECORD lists, even outside the package.
+  static const Pattern outside(R"((?m)^"?/|\.\./)");
+  if (!RE2::PartialMatch(path, name) || RE2::PartialMatch(text, outside)) return false;
   while (!text.empty()) {
     if (!RE2::FullMatch(take_line(text), entry)) return false;
   }

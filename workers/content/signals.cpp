@@ -134,6 +134,10 @@ std::vector<std::string> only_in(const std::vector<std::string_view>& these,
 
 bool is_comment(std::string_view line) {
   line = trim(line);
+  // JavaScript also ends a comment at these, and runs what follows.
+  for (const std::string_view line_end : {"\r", "\u2028", "\u2029"}) {
+    if (line.find(line_end) != line.npos) return false;
+  }
   if (line.starts_with("//") || line.starts_with("# ") || line == "#") return true;
   if (!line.starts_with("/*") && !line.starts_with("* ") && !line.starts_with("*/") && line != "*")
     return false;

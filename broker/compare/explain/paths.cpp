@@ -96,7 +96,10 @@ Role role_of(std::string_view path) {
   std::string_view name = file_name(lower);
   if (is_one_of(extension_of(name), {"gz", "xz", "bz2", "zst"})) name = name.substr(0, name.rfind('.'));
   const std::string_view extension = extension_of(name);
-  const bool may_be_prose = is_one_of(extension, {"", "md", "markdown", "txt", "rst", "adoc", "debian"});
+  const bool is_command =
+      extension.empty() && is_one_of(file_name(folder_of(lower)), {"bin", "sbin", "libexec", "scripts"});
+  const bool may_be_prose =
+      !is_command && is_one_of(extension, {"", "md", "markdown", "txt", "rst", "adoc", "debian"});
 
   if (is_install_script(path)) return Role::code;
   if (may_be_prose && starts_with_any(name, {"changelog", "changes", "news", "history", "release"})) {
@@ -106,8 +109,8 @@ Role role_of(std::string_view path) {
                             "otf", "eot", "mp3", "mp4", "ogg", "wav"})) {
     return Role::media;
   }
-  if (is_one_of(extension, {"md", "markdown", "rst", "adoc"}) ||
-      contains_any(name, {".d.ts", ".d.mts", ".d.cts"}) ||
+  if (is_one_of(extension, {"md", "markdown", "rst", "adoc"}) || name.ends_with(".d.ts") ||
+      name.ends_with(".d.mts") || name.ends_with(".d.cts") ||
       contains_any(lower, {"/share/doc/", "/share/man/", "/share/info/"}) ||
       (may_be_prose &&
        starts_with_any(name, {"readme", "licen", "copying", "copyright", "notice", "authors"}))) {
