@@ -69,7 +69,7 @@ enum class Caveat : std::uint8_t {
   malformed,            // not the JSON, property list or compressed data that its name promises
   coarse,               // the diff ran out of effort: some hunks hold lines that did not change
   indentation_ignored,  // lines that differ only in their indentation are left out
-  short_names_ignored, // minified fragments that differ only in one- and two-letter names are left out
+  short_names_ignored,  // minified fragments that differ only in one- and two-letter names are left out
 };
 inline constexpr Caveat last_caveat = Caveat::short_names_ignored;
 

@@ -19,10 +19,10 @@ class Supervisor;
 
 // What a path turned out to be.
 struct TargetIdentity {
-  std::string path;            // canonical, as it was authorized
-  std::string executable;      // within an application bundle, relative to `path`; else empty
-  std::string format;          // elf, zip, directory, ...
-  std::string kind;            // executable, archive, artifact, database, ...
+  std::string path;              // canonical, as it was authorized
+  std::string executable;        // within an application bundle, relative to `path`; else empty
+  std::string format;            // elf, zip, directory, ...
+  std::string kind;              // executable, archive, artifact, database, ...
   std::optional<Digest> sha256;  // none for a plain folder
   std::optional<std::string> architecture;
   std::vector<std::string> loader_args;
