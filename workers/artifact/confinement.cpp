@@ -22,19 +22,14 @@ Confinement artifact_confinement(std::optional<int> folder) {
 
 Confinement seven_zip_confinement(int image, std::span<const Fd> system_files) {
   Confinement confinement{
-      .syscalls = SyscallPolicy::for_serving().allow_threads().allow_opening_granted_paths(),
+      .syscalls = SyscallPolicy::for_serving().allow_threads().allow_starting_a_program(),
       .paths = {{image, PathAccess::read}}};
   for (const Fd& file : system_files) confinement.paths.push_back({file.get(), PathAccess::execute});
-  // Starting a dynamically linked program.
-  confinement.syscalls.allow(
-      {SYS_execve, SYS_openat, SYS_newfstatat, SYS_mmap, SYS_mprotect, SYS_set_tid_address});
-  confinement.syscalls.allow_if(SYS_prlimit64, {{.index = 0, .value = 0}});
-  confinement.syscalls.refuse({SYS_faccessat, SYS_readlinkat}, EACCES);
-#ifdef __x86_64__
-  confinement.syscalls.allow({SYS_arch_prctl, SYS_time}).refuse({SYS_access, SYS_readlink}, EACCES);
-#endif
   // 7-Zip's own start-up: it sizes its buffers by the machine, and asks whether it has a terminal.
   confinement.syscalls.allow({SYS_umask, SYS_getcwd, SYS_sysinfo, SYS_times, SYS_uname, SYS_gettimeofday});
+#ifdef SYS_time
+  confinement.syscalls.allow({SYS_time});
+#endif
   confinement.syscalls.refuse({SYS_ioctl}, ENOTTY);
   return confinement;
 }

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <llvm/Object/ELF.h>
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "workers/native/image.h"
+
+namespace rea::native {
+
+namespace elf = llvm::ELF;
+
+// An ELF file's tables, as far as they have been read. Whatever lies outside the file reads as empty or zero.
+template <class Layout>
+struct ElfFile {
+  using Segment = typename Layout::Phdr;
+
+  [[nodiscard]] const auto& header() const { return parsed.getHeader(); }
+  [[nodiscard]] bool is_object() const { return header().e_type == elf::ET_REL; }
+
+  [[nodiscard]] std::uint64_t number(std::string_view field, std::uint64_t offset, unsigned width) const {
+    return read_number(field, offset, width, !parsed.isLE()).value_or(0);
+  }
+
+  [[nodiscard]] std::string_view content(const Segment& segment) const {
+    return clamp(bytes, segment.p_offset, segment.p_filesz);
+  }
+
+  [[nodiscard]] std::string_view mapped(Address address) const {
+    for (const Segment& segment : program_headers) {
+      if (segment.p_type == elf::PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+        return clamp(content(segment), address - segment.p_vaddr);
+    }
+    return {};
+  }
+
+  [[nodiscard]] const Segment* find_header(unsigned type) const {
+    const auto* found =
+        llvm::find_if(program_headers, [&](const Segment& segment) { return segment.p_type == type; });
+    return found == program_headers.end() ? nullptr : found;
+  }
+
+  [[nodiscard]] std::uint64_t tag(std::int64_t name) const {
+    const auto found = tags.find(name);
+    return found == tags.end() ? 0 : found->second;
+  }
+
+  [[nodiscard]] std::string_view table(std::int64_t name) const {
+    return tags.contains(name) ? mapped(tag(name)) : std::string_view();
+  }
+
+  [[nodiscard]] std::string_view table(std::int64_t name, std::int64_t size) const {
+    return table(name).substr(0, tag(size));
+  }
+
+  std::string_view bytes;
+  llvm::object::ELFFile<Layout> parsed;
+  llvm::ArrayRef<Segment> program_headers;
+  llvm::ArrayRef<typename Layout::Shdr> section_headers;
+  std::vector<Address> section_addresses;
+  std::map<std::int64_t, std::uint64_t> tags;  // of the dynamic segment
+};
+
+// Fills in `file.tags`, and adds libraries, imports, exports, symbols and relocated pointers to `image`.
+template <class Layout>
+void read_elf_linkage(Image& image, ElfFile<Layout>& file);
+
+}  // namespace rea::native
