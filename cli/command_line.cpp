@@ -7,10 +7,10 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 
-#include "broker/operations/words.h"
 #include "cli/syntax.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {

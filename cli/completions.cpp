@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "broker/operations/words.h"
 #include "cli/syntax.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "broker/operations/words.h"
 #include "cli/render/render.h"
 #include "cli/syntax.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include <array>
 
 #include "broker/operations/session/prompts.h"
-#include "broker/operations/words.h"
 #include "cli/render/render.h"
 #include "cli/syntax.h"
 #include "ipc/version.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "broker/operations/words.h"
 #include "cli/render/render.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {

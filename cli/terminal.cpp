@@ -12,10 +12,10 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "broker/operations/words.h"
 #include "ipc/error.h"
 #include "ipc/fd.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {

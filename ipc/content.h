@@ -14,7 +14,6 @@ namespace rea::content {
 
 // What a file is for, going by its path.
 enum class Role : std::uint8_t { code, generated, data, test, media, changelog, documentation, listing };
-inline constexpr Role last_role = Role::listing;
 
 // How the content was read.
 enum class Form : std::uint8_t { text, minified, json, plist, executable, binary };

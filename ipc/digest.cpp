@@ -1,34 +1,19 @@
 #include "ipc/digest.h"
 
+// EVP would read a configuration file and load providers in every process, and allocate for every
+// digest. These older functions run the same assembly with none of that.
+#define OPENSSL_SUPPRESS_DEPRECATED
+
 #include <fmt/core.h>
-#include <openssl/crypto.h>
-#include <openssl/evp.h>
+#include <openssl/sha.h>
 #include <sys/random.h>
 
 #include <cerrno>
-#include <new>
 
 #include "ipc/error.h"
 
 namespace rea {
 namespace {
-
-void require_success(bool succeeded) {
-  if (succeeded) return;
-  throw Failure(ErrorCode::execution_failure, "OpenSSL could not compute SHA-256.",
-                "Reinstall the distribution's OpenSSL library.");
-}
-
-// Fetched once: an implicit fetch would take a lock for every digest.
-const EVP_MD* algorithm() {
-  static const EVP_MD* const fetched = [] {
-    // The configuration file could load foreign providers, and a worker may not open it.
-    OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
-    return EVP_MD_fetch(nullptr, "SHA2-256", nullptr);
-  }();
-  require_success(fetched != nullptr);
-  return fetched;
-}
 
 int hex_value(char digit) {
   if (digit >= '0' && digit <= '9') return digit - '0';
@@ -61,37 +46,25 @@ std::string Digest::hex() const {
   return to_hex({reinterpret_cast<const char*>(bytes.data()), size});
 }
 
-Sha256::Sha256() {
-  const EVP_MD* kind = algorithm();
-  context_ = EVP_MD_CTX_new();
-  if (context_ == nullptr || EVP_DigestInit_ex2(context_, kind, nullptr) != 1) {
-    EVP_MD_CTX_free(context_);
-    throw std::bad_alloc();
-  }
+Sha256::Sha256() : context_(std::make_unique<SHA256_CTX>()) {
+  SHA256_Init(context_.get());
 }
 
-Sha256::~Sha256() {
-  EVP_MD_CTX_free(context_);
-}
-
-void Sha256::warm_up() {
-  sha256({});
-}
+Sha256::~Sha256() = default;
 
 void Sha256::update(std::string_view bytes) {
-  require_success(EVP_DigestUpdate(context_, bytes.data(), bytes.size()) == 1);
+  SHA256_Update(context_.get(), bytes.data(), bytes.size());
 }
 
 Digest Sha256::finish() {
   Digest digest;
-  require_success(EVP_DigestFinal_ex(context_, digest.bytes.data(), nullptr) == 1 &&
-                  EVP_DigestInit_ex2(context_, nullptr, nullptr) == 1);
+  SHA256_Final(digest.bytes.data(), context_.get());
+  SHA256_Init(context_.get());
   return digest;
 }
 
 Digest sha256(std::string_view bytes) {
-  // Content ids are many and short, so making a context for each would cost more than hashing it.
-  thread_local Sha256 hasher;
+  Sha256 hasher;
   hasher.update(bytes);
   return hasher.finish();
 }

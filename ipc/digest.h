@@ -6,11 +6,12 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-struct evp_md_ctx_st;
+struct SHA256state_st;
 
 namespace rea {
 
@@ -35,15 +36,12 @@ class Sha256 {
   Sha256& operator=(const Sha256&) = delete;
   ~Sha256();
 
-  // Loads OpenSSL's implementation. A worker calls this before it is confined.
-  static void warm_up();
-
   void update(std::string_view bytes);
   // The digest of everything since the last finish; the hasher is then ready for reuse.
   Digest finish();
 
  private:
-  evp_md_ctx_st* context_;
+  std::unique_ptr<SHA256state_st> context_;
 };
 
 Digest sha256(std::string_view bytes);

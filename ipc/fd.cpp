@@ -51,6 +51,10 @@ struct stat status_of(int fd) {
   return status;
 }
 
+bool is_same_file(const struct stat& left, const struct stat& right) {
+  return left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+}
+
 std::size_t read_at(int fd, std::span<char> buffer, std::uint64_t offset) {
   std::size_t filled = 0;
   while (filled < buffer.size()) {

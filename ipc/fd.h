@@ -40,6 +40,8 @@ Fd open_beneath(int folder, const std::string& relative, int flags, unsigned mod
 // a worker examine any file in spite of Landlock, so the filters refuse it.
 struct stat status_of(int fd);
 
+bool is_same_file(const struct stat& left, const struct stat& right);
+
 // Fills `buffer` from `offset` and returns the count, which is short only at the end of the file.
 std::size_t read_at(int fd, std::span<char> buffer, std::uint64_t offset);
 

@@ -1,5 +1,6 @@
 #include "ipc/source_names.h"
 
+#include "ipc/paths.h"
 #include "ipc/text.h"
 
 namespace rea::reference {
@@ -107,10 +108,6 @@ constexpr Language languages[] = {
     {"XML", {"xml"}},
     {"YAML", {"yaml yml"}},
 };
-
-std::string_view file_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
 
 std::string_view extension_of(std::string_view name) {
   const std::size_t dot = name.rfind('.');

@@ -9,6 +9,8 @@
 #include <numeric>
 #include <vector>
 
+#include "ipc/words.h"
+
 namespace rea {
 namespace {
 
@@ -54,20 +56,6 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
   return text;
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t column = 1; column <= to.size(); ++column) {
-      const std::size_t substitution = diagonal + (letter == to[column - 1] ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({substitution, row[column] + 1, row[column - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
 }  // namespace
 
 bool is_utf8(std::string_view text) {
@@ -98,6 +86,22 @@ void append_utf8(std::string& text, char32_t code_point) {
   std::size_t length = 0;
   U8_APPEND_UNSAFE(bytes, length, code_point);
   text.append(bytes.data(), length);
+}
+
+std::string escape_invalid_utf8(std::string_view text) {
+  if (is_utf8(text)) return std::string(text);
+  std::string escaped;
+  for (std::size_t position = 0; position < text.size();) {
+    const std::size_t start = position;
+    next_code_point(text, position);
+    const std::string_view character = text.substr(start, position - start);
+    if (is_utf8(character)) {
+      escaped += character;
+    } else {
+      for (const unsigned char byte : character) escaped += fmt::format("\\x{:02x}", byte);
+    }
+  }
+  return escaped;
 }
 
 std::size_t utf16_length(std::string_view text) {

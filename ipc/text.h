@@ -14,6 +14,8 @@ bool is_utf8(std::string_view text);
 
 // `text` with U+FFFD in place of each byte that is not part of valid UTF-8.
 std::string to_valid_utf8(std::string_view text);
+// The same with \xNN for each, so that different bytes stay different.
+std::string escape_invalid_utf8(std::string_view text);
 
 // The code point at `position`, which moves past it. An invalid byte reads as U+FFFD.
 char32_t next_code_point(std::string_view text, std::size_t& position);

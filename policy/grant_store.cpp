@@ -7,6 +7,7 @@
 #include "ipc/digest.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 #include "policy/paths.h"
 #include "policy/private_file.h"
 #include "policy/scope_json.h"
@@ -98,13 +99,13 @@ std::string grant_text(const StoredGrant& grant) {
   for (const std::string& name : grant_members()) {
     members.push_back(fmt::format("\"{}\": {}", name, json_text(json[name], 2)));
   }
-  return "{" + indented("\n" + joined(members, ",\n"), "  ") + "\n}";
+  return "{" + indented("\n" + join(members, ",\n"), "  ") + "\n}";
 }
 
 std::string document_text(const std::vector<StoredGrant>& grants, const std::string& root) {
   std::vector<std::string> items;
   for (const StoredGrant& grant : grants) items.push_back(grant_text(grant));
-  const std::string list = items.empty() ? "" : indented("\n" + joined(items, ",\n"), "    ") + "\n  ";
+  const std::string list = items.empty() ? "" : indented("\n" + join(items, ",\n"), "    ") + "\n  ";
   return fmt::format(
       "{{\n  \"schema_version\": 1,\n  \"project_id\": \"{}\",\n  \"project_root\": {},\n  \"grants\": "
       "[{}]\n}}\n",

@@ -24,10 +24,6 @@ std::string working_directory() {
 
 }  // namespace
 
-bool is_within(std::string_view path, std::string_view root) {
-  return path.starts_with(root) && (path.size() == root.size() || root == "/" || path[root.size()] == '/');
-}
-
 std::string absolute_path(std::string_view path, std::string_view base) {
   std::string folded;
   if (!path.starts_with('/')) folded = base.empty() ? working_directory() : std::string(base);
@@ -46,10 +42,6 @@ std::string absolute_path(std::string_view path, std::string_view base) {
 
 std::string parent_of(std::string_view path) {
   return std::string(path.substr(0, std::max<std::size_t>(path.rfind('/'), 1)));
-}
-
-std::string last_component(std::string_view path) {
-  return std::string(path.substr(path.rfind('/') + 1));
 }
 
 ResolvedPath resolve_path(std::string_view typed, PathMode mode) {

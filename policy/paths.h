@@ -4,12 +4,10 @@
 #include <string_view>
 #include <vector>
 
+#include "ipc/paths.h"
 #include "policy/scope.h"
 
 namespace rea {
-
-// Whether `path` is `root` or below it, by whole components. Both must be absolute and folded.
-bool is_within(std::string_view path, std::string_view root);
 
 // `path` made absolute against `base` (by default the working directory), with `.`, `..` and
 // repeated or trailing slashes folded away. No link is read.
@@ -17,7 +15,6 @@ std::string absolute_path(std::string_view path, std::string_view base = {});
 
 // Of an absolute, folded path.
 std::string parent_of(std::string_view path);
-std::string last_component(std::string_view path);
 
 struct ResolvedPath {
   std::string path;  // canonical as far as it exists, then as typed

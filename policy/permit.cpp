@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "ipc/fd.h"
 #include "policy/path_failure.h"
 #include "policy/paths.h"
 
@@ -16,10 +17,6 @@ namespace {
 Fd open_without_links(const std::string& path, int flags) {
   const Fd top(checked(::open("/", O_PATH | O_DIRECTORY | O_CLOEXEC), "open the root folder"));
   return open_beneath(top.get(), "." + path, flags | O_CLOEXEC);
-}
-
-bool is_same_file(const struct stat& left, const struct stat& right) {
-  return left.st_dev == right.st_dev && left.st_ino == right.st_ino;
 }
 
 }  // namespace
@@ -70,7 +67,7 @@ Place Permit::place(std::size_t index) const {
   }
   Fd folder = open_without_links(parent_of(whole), O_RDONLY | O_DIRECTORY);
   if (!folder) throw path_failure(scope_.capability, whole, errno);
-  return {std::move(folder), last_component(whole), whole};
+  return {std::move(folder), std::string(file_name(whole)), whole};
 }
 
 }  // namespace rea

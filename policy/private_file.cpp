@@ -95,7 +95,7 @@ void make_private_folders(const std::string& path) {
 
 PrivateFileUpdate::PrivateFileUpdate(const std::string& path) {
   place_.path = destination_of(path);
-  place_.name = last_component(place_.path);
+  place_.name = file_name(place_.path);
   const std::string folder = parent_of(place_.path);
   make_private_folders(folder);
   place_.folder = Fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));

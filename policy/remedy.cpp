@@ -5,6 +5,7 @@
 #include "ipc/collation.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 #include "policy/paths.h"
 #include "policy/ruling.h"
 #include "policy/scope_json.h"
@@ -48,14 +49,14 @@ class CeilingEdits {
     std::vector<std::string> steps;
     if (!file_.empty()) {
       steps.push_back(
-          fmt::format("`{}` in {}", joined(file_, "` and `"), quote(configuration_.settings()->policy_file)));
+          fmt::format("`{}` in {}", join(file_, "` and `"), quote(configuration_.settings()->policy_file)));
     }
     if (touch_environment()) {
       steps.push_back(
-          fmt::format("`{}` in the {}environment", joined(environment_, " "), serves_mcp ? "server's " : ""));
+          fmt::format("`{}` in the {}environment", join(environment_, " "), serves_mcp ? "server's " : ""));
     }
     const char* then = touch_environment() ? ", then restart the server" : ", then run `rea policy reload`";
-    return fmt::format("set {}{}", joined(steps, ", and "), serves_mcp ? then : "");
+    return fmt::format("set {}{}", join(steps, ", and "), serves_mcp ? then : "");
   }
 
  private:

@@ -6,6 +6,7 @@
 
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 #include "policy/paths.h"
 #include "policy/wording.h"
 
@@ -18,7 +19,7 @@ void check_choice(const SettingSpec& spec, const SettingValue& value) {
   if (std::count(spec.choices.begin(), spec.choices.end(), value.text) != 0) return;
   throw invalid_setting(
       value.origin, fmt::format("cannot be {}.{}", quote(value.text), did_you_mean(value.text, spec.choices)),
-      fmt::format("Set it to one of: {}.", joined(spec.choices)));
+      fmt::format("Set it to one of: {}.", join(spec.choices)));
 }
 
 void check_items(const SettingSpec& spec, const SettingValue& value) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea {
 namespace {
@@ -19,19 +20,10 @@ std::string escaped(std::string_view text, std::string_view special) {
 void describe_list(std::vector<std::string>& parts, std::string_view label, std::vector<std::string> items) {
   if (items.empty()) return;
   for (std::string& item : items) item = fmt::format("\"{}\"", escaped(printable(item), "\""));
-  parts.push_back(fmt::format("{}{} {}", label, items.size() == 1 ? "" : "s", joined(items)));
+  parts.push_back(fmt::format("{}{} {}", label, items.size() == 1 ? "" : "s", join(items)));
 }
 
 }  // namespace
-
-std::string joined(std::span<const std::string> items, std::string_view separator) {
-  std::string text;
-  for (const std::string& item : items) {
-    if (&item != items.data()) text += separator;
-    text += item;
-  }
-  return text;
-}
 
 std::string did_you_mean(std::string_view typed, std::span<const std::string> candidates) {
   const std::optional<std::string> meant = near_miss(typed, candidates);
@@ -57,7 +49,7 @@ std::string describe(const Scope& scope) {
   describe_list(parts, "variable", scope.environment_names);
   if (scope.network != Network::none) parts.push_back(fmt::format("{} network", name_of(scope.network)));
   if (scope.mount) parts.emplace_back("mounting");
-  return parts.empty() ? "nothing" : joined(parts, "; ");
+  return parts.empty() ? "nothing" : join(parts, "; ");
 }
 
 std::string grant_command(const Scope& scope) {

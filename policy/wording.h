@@ -9,8 +9,6 @@
 // Pieces of the policy's messages. Outside text comes out inert.
 namespace rea {
 
-std::string joined(std::span<const std::string> items, std::string_view separator = ", ");
-
 // ` Did you mean "x"?`, or nothing.
 std::string did_you_mean(std::string_view typed, std::span<const std::string> candidates);
 

@@ -8,9 +8,9 @@
 
 #include "broker/compare/capture_record.h"
 #include "broker/compare/capture_steps.h"
-#include "broker/operations/words.h"
 #include "ipc/error.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::capture {
 namespace {

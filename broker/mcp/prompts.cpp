@@ -7,9 +7,9 @@
 #include <algorithm>
 
 #include "broker/mcp/exchange.h"
-#include "broker/operations/words.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::mcp {
 namespace {

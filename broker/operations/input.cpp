@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "broker/operations/words.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea {
 namespace {

@@ -9,19 +9,32 @@
 
 #include "broker/supervisor/connection.h"
 #include "ipc/error.h"
+#include "ipc/paths.h"
 
 namespace rea {
 namespace {
 
-// Relative to the executable, so that a build tree and any install prefix work alike.
-std::string installed_worker_folder() {
+std::string read_executable_path() {
   std::string path(PATH_MAX, '\0');
   const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
   path.resize(static_cast<std::size_t>(checked(length, "find this executable through /proc")));
-  return path.substr(0, path.rfind('/')) + "/../libexec/rea";
+  // The kernel's mark on a program that was upgraded while it ran.
+  constexpr std::string_view replaced = " (deleted)";
+  if (path.ends_with(replaced)) path.resize(path.size() - replaced.size());
+  return path;
+}
+
+// Relative to the executable, so that a build tree and any install prefix work alike.
+std::string installed_worker_folder() {
+  return fmt::format("{}/../libexec/rea", folder_of(executable_path()));
 }
 
 }  // namespace
+
+const std::string& executable_path() {
+  static const std::string path = read_executable_path();
+  return path;
+}
 
 Supervisor::Supervisor(EventLoop& loop, std::string worker_folder)
     : loop_(loop), worker_folder_(std::move(worker_folder)), roster_(std::make_unique<WorkerRoster>()) {}

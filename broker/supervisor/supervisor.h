@@ -13,6 +13,9 @@ namespace rea {
 class Worker;
 class WorkerRoster;
 
+// The canonical path of this program, as it was when it was first asked for.
+const std::string& executable_path();
+
 // A launch, as plain data.
 struct WorkerPlan {
   // "artifact" runs rea-artifact-worker from the worker folder.

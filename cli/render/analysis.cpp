@@ -7,6 +7,7 @@
 #include "ipc/analysis.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {
@@ -23,10 +24,6 @@ std::uint64_t count(const Json& object, const char* key) {
 
 std::uint64_t address_in(const Json& object, const char* key) {
   return analysis::parse_address(text(object, key)).value_or(0);
-}
-
-std::string counted(std::uint64_t number, std::string_view noun) {
-  return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
 }
 
 std::string row(const Style& style, const std::string& address, std::string_view rest) {

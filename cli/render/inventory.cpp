@@ -4,13 +4,10 @@
 
 #include "broker/evidence/json_view.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {
-
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", count, count == 1 ? one : many);
-}
 
 std::string labelled(const Style& style, std::string_view label, std::string_view value) {
   return fmt::format("{} {}\n", style.paint(Tone::faint, fmt::format("{:<9}", label)), value);

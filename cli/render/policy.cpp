@@ -4,6 +4,7 @@
 
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 #include "policy/scope_json.h"
 #include "policy/wording.h"
 
@@ -22,7 +23,7 @@ Json list(const Json& object, const char* name) {
 }
 
 std::string joined_texts(const Json& texts) {
-  return printable(joined(texts.get<std::vector<std::string>>()));
+  return printable(join(texts.get<std::vector<std::string>>()));
 }
 
 std::string scope_text(const Json& scope) {

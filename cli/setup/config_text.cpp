@@ -1,7 +1,7 @@
 #include "cli/setup/config_text.h"
 
-#include "broker/operations/words.h"
 #include "ipc/json.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {

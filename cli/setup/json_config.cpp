@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "broker/operations/words.h"
 #include "cli/setup/config_text.h"
 #include "ipc/json.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "broker/operations/session/identity.h"
+#include "broker/supervisor/supervisor.h"
 #include "cli/setup/user_file.h"
 #include "ipc/json.h"
 #include "ipc/text.h"

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "broker/operations/session/identity.h"
+#include "broker/supervisor/supervisor.h"
 #include "cli/setup/commands.h"
 #include "cli/setup/registration.h"
 #include "cli/setup/skill.h"

@@ -3,10 +3,10 @@
 
 #include <set>
 
-#include "broker/operations/words.h"
 #include "cli/setup/config_text.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::cli {
 namespace {

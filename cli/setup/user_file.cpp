@@ -48,7 +48,7 @@ void write_user_file(const std::string& path, std::string_view bytes) {
   make_private_folders(folder);
   const Place place{
       Fd(checked(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + quote(folder))),
-      last_component(path), path};
+      std::string(file_name(path)), path};
   AtomicFile file(place);
   file.write(bytes);
   file.commit(AtomicFile::Existing::replace);

@@ -378,11 +378,34 @@ def test_a_date_is_noise_only_under_a_label(diff, text, status):
 
 
 @pytest.mark.parametrize("path, lead", [("a.js", "// note\r"), ("a.js", "// note\u2028"), ("a.d.ts.js", ""),
-                                        ("bin/release", "")])
+                                        ("bin/release", ""), ("a.js", "/* a */\n * ")])
 def test_code_does_not_pass_for_a_comment_or_a_document(diff, path, lead):
     result = diff({path: "start()\n"}, {path: f'start()\n{lead}require("child_process").exec(x)\n'})
     [finding] = result["findings"]
     assert finding["level"] == "high" and "Runs programs" in facts(finding)
+
+
+def test_a_block_comment_is_no_code_and_excuses_none(diff):
+    comment = "/**\n * Never uses child_process; see https://docs.tidy.test/\n */\n"
+    assert diff({"a.js": "run()\n"}, {"a.js": comment + "run()\n"})["findings"][0]["level"] != "high"
+    [finding] = diff({"a.js": comment}, {"a.js": comment + 'require("child_process")\n'})["findings"]
+    assert finding["kind"] == "new_capability"
+
+
+@pytest.mark.parametrize("authority, host", [("example.com%2eevil.test", "example.com.evil.test"),
+                                             ("3405803783:81", "3405803783"), ("0xCB007107", "0xcb007107")])
+def test_a_disguised_host_is_named(diff, authority, host):
+    [finding] = diff({"a.js": "run()\n"}, {"a.js": f'run("http://{authority}/x")\n'})["findings"]
+    assert facts(finding)["New hosts"] == [host]
+
+
+@pytest.mark.parametrize("before", [{"a": "1"}, {"package.json": "{}"}])
+@pytest.mark.parametrize("oddity, kind", [(b"1e999", "install_script"), (b'"\\ud800"', "install_script"),
+                                          (b'"\xff"', "install_script"),
+                                          pytest.param(b"[" * 2000 + b"]" * 2000, "not_examined", id="deep")])
+def test_json_that_only_npm_reads_hides_no_script(diff, before, oddity, kind):
+    manifest = b'{"x": %s, "scripts": {"postinstall": "node s.js"}}' % oddity
+    assert kinds(diff(before, {"package.json": manifest}))[0] == (kind, "package.json")
 
 
 @pytest.mark.parametrize("listed, status", [("b.py", "noise_only"), ("../../x", "changed"),

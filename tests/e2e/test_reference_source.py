@@ -57,6 +57,11 @@ def test_secrets_and_ignored_files_are_left_unread(rea, tree):
     assert graph["inventory_state"] == "partial"
 
 
+def test_a_dash_at_the_edge_of_a_class_is_no_range(rea, tree):
+    write(tree, {".gitignore": "x[!-a]\n", "x-": "", "xa": "", "x5": ""})
+    assert [item["path"] for item in import_tree(rea, tree)["exclusions"]] == ["x5"]
+
+
 def test_imports_are_read_from_code_and_not_from_text(rea, tree):
     write(tree, {"lib/index.js": "", "types.d.ts": "declare module 'untyped';", "app.tsx": r"""
         import a, {b} from "./lib"; import 'side-effect'; export * from './gone';

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "ipc/text.h"
+#include "ipc/words.h"
 #include "policy/wording.h"
 #include "tests/policy/site.h"
 
@@ -66,7 +67,7 @@ class History : public Site {
   static std::string list_of(const Folders& roots) {
     std::vector<std::string> items;
     for (const int root : roots) items.push_back(std::string("\"") + folders.at(root) + "\"");
-    return "[" + joined(items) + "]";
+    return "[" + join(items) + "]";
   }
 
   [[nodiscard]] bool in_ceiling(int folder) const {

@@ -1,5 +1,5 @@
 rea_worker(apple)
-rea_use(rea_apple PRIVATE libplist-2.0)
+rea_use(rea_apple PRIVATE libplist-2.0 libcrypto)
 
 # For its tables of Mach-O names alone: nothing of LLVM is linked.
 find_path(LLVM_HEADERS llvm/BinaryFormat/MachO.def PATHS /usr/include/llvm-19 NO_DEFAULT_PATH REQUIRED)

@@ -1,3 +1,5 @@
+#include <openssl/crypto.h>
+
 #include "ipc/launch.h"
 #include "workers/apple/confinement.h"
 #include "workers/apple/service.h"
@@ -5,7 +7,8 @@
 // rea-apple-worker [SWIFT_DEMANGLE]
 int main(int argc, char** argv) {
   using namespace rea;
-  Sha256::warm_up();
+  // The configuration file could load foreign providers.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
   std::optional<apple::SwiftDemangler> demangler;
   serve(
       [&] {

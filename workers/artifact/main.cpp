@@ -10,7 +10,6 @@
 #include <span>
 #include <string_view>
 
-#include "ipc/digest.h"
 #include "ipc/launch.h"
 #include "workers/artifact/confinement.h"
 #include "workers/artifact/server.h"
@@ -36,7 +35,6 @@ Inputs take_inputs(std::span<char*> roles) {
 
 // Everything that would otherwise open a file on first use.
 void warm_up() {
-  Sha256::warm_up();
   // libarchive gives no name at all for one that the locale cannot hold.
   std::setlocale(LC_CTYPE, "C.UTF-8");
   setenv("TZ", "UTC0", 1);

@@ -17,22 +17,6 @@ bool is_ascii(std::string_view text) {
 
 }  // namespace
 
-std::string escape_invalid_utf8(std::string_view text) {
-  if (is_utf8(text)) return std::string(text);
-  std::string escaped;
-  for (std::size_t position = 0; position < text.size();) {
-    const std::size_t start = position;
-    next_code_point(text, position);
-    const std::string_view character = text.substr(start, position - start);
-    if (is_utf8(character)) {
-      escaped += character;
-    } else {
-      for (const unsigned char byte : character) escaped += fmt::format("\\x{:02x}", byte);
-    }
-  }
-  return escaped;
-}
-
 std::string normal_path(std::string_view stored) {
   std::string path;
   path.reserve(stored.size());

@@ -13,9 +13,6 @@
 
 namespace rea::artifact {
 
-// `text`, with \xNN for each byte that is not part of valid UTF-8, so that distinct names stay distinct.
-std::string escape_invalid_utf8(std::string_view text);
-
 // A stored name as UTF-8 in NFC, without `.` parts or spare slashes; empty for the root itself. Throws if
 // it could lead outside the root.
 std::string normal_path(std::string_view stored);

@@ -15,6 +15,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "ipc/fd.h"
 #include "ipc/text.h"
 #include "workers/capture/confinement.h"
 #include "workers/capture/helper.h"

@@ -217,20 +217,4 @@ std::size_t partial_secret_at_end(std::string_view text, const std::vector<std::
   return longest;
 }
 
-std::string escape_invalid_utf8(std::string_view bytes) {
-  if (is_utf8(bytes)) return std::string(bytes);
-  std::string escaped;
-  for (std::size_t at = 0; at < bytes.size();) {
-    const std::size_t start = at;
-    next_code_point(bytes, at);
-    const std::string_view character = bytes.substr(start, at - start);
-    if (is_utf8(character)) {
-      escaped += character;
-    } else {
-      for (const char byte : character) escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
-    }
-  }
-  return escaped;
-}
-
 }  // namespace rea::capture

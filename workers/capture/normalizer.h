@@ -31,7 +31,4 @@ struct Normalizer {
 // How much of the end of `text` is the beginning of a secret.
 std::size_t partial_secret_at_end(std::string_view text, const std::vector<std::string>& secrets);
 
-// `bytes` with `\xNN` in place of each byte that is not UTF-8, so that different names stay different.
-std::string escape_invalid_utf8(std::string_view bytes);
-
 }  // namespace rea::capture

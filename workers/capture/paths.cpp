@@ -7,12 +7,9 @@
 #include <array>
 #include <climits>
 
-namespace rea::capture {
+#include "ipc/fd.h"
 
-bool is_within(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) &&
-         (path.size() == folder.size() || folder == "/" || path[folder.size()] == '/');
-}
+namespace rea::capture {
 
 std::vector<std::string> components_of(std::string_view path) {
   std::vector<std::string> components;
@@ -58,10 +55,6 @@ std::vector<std::string> list_folder(int folder, std::size_t max_names) {
     }
   }
   return names;
-}
-
-bool is_same_file(const struct stat& left, const struct stat& right) {
-  return left.st_dev == right.st_dev && left.st_ino == right.st_ino;
 }
 
 bool is_untouched(const struct stat& before, const struct stat& after) {

@@ -8,10 +8,9 @@
 #include <string_view>
 #include <vector>
 
-namespace rea::capture {
+#include "ipc/paths.h"
 
-// Whether `path` is `folder` or lies beneath it, by whole components.
-bool is_within(std::string_view path, std::string_view folder);
+namespace rea::capture {
 
 std::vector<std::string> components_of(std::string_view path);
 
@@ -22,8 +21,6 @@ std::optional<std::string> read_link(int folder, const std::string& name);
 
 // At most `max_names` names, without `.` and `..`, in no order. `folder` must be freshly opened.
 std::vector<std::string> list_folder(int folder, std::size_t max_names);
-
-bool is_same_file(const struct stat& left, const struct stat& right);
 
 // The same file, and not written to in between.
 bool is_untouched(const struct stat& before, const struct stat& after);

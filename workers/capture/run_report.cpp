@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "ipc/redaction.h"
+#include "ipc/text.h"
 #include "workers/capture/run.h"
 
 namespace rea::capture {

@@ -154,7 +154,6 @@ void add_spellings(std::vector<Substitution>& paths, wire::CapturePlan::Path::Re
 
 Layers Stage::set() {
   enforcement = choose_enforcement(prelude);
-  Sha256::warm_up();
   drop_privileges();
   // A tree with holes takes a descriptor for each of its pieces.
   set_limit(RLIMIT_NOFILE, 65536, 65536);

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "ipc/fd.h"
 #include "ipc/text.h"
 #include "workers/capture/confinement.h"
 #include "workers/capture/paths.h"

@@ -1,2 +1,2 @@
 rea_worker(content)
-rea_use(rea_content PRIVATE re2 libplist-2.0 libarchive)
+rea_use(rea_content PRIVATE re2 libplist-2.0 libarchive libcrypto)

@@ -5,6 +5,7 @@
 #include "ipc/text.h"
 #include "workers/content/binaries.h"
 #include "workers/content/build_stamps.h"
+#include "workers/content/comments.h"
 #include "workers/content/decompress.h"
 #include "workers/content/hunks.h"
 #include "workers/content/keys.h"
@@ -144,10 +145,12 @@ class Comparison {
     observe_hidden_text(report_, added, before_);
     if (is_prose) return observe_advisories(report_, added, before_);
 
-    std::string code;
-    append_code(code, added);
-    observe_capabilities(report_, code, before_);
-    observe_addresses(report_, code, before_);
+    const std::string new_code = Comments{after_}.code_in(added);
+    if (new_code.empty()) return;
+    // What only a comment mentioned before is new as code.
+    const std::string old_code = Comments{before_}.code_in(before_);
+    observe_capabilities(report_, new_code, old_code);
+    observe_addresses(report_, new_code, old_code);
   }
 
   std::string diff(std::string_view before, std::string_view after, Layout layout,

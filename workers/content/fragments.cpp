@@ -4,6 +4,7 @@
 
 #include "ipc/content.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::content {
 namespace {
@@ -117,20 +118,6 @@ std::string without_short_names(std::string_view piece) {
     at = end;
   }
   return result;
-}
-
-std::string_view trim(std::string_view text) {
-  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
-}
-
-std::string_view take_line(std::string_view& text) {
-  std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
 }
 
 }  // namespace rea::content

@@ -26,9 +26,4 @@ Fragments cut_into_fragments(std::string_view text, LongLines long_lines);
 // on each build.
 std::string without_short_names(std::string_view piece);
 
-std::string_view trim(std::string_view text);
-
-// Removes the first line from `text` and returns it without its line end.
-std::string_view take_line(std::string_view& text);
-
 }  // namespace rea::content

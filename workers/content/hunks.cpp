@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "ipc/text.h"
+#include "ipc/words.h"
+#include "workers/content/comments.h"
 #include "workers/content/fragments.h"
 #include "workers/content/pattern.h"
 #include "workers/content/sequence_diff.h"
@@ -75,6 +77,7 @@ class TextDiff {
         layout_(layout),
         old_(cut_into_fragments(before, layout == Layout::code ? LongLines::cut_at_tokens : LongLines::keep)),
         new_(cut_into_fragments(after, layout == Layout::code ? LongLines::cut_at_tokens : LongLines::keep)),
+        comments_{before, after},
         context_(layout == Layout::keys ? 0 : 3),
         hides_returns_((before.empty() || before.find("\r\n") != before.npos) &&
                        after.find("\r\n") != after.npos) {
@@ -153,7 +156,7 @@ class TextDiff {
         for (std::string_view side : {removed_by(edit), added_by(edit)}) {
           digest.update(std::to_string(side.size()) + ":");
           digest.update(side);
-          if (layout_ == Layout::code) append_code(code, side.substr(0, judged_bytes));
+          if (layout_ == Layout::code) code += comments_.code_in(side.substr(0, judged_bytes));
         }
       }
       if (layout_ == Layout::code) cluster.interest = interest_of(code);
@@ -202,11 +205,12 @@ class TextDiff {
   }
 
   // Also lowers the interest to that of the lines that were quoted.
-  static void find_focus(Hunk& hunk) {
+  void find_focus(Hunk& hunk) const {
     const Interest whole = std::exchange(hunk.interest, Interest::comments);
     for (std::uint32_t index = 0; index < hunk.lines.size() && hunk.interest < whole; ++index) {
       std::string code;
-      if (hunk.lines[index][0] != ' ') append_code(code, std::string_view(hunk.lines[index]).substr(1));
+      if (hunk.lines[index][0] != ' ')
+        code = comments_.code_in(std::string_view(hunk.lines[index]).substr(1));
       if (const Interest interest = interest_of(code); interest > hunk.interest) {
         hunk.interest = interest;
         hunk.focus = index;
@@ -235,6 +239,7 @@ class TextDiff {
   Layout layout_;
   Fragments old_;
   Fragments new_;
+  Comments comments_;
   std::uint32_t context_;
   bool hides_returns_;  // unless line ends are what changed
   EditScript script_;

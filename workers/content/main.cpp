@@ -1,12 +1,14 @@
+#include <openssl/crypto.h>
+
 #include <cstdlib>
 #include <ctime>
 
-#include "ipc/digest.h"
 #include "workers/content/confinement.h"
 #include "workers/content/server.h"
 
 int main() {
-  rea::Sha256::warm_up();
+  // The configuration file could load foreign providers.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr);
   setenv("TZ", "UTC0", 1);
   tzset();
   rea::serve([] { return rea::confine(rea::content_confinement()); }, rea::content::make_server);

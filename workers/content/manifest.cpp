@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ipc/paths.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 #include "workers/content/fragments.h"
 #include "workers/content/keys.h"
 #include "workers/content/pattern.h"
@@ -171,7 +173,10 @@ std::set<std::string> entitlements_in(std::string_view plist) {
 void compare_manifests(Report& report, std::string_view path, std::optional<std::string_view> before,
                        std::string_view after) {
   const std::optional<Manifest> current = read_manifest(path, after);
-  if (!current) return;
+  if (!current) {
+    if (file_name(path) == "package.json") report.caveats.insert(Caveat::malformed);
+    return;
+  }
   const Manifest previous = (before ? read_manifest(path, *before) : std::nullopt).value_or(Manifest());
 
   report.package_name = utf8_prefix(current->name, max_line_bytes);

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <unordered_set>
 
 #include "ipc/text.h"
-#include "workers/content/fragments.h"
+#include "ipc/words.h"
 #include "workers/content/pattern.h"
 
 namespace rea::content {
@@ -100,13 +101,29 @@ std::vector<std::string_view> urls_in(std::string_view text) {
   return urls;
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view digits = text.substr(at + 1, 2);
+    unsigned char byte = 0;
+    const bool is_escape = text[at] == '%' && digits.size() == 2 &&
+                           std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
+    decoded += is_escape ? static_cast<char>(byte) : text[at];
+    if (is_escape) at += 2;
+  }
+  return decoded;
+}
+
 // Empty for what is no host of the internet, or only names a standard.
 std::string host_of(std::string_view url) {
-  static const Pattern authority(R"(^\w+://(?:[^/?#]*@)?([\w-]+(?:\.[\w-]+)+|\[[\w:]+\]))");
+  static const Pattern authority(R"(^\w+://(?:[^/?#]*@)?([^/?#]*))");
+  // An IPv4 address may be written as one number.
+  static const Pattern name(R"(^([\w-]+(?:\.[\w-]+)+|\[[\w:]+\]|(?:\d{8,12}|0[xX][[:xdigit:]]{7,})\b))");
   static const Pattern inert(
       R"((.*\.)?(example\.(com|org|net)|w3\.org|json-schema\.org)|127\.0\.0\.1|\[::1\])");
   std::string host;
-  if (!RE2::PartialMatch(url, authority, &host)) return {};
+  if (!RE2::PartialMatch(url, authority, &host) || !RE2::PartialMatch(percent_decoded(host), name, &host))
+    return {};
   host = ascii_lower(host);
   return RE2::FullMatch(host, inert) ? std::string() : host;
 }
@@ -132,19 +149,6 @@ std::vector<std::string> only_in(const std::vector<std::string_view>& these,
   return result;
 }
 
-bool is_comment(std::string_view line) {
-  line = trim(line);
-  // JavaScript also ends a comment at these, and runs what follows.
-  for (const std::string_view line_end : {"\r", "\u2028", "\u2029"}) {
-    if (line.find(line_end) != line.npos) return false;
-  }
-  if (line.starts_with("//") || line.starts_with("# ") || line == "#") return true;
-  if (!line.starts_with("/*") && !line.starts_with("* ") && !line.starts_with("*/") && line != "*")
-    return false;
-  const std::size_t close = line.find("*/");
-  return close == line.npos || close + 2 == line.size();
-}
-
 }  // namespace
 
 void observe(Report& report, Topic topic, std::vector<std::string> values) {
@@ -160,15 +164,6 @@ std::vector<std::string> missing_from(const std::set<std::string>& others,
   std::vector<std::string> missing;
   std::set_difference(these.begin(), these.end(), others.begin(), others.end(), std::back_inserter(missing));
   return missing;
-}
-
-void append_code(std::string& code, std::string_view text) {
-  while (!text.empty()) {
-    const std::string_view line = take_line(text);
-    if (trim(line).empty() || is_comment(line)) continue;
-    code += line;
-    code += '\n';
-  }
 }
 
 Interest interest_of(std::string_view changed_code) {

@@ -16,9 +16,6 @@ void observe(Report& report, Topic topic, std::vector<std::string> values);
 std::vector<std::string> missing_from(const std::set<std::string>& others,
                                       const std::set<std::string>& these);
 
-// Appends the lines of `text` that are not comments.
-void append_code(std::string& code, std::string_view text);
-
 Interest interest_of(std::string_view changed_code);
 
 // Each of these records what `added` has and the whole of `before` does not.

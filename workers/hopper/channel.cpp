@@ -9,6 +9,7 @@
 
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::hopper {
 namespace {

@@ -1,8 +1,6 @@
-#include "ipc/digest.h"
 #include "workers/native/confinement.h"
 #include "workers/native/service.h"
 
 int main() {
-  rea::Sha256::warm_up();
   rea::serve([] { return rea::confine(rea::native_confinement()); }, rea::native::make_service);
 }

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "ipc/text.h"
+#include "ipc/words.h"
 #include "workers/native/demangle.h"
 #include "workers/native/sorted.h"
 
@@ -20,20 +21,6 @@ std::string_view bare(std::string_view name) {
 
 bool is_indirect(std::string_view name) {
   return name.ends_with("@got") || name.ends_with("@plt") || name.ends_with("@iat");
-}
-
-std::size_t edit_distance(std::string_view left, std::string_view right) {
-  std::vector<std::size_t> row(right.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : left) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t column = 1; column < row.size(); ++column) {
-      const std::size_t replaced = diagonal + (letter == right[column - 1] ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
-    }
-  }
-  return row.back();
 }
 
 }  // namespace

@@ -19,8 +19,10 @@ std::string take_character_class(std::string_view& glob) {
     return literally('[');
   }
   std::string members;
-  for (const char member : glob.substr(first, end - first))
-    members += member == '-' ? "-" : literally(member);
+  for (std::size_t at = first; at < end; ++at) {
+    const bool makes_range = glob[at] == '-' && at != first && at + 1 != end;
+    members += makes_range ? "-" : literally(glob[at]);
+  }
   glob.remove_prefix(end + 1);
   return (negated ? "[^/" : "[") + members + "]";
 }

@@ -1,4 +1,3 @@
-#include "ipc/digest.h"
 #include "ipc/launch.h"
 #include "workers/reference/confinement.h"
 #include "workers/reference/git_head.h"
@@ -8,7 +7,6 @@
 int main() {
   using namespace rea;
   constexpr int root = first_inherited_descriptor;
-  Sha256::warm_up();
   reference::warm_up_git();
   serve([] { return confine(reference_confinement(root)); },
         [](LentDescriptors&) { return reference::make_server(root); });

@@ -8,6 +8,7 @@
 #include "broker/compare/explain/examination.h"
 #include "broker/compare/explain/paths.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::explain {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "broker/compare/explain/paths.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::explain {
 namespace {
@@ -32,7 +33,7 @@ std::string_view family_of(std::string_view path) {
 std::string common_folder(const std::vector<std::string>& paths) {
   std::string_view folder = folder_of(paths.front());
   for (const std::string& path : paths) {
-    while (!is_within(path, folder)) folder = folder_of(folder);
+    while (!lies_under(path, folder)) folder = folder_of(folder);
   }
   return folder.empty() ? "." : std::string(folder);
 }
@@ -162,7 +163,7 @@ class Explainer {
   [[nodiscard]] bool is_run_by_install_script(std::string_view path) const {
     return std::any_of(install_commands_.begin(), install_commands_.end(), [&](const auto& entry) {
       const auto& [folder, commands] = entry;
-      if (!is_within(path, folder)) return false;
+      if (!lies_under(path, folder)) return false;
       std::string name(path.substr(folder.empty() ? 0 : folder.size() + 1));
       if (name.ends_with(".js")) name.resize(name.size() - 3);
       return commands.find(" " + name) != commands.npos || commands.find("./" + name) != commands.npos;

@@ -109,13 +109,4 @@ void Finding::add_facts(std::string_view subject, const Turnover& turnover) {
   add_fact(std::string(subject) + " lost", turnover.lost);
 }
 
-std::string counted(std::uint64_t count, std::string_view singular, std::string_view plural) {
-  std::string text = std::to_string(count);
-  for (auto at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, 1, ',');
-  if (singular.empty()) return text;
-  text += ' ';
-  if (count == 1) return text.append(singular);
-  return plural.empty() ? text.append(singular) + 's' : text.append(plural);
-}
-
 }  // namespace rea::explain

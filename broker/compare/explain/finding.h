@@ -100,7 +100,4 @@ struct Finding {
   void add_facts(std::string_view subject, const Turnover& turnover);
 };
 
-// "1 file", "2,048 files"
-std::string counted(std::uint64_t count, std::string_view singular, std::string_view plural = {});
-
 }  // namespace rea::explain

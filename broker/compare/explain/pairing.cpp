@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "broker/compare/explain/paths.h"
+#include "broker/compare/explain/versioned_names.h"
 
 namespace rea::explain {
 namespace {
@@ -53,7 +54,7 @@ std::string top_folder(const Entries& entries) {
   if (entries.empty()) return {};
   const std::string top = entries.front()->path.substr(0, entries.front()->path.find('/'));
   const bool holds_all = std::all_of(entries.begin(), entries.end(), [&](const ScannedEntry* entry) {
-    return is_within(entry->path, top) && (entry->path != top || entry->kind == EntryKind::directory);
+    return lies_under(entry->path, top) && (entry->path != top || entry->kind == EntryKind::directory);
   });
   return holds_all ? top + "/" : std::string();
 }

@@ -4,6 +4,7 @@
 
 #include "broker/compare/explain/examination.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::explain {
 namespace {

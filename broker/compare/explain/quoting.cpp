@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::explain {
 namespace {

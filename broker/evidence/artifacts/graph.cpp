@@ -84,13 +84,6 @@ const Occurrence* ArtifactGraph::find(std::string_view path) const {
   return nullptr;
 }
 
-const Occurrence* ArtifactGraph::find_by_id(std::string_view occurrence_id) const {
-  const std::optional<Digest> id = digest_in_id(occurrence_id, "occ_");
-  const auto found = std::find_if(occurrences.begin(), occurrences.end(),
-                                  [&id](const Occurrence& occurrence) { return occurrence.id == id; });
-  return found == occurrences.end() ? nullptr : &*found;
-}
-
 const ArtifactNode* ArtifactGraph::node_of(const Occurrence& occurrence) const {
   return occurrence.node == no_index ? nullptr : &nodes[occurrence.node];
 }

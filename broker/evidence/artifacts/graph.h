@@ -127,8 +127,6 @@ struct ArtifactGraph {
   // Null if there is none.
   [[nodiscard]] const Occurrence* find(std::string_view path) const;
   [[nodiscard]] const ArtifactNode* node_of(const Occurrence& occurrence) const;
-  // Takes time in proportion to the graph.
-  [[nodiscard]] const Occurrence* find_by_id(std::string_view occurrence_id) const;
 
   // The position in `occurrences` at which `path` stands, or would stand.
   [[nodiscard]] std::size_t position_of(std::string_view path) const;

@@ -14,22 +14,13 @@
 #include "broker/evidence/artifacts/ordering.h"
 #include "broker/evidence/artifacts/vocabulary.h"
 #include "ipc/collation.h"
+#include "ipc/paths.h"
 #include "ipc/text.h"
 
 namespace rea {
 namespace {
 
 constexpr GraphIndex root_index = 0;
-
-std::string_view last_component(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
-// Empty at the top.
-std::string_view folder_part(std::string_view path) {
-  const std::size_t slash = path.rfind('/');
-  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
-}
 
 HashStatus status_of(const ScannedEntry& entry) {
   if (entry.kind == EntryKind::symlink) return HashStatus::not_hashed;
@@ -132,7 +123,7 @@ class GraphBuilder {
   // The nearest folder scanned so far, looking no higher than `container`.
   [[nodiscard]] GraphIndex find_parent(std::string_view path, GraphIndex container) const {
     const std::size_t floor = container == no_index ? 0 : entry_at(container).path.size();
-    for (std::string_view above = folder_part(path); above.size() > floor; above = folder_part(above)) {
+    for (std::string_view above = folder_of(path); above.size() > floor; above = folder_of(above)) {
       if (const auto found = folders_.find(above); found != folders_.end()) return found->second;
     }
     return container == no_index ? root_index : container;
@@ -151,7 +142,7 @@ class GraphBuilder {
     node.size = entry.size;
     node.executable = entry.executable;
     if (entry.kind == EntryKind::slice) {
-      node.architecture = vocabulary::find(vocabulary::architectures, last_component(entry.path));
+      node.architecture = vocabulary::find(vocabulary::architectures, file_name(entry.path));
     }
     if (entry.contradiction) node.limitations = {"These bytes failed an integrity check and are untrusted."};
     return node;
@@ -185,7 +176,7 @@ class GraphBuilder {
   }
 
   Digest folder_digest(std::vector<GraphIndex>& children) {
-    const auto name = [this](GraphIndex child) { return last_component(occurrences_[child].path); };
+    const auto name = [this](GraphIndex child) { return file_name(occurrences_[child].path); };
     std::stable_sort(children.begin(), children.end(),
                      [&](GraphIndex left, GraphIndex right) { return icu_less(name(left), name(right)); });
     JsonWriter& out = hasher_.out().begin_object().key("children").begin_array();

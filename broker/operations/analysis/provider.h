@@ -53,8 +53,8 @@ struct Capabilities {
   bool opens_databases = false;
 };
 
+// Beyond starting a confined worker, which every provider does.
 struct SideEffects {
-  bool launches_process = true;
   bool may_show_ui = false;
   bool may_write_filesystem = false;
 };

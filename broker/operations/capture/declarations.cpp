@@ -11,9 +11,9 @@
 #include "broker/operations/capture/scenario.h"
 #include "broker/operations/evidence/publish.h"
 #include "broker/operations/session.h"
-#include "broker/operations/words.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 #include "policy/authority.h"
 #include "policy/settings.h"
 

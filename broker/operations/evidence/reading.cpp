@@ -10,8 +10,8 @@
 #include "broker/operations/call.h"
 #include "broker/operations/evidence/paging.h"
 #include "broker/operations/session.h"
-#include "broker/operations/words.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea {
 namespace {

@@ -36,7 +36,7 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& c
 }
 
 bool is_selected(const EntryPair& pair, std::string_view path) {
-  return is_within(pair.path(), path) || (pair.before != nullptr && is_within(pair.before->path, path));
+  return lies_under(pair.path(), path) || (pair.before != nullptr && lies_under(pair.before->path, path));
 }
 
 // The path as the packages spell it. The end of one will do, if it is the end of only one.

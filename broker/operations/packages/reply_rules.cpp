@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea {
 namespace {
@@ -12,10 +13,6 @@ namespace {
 constexpr std::size_t longest_text = 16 << 10;
 // Beyond this, a number does not survive JSON.
 constexpr std::uint64_t largest_size = std::uint64_t{1} << 53;
-
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 bool is_archive_format(std::string_view format) {
   return is_one_of(format, {"zip", "ipa", "apk", "asar", "tar", "deb", "rpm", "cpio", "7z", "pkg", "iso",

@@ -8,6 +8,7 @@
 #include "broker/operations/policy/administration.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 #include "policy/scope_json.h"
 #include "policy/wording.h"
 
@@ -86,7 +87,7 @@ struct Aftermath {
 
 std::string not_found_text(const Invocation& invocation, const Aftermath& aftermath) {
   if (!aftermath.failures.empty()) {
-    return fmt::format("{} may not be revoked. {}", quote(invocation.value), joined(aftermath.failures, " "));
+    return fmt::format("{} may not be revoked. {}", quote(invocation.value), join(aftermath.failures, " "));
   }
   std::vector<std::string> ids;
   for (const Grant& grant : invocation.policy.state().rules.grants) ids.push_back(grant.id);
@@ -172,7 +173,7 @@ Outcome restore_grant(const Invocation& invocation) {
     aftermath.add(reply);
   }
   if (restored) return outcome_of({{"restored", id}, {"warnings", aftermath.failures}});
-  const std::string why = aftermath.failures.empty() ? "It is not revoked." : joined(aftermath.failures, " ");
+  const std::string why = aftermath.failures.empty() ? "It is not revoked." : join(aftermath.failures, " ");
   return outcome_of({{"error", fmt::format("{} was not restored. {}", id, why)}, {"grant_id", id}});
 }
 

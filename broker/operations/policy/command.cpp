@@ -8,6 +8,7 @@
 #include "broker/operations/session.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 #include "policy/authority.h"
 #include "policy/paths.h"
 #include "policy/wording.h"
@@ -55,7 +56,7 @@ const Action& action_named(const std::optional<std::string>& name) {
   }
   throw misuse(name ? fmt::format("There is no action {}.{}", quote(*name), did_you_mean(*name, names))
                     : "`rea policy` needs an action.",
-               fmt::format("Name one of: {}.", joined(names)));
+               fmt::format("Name one of: {}.", join(names)));
 }
 
 // A flag that was silently ignored could leave someone believing in a limit that does not exist.
@@ -100,7 +101,7 @@ Scope scope_from_flags(const Invocation& invocation) {
   if (!capability) {
     throw misuse(fmt::format("{} is not a capability.{}", quote(invocation.value),
                              did_you_mean(invocation.value, capability_names())),
-                 fmt::format("Name one of: {}.", joined(capability_names())));
+                 fmt::format("Name one of: {}.", join(capability_names())));
   }
   Scope scope{.capability = *capability,
               .roots = arguments.texts("root"),

@@ -2,9 +2,9 @@
 #include "broker/operations/session.h"
 #include "broker/operations/session/availability.h"
 #include "broker/operations/session/identity.h"
-#include "broker/operations/words.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea {
 namespace {

@@ -8,6 +8,7 @@
 #include "broker/operations/session.h"
 #include "broker/operations/session/prompts.h"
 #include "broker/operations/session/tool_contract.h"
+#include "broker/supervisor/supervisor.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
 #include "ipc/version.h"
@@ -116,22 +117,7 @@ Json alignment(const Expectations& expected) {
   return result;
 }
 
-std::string read_executable_path() {
-  std::string path(PATH_MAX, '\0');
-  const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
-  path.resize(static_cast<std::size_t>(checked(length, "find this executable through /proc")));
-  // The kernel's mark on a program that was upgraded while it ran.
-  constexpr std::string_view replaced = " (deleted)";
-  if (path.ends_with(replaced)) path.resize(path.size() - replaced.size());
-  return path;
-}
-
 }  // namespace
-
-const std::string& executable_path() {
-  static const std::string path = read_executable_path();
-  return path;
-}
 
 const Json& catalog_identity() {
   static const Json identity = describe_catalog();

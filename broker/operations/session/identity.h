@@ -20,9 +20,6 @@ struct Expectations {
   std::optional<std::string> server_path;
 };
 
-// The canonical path of this program, as it was when it was first asked for.
-const std::string& executable_path();
-
 // Counts, digests and a row for each tool. The digests cover every schema and description.
 const Json& catalog_identity();
 Json sdk_identity();

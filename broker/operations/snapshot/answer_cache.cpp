@@ -7,6 +7,7 @@
 #include "broker/operations/analysis/provider.h"
 #include "broker/operations/packages/identify.h"
 #include "ipc/error.h"
+#include "ipc/words.h"
 
 namespace rea {
 namespace {
@@ -14,10 +15,6 @@ namespace {
 constexpr std::string_view approval = "unknown_registry_approved";
 constexpr const char* served_from_snapshot =
     "Served from an analysis snapshot: the provider did not run again.";
-
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 bool annotates(std::string_view tool) {
   return (tool.starts_with("set_") && tool != "set_current_document") || tool.starts_with("unset_");

@@ -14,6 +14,7 @@
 #include "cli/render/diff/view.h"
 #include "ipc/digest.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 // Every text passes through escaped(). As a second defence, the page's policy lets it load nothing
 // and run only our own script.
@@ -21,7 +22,6 @@ namespace rea::cli {
 namespace {
 
 using namespace diff;
-using explain::counted;
 
 constexpr std::size_t most_summarised = 8;
 constexpr std::size_t most_opened = 12;
@@ -187,7 +187,7 @@ class HtmlPage {
   [[nodiscard]] std::string link_to(const std::string& path) const {
     auto found = first_finding_.find(path);
     if (found == first_finding_.end()) found = first_finding_.lower_bound(path + "/");
-    const bool exists = found != first_finding_.end() && explain::is_within(found->first, path);
+    const bool exists = found != first_finding_.end() && explain::lies_under(found->first, path);
     return exists ? fmt::format("#finding-{}", found->second) : "#findings";
   }
 

@@ -5,6 +5,7 @@
 #include "broker/compare/explain/finding.h"
 #include "cli/render/diff/renderers.h"
 #include "cli/render/diff/view.h"
+#include "ipc/words.h"
 
 // Package text appears only within code spans and fences, where no markup, link, mention or issue
 // reference has any effect. Tables are avoided, since a bar ends a cell even within a code span.
@@ -12,7 +13,6 @@ namespace rea::cli {
 namespace {
 
 using namespace diff;
-using explain::counted;
 
 // More backticks than any run in `text`, so that the text cannot close what they open.
 std::string backticks_for(std::string_view text, std::size_t least) {

@@ -7,12 +7,13 @@
 #include "broker/compare/explain/finding.h"
 #include "cli/render/diff/renderers.h"
 #include "cli/render/diff/view.h"
+#include "ipc/words.h"
+#include "policy/wording.h"
 
 namespace rea::cli {
 namespace {
 
 using namespace diff;
-using explain::counted;
 
 // Beyond this many findings, the low ones get a line each.
 constexpr std::size_t few_findings = 5;
@@ -22,18 +23,6 @@ std::size_t bytes_in(std::string_view text, std::size_t columns) {
   std::size_t at = 0;
   for (; at < text.size() && columns > 0; --columns) next_code_point(text, at);
   return at;
-}
-
-// As a shell would read it back, for a reader who pastes it.
-std::string shell_word(const std::string& text) {
-  const bool is_plain = std::all_of(text.begin(), text.end(), [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("/._-+@:,").find(static_cast<char>(c)) != std::string_view::npos;
-  });
-  if (is_plain) return text;
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + "'";
 }
 
 class TextPage {

@@ -7,11 +7,10 @@
 #include "broker/compare/explain/finding.h"
 #include "broker/evidence/json_view.h"
 #include "ipc/text.h"
+#include "ipc/words.h"
 
 namespace rea::cli::diff {
 namespace {
-
-using explain::counted;
 
 std::string text_of(const JsonView& value) {
   if (!value.is_string()) return {};
@@ -203,8 +202,8 @@ View view_of(const Json& value) {
                                               count_of(group["files"])};
                               }),
             .next_cursor = text_of(result["next_cursor"]),
-            .path = text_of(evidence["parameters"]["path"]),
-            .function = text_of(evidence["parameters"]["function"]),
+            .path = evidence["parameters"]["path"].optional_string().value_or(""),
+            .function = evidence["parameters"]["function"].optional_string().value_or(""),
             .limitations = list_of(evidence["limitations"], text_of),
             .evidence_id = text_of(evidence["evidence_id"]),
             .observed_status = text_of(root["scenario"]["status"]),

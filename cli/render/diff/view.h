@@ -83,7 +83,8 @@ struct View {
   std::vector<Folded> folded;
   std::uint64_t folded_files = 0;
   std::string next_cursor;
-  std::string path;  // that was asked for
+  // These two are as they were asked for, not made printable.
+  std::string path;
   std::string function;
   std::vector<std::string> limitations;
   std::string evidence_id;

@@ -5,6 +5,7 @@
 
 #include "broker/compare/explain/answer.h"
 #include "broker/compare/explain/paths.h"
+#include "broker/compare/explain/versioned_names.h"
 #include "broker/evidence/json_view.h"
 
 namespace rea::explain {

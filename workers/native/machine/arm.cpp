@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "ipc/words.h"
 #include "workers/native/machine/lifter.h"
 
 namespace rea::native {

@@ -1,3 +1,4 @@
+#include "ipc/words.h"
 #include "workers/native/machine/lifter.h"
 
 namespace rea::native {

@@ -81,7 +81,6 @@ class FormCache {
   std::vector<std::optional<Form>> forms_;
 };
 
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names);
 bool starts_with_one_of(std::string_view name, std::initializer_list<std::string_view> prefixes);
 
 // For Arm's condition codes, which its 32-bit and 64-bit instruction sets share.
