@@ -20,14 +20,6 @@ function(rea_use target visibility)
   endforeach()
 endfunction()
 
-# Links TARGET, and whatever uses it, to the static forms of system libraries.
-function(rea_use_statically target)
-  foreach(name IN LISTS ARGN)
-    find_library(STATIC_${name} lib${name}.a REQUIRED)
-    target_link_libraries(${target} PUBLIC ${STATIC_${name}})
-  endforeach()
-endfunction()
-
 # A static library of every source file at or below the current folder, but for a `main.cpp`.
 function(rea_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

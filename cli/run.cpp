@@ -17,6 +17,7 @@
 #include "cli/output.h"
 #include "cli/setup/commands.h"
 #include "cli/terminal.h"
+#include "ipc/heap.h"
 #include "ipc/json.h"
 #include "ipc/version.h"
 #include "policy/authority.h"
@@ -82,6 +83,7 @@ std::string operation_name(const Command& command) {
 }
 
 int run_command(const CommandLine& line, const Output& output) {
+  keep_freed_memory();
   EventLoop loop({SIGINT, SIGTERM});
   Supervisor supervisor(loop);
   Cancellation cancellation(operation_name(*line.command));

@@ -4,9 +4,15 @@ find_package(fmt REQUIRED)
 rea_library(rea_ipc nlohmann_json::nlohmann_json fmt::fmt Threads::Threads)
 rea_schemas(rea_ipc)
 rea_use(rea_ipc PUBLIC icu-uc icu-i18n)
-# Loading these would be half of the time that a worker takes to start. Of libcrypto this takes only
-# SHA-256: the workers that parse certificates link the shared library, which gets the system's updates.
-rea_use_statically(rea_ipc capnp-rpc capnp kj-async kj crypto)
+
+# Loading Cap'n Proto and libcrypto would be half of the time that a worker takes to start. Most programs
+# take only SHA-256 from libcrypto. One that parses certificates must get the system's updates to it.
+foreach(name capnp-rpc capnp kj-async kj crypto)
+  find_library(STATIC_${name} lib${name}.a REQUIRED)
+endforeach()
+find_library(SHARED_crypto libcrypto.so REQUIRED)
+target_link_libraries(rea_ipc PUBLIC ${STATIC_capnp-rpc} ${STATIC_capnp} ${STATIC_kj-async} ${STATIC_kj}
+                      $<IF:$<BOOL:$<TARGET_PROPERTY:PARSES_CERTIFICATES>>,${SHARED_crypto},${STATIC_crypto}>)
 target_include_directories(rea_ipc PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(rea_ipc SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS REA_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,5 @@
 @0xe6b2f94a7c1d3058;
-# The artifact worker. It inherits one root, a file or a folder, and does one job on it.
+# The artifact worker. It inherits one root, a file or a folder, and works on nothing else.
 # The structs mirror ipc/artifact.h.
 
 using Cxx = import "/capnp/c++.capnp";

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +15,10 @@ bool icu_less(std::string_view left, std::string_view right);
 
 // Keys compare bytewise as their texts do under icu_less; faster for sorting long lists.
 std::string icu_sort_key(std::string_view text);
+
+// The positions of `texts`, sorted stably. `between_keys` may throw, to end a long sort.
+std::vector<std::uint32_t> icu_order(std::span<const std::string_view> texts,
+                                     const std::function<void()>& between_keys = {});
 
 // Sorts stably and drops exact repeats.
 void icu_sort_unique(std::vector<std::string>& texts);

@@ -15,10 +15,17 @@
 namespace rea {
 namespace {
 
+// A table, since digits and letters alternate in a way that no branch predicts. -1 is for other bytes.
+constexpr auto hex_values = [] {
+  std::array<int, 256> values{};
+  values.fill(-1);
+  for (int value = 0; const unsigned char digit : std::string_view("0123456789abcdef"))
+    values[digit] = value++;
+  return values;
+}();
+
 int hex_value(char digit) {
-  if (digit >= '0' && digit <= '9') return digit - '0';
-  if (digit >= 'a' && digit <= 'f') return digit - 'a' + 10;
-  return -1;
+  return hex_values[static_cast<unsigned char>(digit)];
 }
 
 }  // namespace

@@ -168,7 +168,7 @@ std::string decode_saved_text(std::string bytes) {
 std::string ascii_lower(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    letter = static_cast<char>(letter + (letter >= 'A' && letter <= 'Z' ? 'a' - 'A' : 0));
   }
   return lower;
 }

@@ -87,6 +87,10 @@ std::size_t plain_prefix(std::string_view text) {
     std::memcpy(&word, &text[length], sizeof word);
     if (!all_plain(word)) break;
   }
+  if (std::uint64_t last = 0; length > 0 && length + sizeof last > text.size()) {
+    std::memcpy(&last, &text[text.size() - sizeof last], sizeof last);
+    if (all_plain(last)) return text.size();
+  }
   while (length < text.size() && is_plain(text[length])) ++length;
   return length;
 }
@@ -110,7 +114,7 @@ void append_string(std::string& out, std::string_view text) {
   out += '"';
   for (std::size_t position = 0; position < text.size();) {
     const std::size_t plain = plain_prefix(text.substr(position));
-    out.append(text, position, plain);
+    out.append(text.data() + position, plain);
     position += plain;
     if (position < text.size()) append_character(out, next_code_point(text, position));
   }

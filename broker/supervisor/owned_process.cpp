@@ -20,6 +20,7 @@
 #include <boost/type_traits.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/process/v2/process.hpp>
+#include <boost/process/v2/posix/vfork_launcher.hpp>
 // clang-format on
 
 #include "ipc/error.h"
@@ -33,7 +34,7 @@ namespace process = boost::process::v2;
 
 constexpr int exit_not_started = 127;
 
-// Prepares the child between fork and exec, where only async-signal-safe calls are allowed.
+// Prepares the child between vfork and exec: it shares our memory, so it only makes system calls.
 // It replaces Boost's own initializers, which leak descriptors or crash in 1.81.
 struct ChildSetup {
   template <class Launcher>
@@ -105,7 +106,8 @@ OwnedProcess OwnedProcess::spawn(const std::string& program, const std::vector<s
   // Boost only launches; this context never runs.
   boost::asio::io_context context;
   process::error_code error;
-  auto child = process::default_process_launcher()(context, error, program, arguments, setup);
+  // fork would copy the page tables of the whole ledger, and then fault on each page that we write.
+  auto child = process::posix::vfork_launcher()(context, error, program, arguments, setup);
   if (error) throw cannot_start(program, error.message());
 
   // The child is not yet reaped, so its pid still names it. If this fails, `child` ends it.

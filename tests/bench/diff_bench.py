@@ -7,14 +7,14 @@ from harness import job
 TARGET = 1 / 20
 
 
-def compare_diff(bench, title, old, new):
+def compare_diff(bench, title, old, new, repeats=9):
     ours = [bench.rea, "diff", old, new]
     theirs = ["diffoscope", "--no-progress", "--text", bench.scratch / "diffoscope.txt", old, new]
     bench.compare(f"diff {title}", lambda: bench.run(ours), lambda: bench.run(theirs, exits=(1,)), TARGET,
-                  repeats=1)
+                  repeats=min(bench.repeats, repeats))
 
 
-def compare_revisions(bench, package):
+def compare_revisions(bench, package, repeats=9):
     """The two newest revisions that apt offers."""
     listed = subprocess.run(["apt-cache", "madison", package], capture_output=True, text=True,
                             check=True).stdout
@@ -30,7 +30,7 @@ def compare_revisions(bench, package):
                        capture_output=True,
                        check=True)
         paths += folder.iterdir()
-    compare_diff(bench, f"{package} {' to '.join(versions)}", *paths)
+    compare_diff(bench, f"{package} {' to '.join(versions)}", *paths, repeats)
 
 
 @job
@@ -52,4 +52,4 @@ def diff_curl(bench):
 
 @job
 def diff_libssl(bench):
-    compare_revisions(bench, "libssl3")
+    compare_revisions(bench, "libssl3", repeats=1)  # half a minute each

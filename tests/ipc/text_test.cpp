@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <random>
+
 #include "ipc/collation.h"
 #include "ipc/digest.h"
 #include "ipc/json.h"
@@ -64,6 +67,28 @@ TEST(Collation, PunctuationThenDigitsThenLettersWithCaseLast) {
     EXPECT_LT(icu_sort_key(ordered[next - 1]), icu_sort_key(ordered[next]));
   }
   EXPECT_EQ(to_nfc("e\u0301"), "é");
+}
+
+// The sort key is always ICU's own.
+TEST(Collation, TheTableForAsciiAgreesWithIcu) {
+  std::mt19937 random(7);
+  std::vector<std::string> texts;
+  for (char first = ' '; first <= '~'; ++first) {
+    for (char second = ' '; second <= '~'; ++second) texts.push_back({first, second});
+    std::string alike(random() % 6, ' ');
+    for (char& letter : alike) letter = "aAbB-/1"[random() % 7];
+    texts.push_back(alike);
+  }
+  std::shuffle(texts.begin(), texts.end(), random);
+  const std::vector<std::string_view> views(texts.begin(), texts.end());
+  const std::vector<std::uint32_t> order = icu_order(views);
+  for (std::size_t next = 1; next < order.size(); ++next) {
+    const std::string& left = texts[order[next - 1]];
+    const std::string& right = texts[order[next]];
+    ASSERT_LE(icu_sort_key(left), icu_sort_key(right)) << left << " before " << right;
+    ASSERT_EQ(icu_less(left, right), left != right) << left << " before " << right;
+    ASSERT_FALSE(icu_less(right, left));
+  }
 }
 
 TEST(Digest, MatchesThePublishedVector) {

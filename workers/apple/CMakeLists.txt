@@ -1,5 +1,6 @@
 rea_worker(apple)
-rea_use(rea_apple PRIVATE libplist-2.0 libcrypto)
+rea_use(rea_apple PRIVATE libplist-2.0)
+set_target_properties(rea-apple-worker PROPERTIES PARSES_CERTIFICATES ON)
 
 # For its tables of Mach-O names alone: nothing of LLVM is linked.
 find_path(LLVM_HEADERS llvm/BinaryFormat/MachO.def PATHS /usr/include/llvm-19 NO_DEFAULT_PATH REQUIRED)

@@ -89,10 +89,17 @@ class Fetcher {
           const Destination& destination, Activity& activity)
       : root_(root), options_(options), wanted_(wanted), destination_(destination), activity_(activity) {}
 
-  std::vector<FetchedEntry> run() && {
+  std::vector<FetchedEntry> run(const KeptFiles* kept) && {
     results_.assign(wanted_.size(), {.unavailable = "The package has no such entry."});
-    for (std::size_t number = 0; number < wanted_.size(); ++number)
-      next_pass_.emplace(wanted_[number].path, number);
+    budget_.emplace(options_.limits, activity_);
+    for (std::size_t number = 0; number < wanted_.size(); ++number) {
+      const KeptFiles::File* file = kept != nullptr ? kept->find(wanted_[number].path) : nullptr;
+      if (file == nullptr) {
+        next_pass_.emplace(wanted_[number].path, number);
+      } else if (deliver(number, *stream_of(file->second))) {
+        results_[number].sha256 = file->first;
+      }
+    }
     for (int pass = 0; pass < max_passes && !next_pass_.empty(); ++pass) {
       budget_.emplace(options_.limits, activity_);
       naming_damage(root_.name, [&] { search_root(std::exchange(next_pass_, {})); });
@@ -331,8 +338,8 @@ class Fetcher {
 
 std::vector<FetchedEntry> fetch(const Root& root, const ScanOptions& options,
                                 std::span<const WantedEntry> wanted, const Destination& destination,
-                                Activity& activity) {
-  return Fetcher(root, options, wanted, destination, activity).run();
+                                Activity& activity, const KeptFiles* kept) {
+  return Fetcher(root, options, wanted, destination, activity).run(kept);
 }
 
 }  // namespace rea::artifact

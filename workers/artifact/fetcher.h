@@ -9,6 +9,7 @@
 #include "ipc/gate.h"
 #include "workers/artifact/budget.h"
 #include "workers/artifact/formats.h"
+#include "workers/artifact/kept_files.h"
 
 namespace rea::artifact {
 
@@ -22,6 +23,6 @@ struct Destination {
 // One result for each wanted entry, in that order.
 std::vector<FetchedEntry> fetch(const Root& root, const ScanOptions& options,
                                 std::span<const WantedEntry> wanted, const Destination& destination,
-                                Activity& activity);
+                                Activity& activity, const KeptFiles* kept = nullptr);
 
 }  // namespace rea::artifact

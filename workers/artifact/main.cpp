@@ -2,14 +2,13 @@
 // Each inherited descriptor has a role, in order: gate, file, image, folder or batch. An image is a file
 // that may be given to 7-Zip.
 
-#include <malloc.h>
-
 #include <clocale>
 #include <cstdlib>
 #include <ctime>
 #include <span>
 #include <string_view>
 
+#include "ipc/heap.h"
 #include "ipc/launch.h"
 #include "workers/artifact/confinement.h"
 #include "workers/artifact/server.h"
@@ -39,10 +38,6 @@ void warm_up() {
   std::setlocale(LC_CTYPE, "C.UTF-8");
   setenv("TZ", "UTC0", 1);
   tzset();
-  // Buffers are made and freed once for each entry; they should not go back to the kernel each time.
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 16 << 20);
-  mallopt(M_TOP_PAD, 1 << 20);
 }
 
 }  // namespace
@@ -50,6 +45,7 @@ void warm_up() {
 
 int main(int argc, char** argv) {
   using namespace rea::artifact;
+  rea::keep_freed_memory();
   Inputs inputs;
   rea::serve(
       [&] {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "ipc/collation.h"
 #include "ipc/text.h"
@@ -72,16 +71,16 @@ bool has_suffix(std::string_view name, std::string_view suffix) {
   return name.size() >= suffix.size() && ascii_lower(name.substr(name.size() - suffix.size())) == suffix;
 }
 
-std::vector<std::size_t> collated_order(std::size_t count,
-                                        const std::function<std::string(std::size_t)>& name_of) {
-  std::vector<std::string> keys(count);
-  for (std::size_t index = 0; index < count; ++index) keys[index] = icu_sort_key(name_of(index));
-  std::vector<std::size_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
-    const int comparison = keys[left].compare(keys[right]);
-    return comparison != 0 ? comparison < 0 : name_of(left) < name_of(right);
-  });
+std::vector<std::uint32_t> collated_order(std::span<const std::string_view> names) {
+  std::vector<std::uint32_t> order = icu_order(names);
+  // Different names can collate as equal, and the order in which they were listed must not matter.
+  for (auto first = order.begin(); first != order.end();) {
+    const auto end = std::find_if(first + 1, order.end(),
+                                  [&](std::uint32_t next) { return icu_less(names[*first], names[next]); });
+    if (end - first > 1)
+      std::stable_sort(first, end, [&](std::uint32_t a, std::uint32_t b) { return names[a] < names[b]; });
+    first = end;
+  }
   return order;
 }
 

@@ -3,7 +3,7 @@
 // Entry names: their one normal form, their order, and failures that cite them.
 
 #include <cstddef>
-#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,8 +29,7 @@ void check_path_depth(const ScanLimits& limits, std::string_view path);
 bool has_suffix(std::string_view name, std::string_view suffix);
 
 // The numbers below `count`, in the ICU order of their names; equal ones by their bytes.
-std::vector<std::size_t> collated_order(std::size_t count,
-                                        const std::function<std::string(std::size_t)>& name_of);
+std::vector<std::uint32_t> collated_order(std::span<const std::string_view> names);
 
 Failure unreadable(std::string_view name, const Damage& damage);
 

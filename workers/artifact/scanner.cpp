@@ -35,8 +35,8 @@ struct Level {
 
 class Scanner {
  public:
-  Scanner(const Root& root, const ScanOptions& options, Reach reach, Activity& activity)
-      : root_(root), options_(options), reach_(reach), budget_(options.limits, activity) {}
+  Scanner(const Root& root, const ScanOptions& options, Reach reach, Activity& activity, KeptFiles* kept)
+      : root_(root), options_(options), reach_(reach), kept_(kept), budget_(options.limits, activity) {}
 
   Scan run() && {
     if (root_.file) {
@@ -50,6 +50,7 @@ class Scanner {
     check_contradictions();
     quarantine_companions(scan_.entries);
     std::sort(scan_.limitations.begin(), scan_.limitations.end());
+    if (kept_ != nullptr) kept_->name(scan_);
     return std::move(scan_);
   }
 
@@ -189,7 +190,9 @@ class Scanner {
 
   void read_member(Container& container, Row& row, const Level& level) {
     ScannedEntry& entry = row.member.entry;
-    Cursor bytes(std::make_unique<MemberBytes>(container, row.member, budget_));
+    StreamPtr stored = std::make_unique<MemberBytes>(container, row.member, budget_);
+    if (kept_ != nullptr && !container.has_random_access()) stored = kept_->keep(std::move(stored), entry);
+    Cursor bytes(std::move(stored));
     const std::string_view head =
         bytes.peek(1).size() == entry.declared_size ? bytes.peek(1) : bytes.peek(head_size);
     entry.magic = magic_of(head);
@@ -277,6 +280,7 @@ class Scanner {
   const Root& root_;
   const ScanOptions& options_;
   Reach reach_;
+  KeptFiles* kept_;
   Budget budget_;
   std::mutex spool_turn_;
   std::mutex mutex_;  // for the scan's limitations and for what follows
@@ -286,8 +290,8 @@ class Scanner {
 
 }  // namespace
 
-Scan scan(const Root& root, const ScanOptions& options, Reach reach, Activity& activity) {
-  return Scanner(root, options, reach, activity).run();
+Scan scan(const Root& root, const ScanOptions& options, Reach reach, Activity& activity, KeptFiles* kept) {
+  return Scanner(root, options, reach, activity, kept).run();
 }
 
 }  // namespace rea::artifact

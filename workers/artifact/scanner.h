@@ -5,6 +5,7 @@
 #include "ipc/artifact.h"
 #include "workers/artifact/budget.h"
 #include "workers/artifact/formats.h"
+#include "workers/artifact/kept_files.h"
 
 namespace rea::artifact {
 
@@ -13,6 +14,7 @@ enum class Reach : std::uint8_t {
   loose_files,  // only what the root's digest does not cover: a folder's members, an ASAR's companions
 };
 
-Scan scan(const Root& root, const ScanOptions& options, Reach reach, Activity& activity);
+Scan scan(const Root& root, const ScanOptions& options, Reach reach, Activity& activity,
+          KeptFiles* kept = nullptr);
 
 }  // namespace rea::artifact

@@ -56,7 +56,7 @@ class ArtifactServer final : public wire::Artifact::Server {
     return answer(context, [&](auto params, auto) {
       const Reach reach = params.getLooseFilesOnly() ? Reach::loose_files : Reach::everything;
       start(params.getName(), [this, reach, options = from_wire(params.getOptions())] {
-        scan_ = artifact::scan(root_, options, reach, activity_);
+        scan_ = artifact::scan(root_, options, reach, activity_, batch_ ? &kept_ : nullptr);
       });
     });
   }
@@ -68,7 +68,7 @@ class ArtifactServer final : public wire::Artifact::Server {
       const Destination destination{.batch = batch_, .gate = gate_, .max_bytes = params.getMaxBytes()};
       start(params.getName(),
             [this, destination, wanted = std::move(wanted), options = from_wire(params.getOptions())] {
-              fetched_ = artifact::fetch(root_, options, wanted, destination, activity_);
+              fetched_ = artifact::fetch(root_, options, wanted, destination, activity_, &kept_);
             });
     });
   }
@@ -127,7 +127,8 @@ class ArtifactServer final : public wire::Artifact::Server {
 
  private:
   void start(capnp::Data::Reader name, std::function<void()> job) {
-    KJ_REQUIRE(!job_.valid(), "a worker does one job");
+    KJ_REQUIRE(!job_.valid() || job_.wait_for(std::chrono::seconds(0)) == std::future_status::ready,
+               "a worker does one job at a time");
     root_.name = view(name);
     job_ = std::async(std::launch::async, std::move(job));
   }
@@ -141,6 +142,7 @@ class ArtifactServer final : public wire::Artifact::Server {
   Activity activity_;
   Identity identity_;
   Scan scan_;
+  KeptFiles kept_;
   std::vector<FetchedEntry> fetched_;
   std::shared_future<void> job_;
 };

@@ -39,7 +39,7 @@ AssemblyWriter::AssemblyWriter(const Program& program, const Function& function,
 std::optional<std::string> AssemblyWriter::label(Address target) const {
   const auto found = std::lower_bound(labels_.begin(), labels_.end(), target);
   if (found == labels_.end() || *found != target) return std::nullopt;
-  return fmt::format(".L{}", found - labels_.begin() + 1);
+  return ".L" + std::to_string(found - labels_.begin() + 1);
 }
 
 std::string AssemblyWriter::quoted(std::string_view text) const {

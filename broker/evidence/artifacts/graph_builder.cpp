@@ -13,7 +13,6 @@
 #include "broker/evidence/artifacts/graph_digest.h"
 #include "broker/evidence/artifacts/ordering.h"
 #include "broker/evidence/artifacts/vocabulary.h"
-#include "ipc/collation.h"
 #include "ipc/paths.h"
 #include "ipc/text.h"
 
@@ -43,7 +42,7 @@ class GraphBuilder {
       : scan_(scan), cancellation_(cancellation), occurrences_(graph_.occurrences) {}
 
   ArtifactGraph build(std::string_view root_path) {
-    // Collating costs about as much as all the ids, and needs only the paths.
+    // Collating needs only the paths.
     auto by_path =
         std::async(std::launch::async, [this] { return path_order(scanned_paths(), cancellation_); });
     add_occurrences();
@@ -175,15 +174,16 @@ class GraphBuilder {
     }
   }
 
-  Digest folder_digest(std::vector<GraphIndex>& children) {
-    const auto name = [this](GraphIndex child) { return file_name(occurrences_[child].path); };
-    std::stable_sort(children.begin(), children.end(),
-                     [&](GraphIndex left, GraphIndex right) { return icu_less(name(left), name(right)); });
+  Digest folder_digest(const std::vector<GraphIndex>& children) {
+    std::vector<std::string_view> names;
+    names.reserve(children.size());
+    for (const GraphIndex child : children) names.push_back(file_name(occurrences_[child].path));
     JsonWriter& out = hasher_.out().begin_object().key("children").begin_array();
-    for (const GraphIndex child : children) {
+    for (const GraphIndex position : path_order(names, cancellation_)) {
       stay_cancellable();
-      write_id(out.begin_object().key("artifact_id"), "art_", occurrences_[child].artifact_id);
-      out.field("entry_kind", name_of(occurrences_[child].kind)).field("name", name(child)).end_object();
+      const Occurrence& child = occurrences_[children[position]];
+      write_id(out.begin_object().key("artifact_id"), "art_", child.artifact_id);
+      out.field("entry_kind", name_of(child.kind)).field("name", names[position]).end_object();
       hasher_.relieve();
     }
     out.end_array().field("kind", "directory").end_object();

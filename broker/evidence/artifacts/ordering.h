@@ -34,10 +34,7 @@ std::vector<GraphIndex> id_order(const std::vector<Item>& items) {
 // ICU order.
 inline std::vector<GraphIndex> path_order(const std::vector<std::string_view>& paths,
                                           const Cancellation& cancellation) {
-  return order_by(paths, [&cancellation](std::string_view path) {
-    cancellation.check();
-    return icu_sort_key(path);
-  });
+  return icu_order(paths, [&cancellation] { cancellation.check(); });
 }
 
 // Arranges `items` in place, and returns the new position of each old one.

@@ -110,6 +110,7 @@ ContentWorker::ContentWorker(Supervisor& supervisor, const Cancellation& cancell
 ContentWorker::~ContentWorker() = default;
 
 void ContentWorker::ensure_running() {
+  const std::scoped_lock lock(turn_);
   if (worker_ && worker_->is_alive()) return;
   slots_.clear();
   worker_ = supervisor_.launch({.kind = "content"}, cancellation_);
@@ -123,6 +124,7 @@ std::uint32_t ContentWorker::slot_of(int descriptor) {
 
 content::Report ContentWorker::compare(const content::Question& question, std::optional<ByteRange> before,
                                        ByteRange after) {
+  const std::scoped_lock lock(turn_);
   ensure_running();
   const std::uint32_t old_slot = before ? slot_of(before->descriptor) : 0;
   const std::uint32_t new_slot = slot_of(after.descriptor);
@@ -139,6 +141,7 @@ content::Report ContentWorker::compare(const content::Question& question, std::o
 }
 
 std::vector<content::Hunk> ContentWorker::compare_listings(std::string_view before, std::string_view after) {
+  const std::scoped_lock lock(turn_);
   const Fd file = make_memory_file("listings");
   write_all(file.get(), before);
   write_all(file.get(), after);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string_view>
 
@@ -19,6 +20,7 @@ struct ByteRange {
 };
 
 // A content worker that is replaced when it dies, so that one hostile file costs only its own answer.
+// Threads take turns with it.
 class ContentWorker {
  public:
   ContentWorker(Supervisor& supervisor, const Cancellation& cancellation);
@@ -40,6 +42,7 @@ class ContentWorker {
 
   Supervisor& supervisor_;
   const Cancellation& cancellation_;
+  std::recursive_mutex turn_;
   std::unique_ptr<Worker> worker_;
   std::map<int, std::uint32_t> slots_;
 };

@@ -10,7 +10,6 @@
 
 #include "broker/compare/explain/paths.h"
 #include "broker/operations/analysis/native_binary.h"
-#include "broker/operations/explain/content_worker.h"
 #include "broker/operations/inventory/both_sides.h"
 #include "broker/operations/packages/fetch.h"
 #include "broker/operations/session.h"
@@ -30,6 +29,8 @@ constexpr std::size_t all_detail_bytes = 32 << 20;
 constexpr std::size_t one_file_detail_bytes = 8 << 20;
 constexpr std::size_t most_detail_bytes = 48 << 10;
 constexpr std::size_t least_detail_bytes = 2 << 10;
+
+constexpr std::uint64_t bytes_worth_a_launch = 256 << 10;
 
 struct Job {
   Examination* examination = nullptr;
@@ -58,11 +59,11 @@ std::string listing_of(NativeBinary* binary, std::optional<analysis::Address> ad
 
 class Examiner {
  public:
-  Examiner(const Call& call, const Package& before, const Package& after,
-           std::span<const content::Substitution> renames, const Thoroughness& thoroughness)
+  Examiner(const Call& call, Package& before, Package& after, std::span<const content::Substitution> renames,
+           const Thoroughness& thoroughness)
       : call_(call), packages_{&before, &after}, renames_(renames), thoroughness_(thoroughness) {}
 
-  void run(std::span<Examination> examinations) {
+  void run(ContentWorker& first_worker, std::span<Examination> examinations) {
     for (Examination& examination : examinations) {
       if (examination.needs_reading()) jobs_.push_back({&examination});
     }
@@ -70,11 +71,12 @@ class Examiner {
     // What does not fit in a batch goes unread, so the most telling files go first.
     std::stable_sort(jobs_.begin(), jobs_.end(),
                      [](const Job& a, const Job& b) { return urgency(a) < urgency(b); });
-    ContentWorker first_worker(call_.session().supervisor(), call_.cancellation());
-    // The worker loads its libraries while the files are being unpacked.
-    auto launch = std::async(std::launch::async, [&] { first_worker.ensure_running(); });
+    ContentWorker second_worker(call_.session().supervisor(), call_.cancellation());
+    const bool has_work_for_two = bytes_beside_the_largest() > bytes_worth_a_launch;
+    const auto launch = std::async(std::launch::async, [&] {
+      if (has_work_for_two) second_worker.ensure_running();
+    });
     on_both_sides(call_, [&](const Call& part, std::size_t side) { fetch(part, side); });
-    launch.get();
 
     // Manifests give the versions whose bump is noise elsewhere.
     const auto others = std::stable_partition(jobs_.begin(), jobs_.end(),
@@ -89,26 +91,34 @@ class Examiner {
           versions_.emplace(scope_of_manifest(job.path()), version);
       }
     }
-    // The largest file goes to the worker that is already running.
-    const std::size_t largest = others - jobs_.begin();
-    std::atomic<std::size_t> next = largest + 1;
+    std::atomic<std::size_t> next = others - jobs_.begin();
     on_both_sides(call_, [&](const Call& part, std::size_t lane) {
-      ContentWorker second_worker(part.session().supervisor(), part.cancellation());
-      for (std::size_t index = lane == 0 ? largest : next++; index < jobs_.size(); index = next++) {
+      for (std::size_t index = next++; index < jobs_.size(); index = next++) {
         if (lane == 0) call_.report({static_cast<double>(index), jobs_.size(), "Comparing files"});
-        read(part, lane == 0 ? first_worker : second_worker, jobs_[index]);
+        read(part, lane == 1 && has_work_for_two ? second_worker : first_worker, jobs_[index]);
       }
     });
   }
 
  private:
+  [[nodiscard]] std::uint64_t bytes_beside_the_largest() const {
+    std::uint64_t total = 0;
+    std::uint64_t largest = 0;
+    for (const Job& job : jobs_) {
+      total += job.entry(new_side)->size;
+      largest = std::max(largest, job.entry(new_side)->size);
+    }
+    return total - largest;
+  }
+
   static int urgency(const Job& job) {
     return is_manifest(job.path()) || is_install_script(job.path()) ? -1
                                                                     : static_cast<int>(role_of(job.path()));
   }
 
   void fetch(const Call& part, std::size_t side) {
-    const Package& package = *packages_[side];
+    Package& package = *packages_[side];
+    const std::unique_ptr<PackageReader> reader = std::move(package.reader);
     std::vector<WantedEntry> wanted;
     for (Job& job : jobs_) {
       const ScannedEntry* entry = job.entry(side);
@@ -116,7 +126,7 @@ class Examiner {
       job.fetched[side] = wanted.size();
       wanted.push_back({.path = package.is_single_file ? "." : entry->path});
     }
-    if (!wanted.empty()) batches_[side] = fetch_entries(part, package.root, package.options, wanted);
+    if (!wanted.empty()) batches_[side] = std::move(*reader).fetch(part, wanted);
   }
 
   // Empty if that side's bytes are at hand, or there are none to have.
@@ -210,6 +220,8 @@ class Examiner {
       }
       job.examination->programs.push_back(std::move(diff));
     }
+    // Each waits for its worker to be gone.
+    on_both_sides(part, [&](const Call&, std::size_t side) { binaries[side].reset(); });
   }
 
   [[nodiscard]] bool wants_assembly(const FunctionChange& function, std::size_t rank) const {
@@ -218,7 +230,7 @@ class Examiner {
   }
 
   const Call& call_;
-  std::array<const Package*, 2> packages_;
+  std::array<Package*, 2> packages_;
   std::span<const content::Substitution> renames_;
   const Thoroughness& thoroughness_;
   std::vector<Job> jobs_;
@@ -228,10 +240,10 @@ class Examiner {
 
 }  // namespace
 
-void examine(const Call& call, const Package& before, const Package& after,
+void examine(const Call& call, ContentWorker& worker, Package& before, Package& after,
              std::span<Examination> examinations, std::span<const content::Substitution> renames,
              const Thoroughness& thoroughness) {
-  Examiner(call, before, after, renames, thoroughness).run(examinations);
+  Examiner(call, before, after, renames, thoroughness).run(worker, examinations);
 }
 
 }  // namespace rea::explain

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "broker/compare/explain/examination.h"
+#include "broker/operations/explain/content_worker.h"
 #include "broker/operations/explain/package.h"
 
 namespace rea::explain {
@@ -19,7 +20,7 @@ struct Thoroughness {
 
 // Fetches the entries that need reading and has the workers compare them. A file that cannot be
 // fetched or parsed gets an obstacle, and the rest goes on.
-void examine(const Call& call, const Package& before, const Package& after,
+void examine(const Call& call, ContentWorker& worker, Package& before, Package& after,
              std::span<Examination> examinations, std::span<const content::Substitution> renames,
              const Thoroughness& thoroughness);
 

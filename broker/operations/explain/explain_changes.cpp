@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <mutex>
 
 #include "broker/compare/explain/answer.h"
@@ -84,7 +85,10 @@ class Explainer {
   Explainer(const Call& call, PackageRoot left, PackageRoot right, const Inquiry& inquiry)
       : call_(call),
         inquiry_(inquiry),
-        packages_{Package{left, inquiry.options}, Package{right, inquiry.options}} {
+        packages_{Package{left, inquiry.options}, Package{right, inquiry.options}},
+        content_worker_(call.session().supervisor(), call.cancellation()) {
+    // It loads its libraries during the scans. If it cannot start, its first use says why.
+    const auto launch = std::async(std::launch::async, [this] { content_worker_.ensure_running(); });
     const std::string leaf_name(file_name(right.path()));
     on_both_sides(call, [&](const Call& part, std::size_t side) {
       ScanOptions& options = packages_[side].options;
@@ -154,7 +158,7 @@ class Explainer {
         examinations.back().is_only_context = !is_in_view;
       }
     }
-    examine(call_, packages_[0], packages_[1], examinations, pairing_.renames,
+    examine(call_, content_worker_, packages_[0], packages_[1], examinations, pairing_.renames,
             {is_one_file_, inquiry_.function, inquiry_.wants_report ? functions_in_report : 0});
     if (inquiry_.wants_report) {
       result_.report = write_report(explain(examinations, pairing_.renames, Grouping::none));
@@ -218,6 +222,7 @@ class Explainer {
   const Call& call_;
   const Inquiry& inquiry_;
   std::array<Package, 2> packages_;
+  ContentWorker content_worker_;
   Pairing pairing_;
   std::string path_;
   bool is_one_file_ = false;

@@ -18,7 +18,8 @@ bool is_one_file(const Scan& scan) {
 }  // namespace
 
 void Package::scan(const Call& call, const std::string& leaf_name) {
-  Scan scanned = scan_package(call, root, options);
+  reader = std::make_unique<PackageReader>(call, root, options);
+  Scan scanned = reader->scan(call);
   const Inventory listed{
       root.path(), options,
       std::make_shared<const ArtifactGraph>(build_graph(scanned, root.path(), call.cancellation()))};

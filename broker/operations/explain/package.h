@@ -1,10 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "broker/evidence/evidence.h"
-#include "broker/operations/packages/scan.h"
+#include "broker/operations/packages/fetch.h"
 
 namespace rea::explain {
 
@@ -16,7 +17,8 @@ struct Package {
   bool is_single_file = false;  // its one entry stands for the root itself
   std::vector<std::string> limitations;
   std::string manifest_id;
-  EvidencePtr inventory;  // sealed, but in no ledger yet
+  EvidencePtr inventory;                  // sealed, but in no ledger yet
+  std::unique_ptr<PackageReader> reader;  // from the scan until the fetch
 
   // A single file's entry takes the name `leaf_name`, so that any two files make a pair.
   void scan(const Call& call, const std::string& leaf_name);

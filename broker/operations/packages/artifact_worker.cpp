@@ -52,7 +52,7 @@ OpenPackage OpenPackage::of(PackageRoot root) {
 
 ArtifactWorker::ArtifactWorker(const Call& call, const OpenPackage& package, ScanOptions options,
                                const FetchOutput& output)
-    : call_(call), package_(package), options_(options) {
+    : package_(package), options_(options) {
   WorkerPlan plan{.kind = "artifact"};
   const auto hand_over = [&](const char* role, int descriptor) {
     plan.arguments.emplace_back(role);
@@ -72,35 +72,35 @@ ArtifactWorker::ArtifactWorker(const Call& call, const OpenPackage& package, Sca
 ArtifactWorker::~ArtifactWorker() = default;
 
 template <class Prepare>
-auto ArtifactWorker::ask(Prepare prepare) {
-  return worker_->call<wire::Artifact>(call_.cancellation(), prepare);
+auto ArtifactWorker::ask(const Call& call, Prepare prepare) {
+  return worker_->call<wire::Artifact>(call.cancellation(), prepare);
 }
 
-void ArtifactWorker::wait(const ProgressSink& progress) {
+void ArtifactWorker::wait(const Call& call, const ProgressSink& progress) {
   std::pair<std::uint64_t, std::uint64_t> seen;
   auto advanced_at = std::chrono::steady_clock::now();
   while (true) {
-    const auto state = ask([](auto& artifact) { return artifact.pollRequest(); });
+    const auto state = ask(call, [](auto& artifact) { return artifact.pollRequest(); });
     if (state->getDone()) return;
     const std::pair latest(state->getBytes(), state->getEntries());
     const auto now = std::chrono::steady_clock::now();
     if (latest > std::exchange(seen, std::max(seen, latest))) advanced_at = now;
-    if (now - advanced_at > longest_stall) throw stalled(call_, package_.name);
+    if (now - advanced_at > longest_stall) throw stalled(call, package_.name);
     const Progress update{.done = static_cast<double>(seen.first),
                           .message = fmt::format("Reading {}: {} entries, {}", printable(package_.name),
                                                  seen.second, human_bytes(seen.first))};
-    progress ? progress(update) : call_.report(update);
+    progress ? progress(update) : call.report(update);
   }
 }
 
-TargetIdentity ArtifactWorker::identify() {
-  ask([&](auto& artifact) {
+TargetIdentity ArtifactWorker::identify(const Call& call) {
+  ask(call, [&](auto& artifact) {
     auto request = artifact.identifyRequest();
     request.setName(as_data(package_.name));
     return request;
   });
-  wait([](const Progress&) {});
-  const auto reply = ask([](auto& artifact) { return artifact.identityRequest(); });
+  wait(call, [](const Progress&) {});
+  const auto reply = ask(call, [](auto& artifact) { return artifact.identityRequest(); });
   TargetIdentity identity{.executable = std::string(view(reply->getExecutable())),
                           .format = std::string(view(reply->getFormat())),
                           .kind = std::string(view(reply->getKind())),
@@ -111,31 +111,31 @@ TargetIdentity ArtifactWorker::identify() {
   return identity;
 }
 
-Scan ArtifactWorker::scan(bool loose_files_only, const ProgressSink& progress) {
-  ask([&](auto& artifact) {
+Scan ArtifactWorker::scan(const Call& call, bool loose_files_only, const ProgressSink& progress) {
+  ask(call, [&](auto& artifact) {
     auto request = artifact.scanRequest();
     request.setName(as_data(package_.name));
     request.setLooseFilesOnly(loose_files_only);
     to_wire(options_, request.initOptions());
     return request;
   });
-  wait(progress);
-  const auto root = ask([](auto& artifact) { return artifact.rootRequest(); });
+  wait(call, progress);
+  const auto root = ask(call, [](auto& artifact) { return artifact.rootRequest(); });
   Scan scan{.format = std::string(view(root->getFormat())),
             .magic = static_cast<Magic>(root->getMagic()),
             .sha256 = Digest::from_bytes(view(root->getSha256())),
             .size = root->getSize()};
   for (const auto limitation : root->getLimitations()) scan.limitations.emplace_back(view(limitation));
   if (root->getEntryCount() > options_.limits.max_entries) worker_->reject("more entries than the limit");
-  read_entries(scan, root->getEntryCount());
+  read_entries(call, scan, root->getEntryCount());
   if (const auto fault = fault_in(scan, options_, !package_.file)) worker_->reject(*fault);
   return scan;
 }
 
-void ArtifactWorker::read_entries(Scan& scan, std::size_t count) {
+void ArtifactWorker::read_entries(const Call& call, Scan& scan, std::size_t count) {
   scan.entries.reserve(count);
   while (scan.entries.size() < count) {
-    const auto page = ask([&](auto& artifact) {
+    const auto page = ask(call, [&](auto& artifact) {
       auto request = artifact.entriesRequest();
       request.setFirst(static_cast<std::uint32_t>(scan.entries.size()));
       return request;
@@ -152,9 +152,9 @@ void ArtifactWorker::read_entries(Scan& scan, std::size_t count) {
   }
 }
 
-std::vector<FetchedEntry> ArtifactWorker::fetch(const std::vector<WantedEntry>& wanted,
+std::vector<FetchedEntry> ArtifactWorker::fetch(const Call& call, const std::vector<WantedEntry>& wanted,
                                                 std::uint64_t max_bytes) {
-  ask([&](auto& artifact) {
+  ask(call, [&](auto& artifact) {
     auto request = artifact.fetchRequest();
     request.setName(as_data(package_.name));
     request.setMaxBytes(max_bytes);
@@ -163,10 +163,10 @@ std::vector<FetchedEntry> ArtifactWorker::fetch(const std::vector<WantedEntry>& 
     for (unsigned index = 0; index < list.size(); ++index) to_wire(wanted[index], list[index]);
     return request;
   });
-  wait({});
+  wait(call, {});
   std::vector<FetchedEntry> fetched;
   while (fetched.size() < wanted.size()) {
-    const auto page = ask([&](auto& artifact) {
+    const auto page = ask(call, [&](auto& artifact) {
       auto request = artifact.fetchedRequest();
       request.setFirst(static_cast<std::uint32_t>(fetched.size()));
       return request;

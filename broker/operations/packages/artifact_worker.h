@@ -33,7 +33,7 @@ struct FetchOutput {
   FolderGate::MakeOutput make_file;
 };
 
-// One worker for one job. Every reply is checked before it is returned.
+// One worker for one package. Every reply is checked before it is returned.
 class ArtifactWorker {
  public:
   // `package` must outlive it.
@@ -44,17 +44,17 @@ class ArtifactWorker {
   ~ArtifactWorker();
 
   // All but `path`.
-  TargetIdentity identify();
-  Scan scan(bool loose_files_only, const ProgressSink& progress);
-  std::vector<FetchedEntry> fetch(const std::vector<WantedEntry>& wanted, std::uint64_t max_bytes);
+  TargetIdentity identify(const Call& call);
+  Scan scan(const Call& call, bool loose_files_only, const ProgressSink& progress);
+  std::vector<FetchedEntry> fetch(const Call& call, const std::vector<WantedEntry>& wanted,
+                                  std::uint64_t max_bytes);
 
  private:
   template <class Prepare>
-  auto ask(Prepare prepare);
-  void wait(const ProgressSink& progress);
-  void read_entries(Scan& scan, std::size_t count);
+  auto ask(const Call& call, Prepare prepare);
+  void wait(const Call& call, const ProgressSink& progress);
+  void read_entries(const Call& call, Scan& scan, std::size_t count);
 
-  const Call& call_;
   const OpenPackage& package_;
   ScanOptions options_;
   std::optional<FolderGate> gate_;

@@ -100,7 +100,7 @@ void write_files(const Call& call, const ScanOptions& options, const Plan& plan,
   const OpenPackage package = OpenPackage::of(call.target());
   verify(plan,
          ArtifactWorker(call, package, options, {.make_file = make_file})
-             .fetch(wanted, options.limits.max_total_bytes),
+             .fetch(call, wanted, options.limits.max_total_bytes),
          "extracted");
   tree.sync();
 
@@ -108,7 +108,8 @@ void write_files(const Call& call, const ScanOptions& options, const Plan& plan,
   for (WantedEntry& entry : wanted) entry.length = 0;
   const OpenPackage output{.name = "the output folder", .folder = tree.root().duplicate()};
   const Fd nothing = make_memory_file("rea-unused");
-  verify(plan, ArtifactWorker(call, output, options, {.batch = nothing.get()}).fetch(wanted, 0), "read back");
+  verify(plan, ArtifactWorker(call, output, options, {.batch = nothing.get()}).fetch(call, wanted, 0),
+         "read back");
 }
 
 JsonMembers extraction_manifest(const Inventory& inventory, const Plan& plan) {

@@ -36,11 +36,33 @@ Fd FetchedBatch::file_of(std::size_t index) const {
 
 FetchedBatch fetch_entries(const Call& call, PackageRoot root, const ScanOptions& options,
                            const std::vector<WantedEntry>& wanted, std::uint64_t max_bytes) {
-  const OpenPackage package = OpenPackage::of(root);
-  FetchedBatch batch{.file = make_memory_file("rea-entries")};
+  return PackageReader(call, root, options).fetch(call, wanted, max_bytes);
+}
+
+struct PackageReader::State {
+  State(const Call& call, PackageRoot root, const ScanOptions& options)
+      : package(OpenPackage::of(root)), worker(call, package, options, {.batch = batch.get()}) {}
+
+  OpenPackage package;
+  Fd batch = make_memory_file("rea-entries");
+  ArtifactWorker worker;
+};
+
+PackageReader::PackageReader(const Call& call, PackageRoot root, const ScanOptions& options)
+    : state_(std::make_unique<State>(call, root, options)) {}
+
+PackageReader::~PackageReader() = default;
+
+Scan PackageReader::scan(const Call& call) {
+  return state_->worker.scan(call, false, {});
+}
+
+FetchedBatch PackageReader::fetch(const Call& call, const std::vector<WantedEntry>& wanted,
+                                  std::uint64_t max_bytes) && {
+  FetchedBatch batch{.entries = state_->worker.fetch(call, wanted, max_bytes)};
+  batch.file = std::move(state_->batch);
   // The worker is gone before the file is sealed.
-  batch.entries =
-      ArtifactWorker(call, package, options, {.batch = batch.file.get()}).fetch(wanted, max_bytes);
+  state_.reset();
 
   std::uint64_t end = 0;
   for (FetchedEntry& entry : batch.entries) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "broker/operations/packages/scan.h"
@@ -27,5 +28,21 @@ inline constexpr std::uint64_t default_fetch_bytes = std::uint64_t{1} << 30;
 FetchedBatch fetch_entries(const Call& call, PackageRoot root, const ScanOptions& options,
                            const std::vector<WantedEntry>& wanted,
                            std::uint64_t max_bytes = default_fetch_bytes);
+
+// A scan and then one fetch by the same worker, which keeps what it was costly to unpack.
+class PackageReader {
+ public:
+  PackageReader(const Call& call, PackageRoot root, const ScanOptions& options);
+  ~PackageReader();
+
+  Scan scan(const Call& call);
+  // As fetch_entries.
+  FetchedBatch fetch(const Call& call, const std::vector<WantedEntry>& wanted,
+                     std::uint64_t max_bytes = default_fetch_bytes) &&;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace rea

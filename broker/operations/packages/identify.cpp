@@ -53,7 +53,7 @@ std::shared_ptr<const TargetIdentity> identify_target(const Call& call, const Pe
   const auto stamp = package.file ? std::optional(stamp_of(package.file.get())) : std::nullopt;
   if (auto identity = stamp ? known->find(permit.path(), *stamp) : nullptr) return identity;
 
-  auto identity = std::make_shared<TargetIdentity>(ArtifactWorker(call, package).identify());
+  auto identity = std::make_shared<TargetIdentity>(ArtifactWorker(call, package).identify(call));
   identity->path = permit.path();
   if (stamp) known->remember(*stamp, identity);
   return identity;

@@ -9,13 +9,13 @@ namespace rea {
 Scan scan_package(const Call& call, PackageRoot root, const ScanOptions& options,
                   const ProgressSink& progress) {
   const OpenPackage package = OpenPackage::of(root);
-  return ArtifactWorker(call, package, options).scan(false, progress);
+  return ArtifactWorker(call, package, options).scan(call, false, progress);
 }
 
 Digest fingerprint_package(const Call& call, PackageRoot root, const ScanOptions& options,
                            const ProgressSink& progress) {
   const OpenPackage package = OpenPackage::of(root);
-  return fingerprint_of(ArtifactWorker(call, package, options).scan(true, progress));
+  return fingerprint_of(ArtifactWorker(call, package, options).scan(call, true, progress));
 }
 
 Digest fingerprint_of(const Scan& scan) {

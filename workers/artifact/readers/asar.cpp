@@ -20,7 +20,9 @@ class AsarReader final : public Container {
     if (json_size > max_header_bytes) throw Damage("its ASAR header is over 256 MiB");
     data_ = file.from(std::uint64_t{8} + le32(sizes, 4));
     records_ = parse_asar_header(file.read(16, json_size), limits);
-    order_ = collated_order(records_.size(), [&](std::size_t index) { return records_[index].path; });
+    std::vector<std::string_view> paths;
+    for (const AsarRecord& record : records_) paths.emplace_back(record.path);
+    order_ = collated_order(paths);
   }
 
   std::optional<Member> next() override {
@@ -77,7 +79,7 @@ class AsarReader final : public Container {
   Neighbourhood companions_;
   Source data_;
   std::vector<AsarRecord> records_;
-  std::vector<std::size_t> order_;
+  std::vector<std::uint32_t> order_;
   std::size_t position_ = 0;
 };
 

@@ -94,8 +94,9 @@ class FolderReader final : public Container {
     }
     const std::vector<Name> names = list_names(folder.get());
     std::vector<std::string> subfolders;
-    for (const std::size_t index :
-         collated_order(names.size(), [&](std::size_t at) { return names[at].text; })) {
+    std::vector<std::string_view> texts;
+    for (const Name& name : names) texts.emplace_back(name.text);
+    for (const std::size_t index : collated_order(texts)) {
       const std::string child = path.empty() ? names[index].text : path + '/' + names[index].text;
       naming_damage(child, [&] { add(child, names[index].type, subfolders); });
     }

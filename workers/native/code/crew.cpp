@@ -10,7 +10,8 @@
 namespace rea::native {
 namespace {
 
-constexpr std::size_t batch_size = 32;
+constexpr std::size_t largest_batch = 32;
+constexpr std::size_t least_for_a_thread = 16;
 
 std::size_t processor_count() {
   // Every thread's stack counts against the worker's memory limit.
@@ -27,6 +28,8 @@ Crew::Crew(const Image& image) : scanners_(processor_count()) {
 }
 
 void Crew::share(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) const {
+  // Many batches for each member, since one function can be most of a small program.
+  const std::size_t batch_size = std::clamp<std::size_t>(count / (16 * size()), 1, largest_batch);
   std::atomic<std::size_t> next = 0;
   std::vector<std::exception_ptr> failures(size());
   const auto run = [&](std::size_t member) {
@@ -42,7 +45,7 @@ void Crew::share(std::size_t count, const std::function<void(std::size_t, std::s
   };
   {
     std::vector<std::jthread> helpers;
-    for (std::size_t member = 1; member < std::min(size(), count / (4 * batch_size)); ++member)
+    for (std::size_t member = 1; member < std::min(size(), count / least_for_a_thread); ++member)
       helpers.emplace_back(run, member);
     run(0);
   }

@@ -58,6 +58,7 @@ const llvm::Target& find_target(const char* triple) {
 
 std::string with_single_spaces(std::string_view text) {
   std::string tidy;
+  tidy.reserve(text.size());
   bool owes_space = false;
   for (const char letter : text) {
     if (letter == ' ' || letter == '\t' || letter == '\n') {
@@ -130,6 +131,23 @@ struct Decoder::State {
     return with_single_spaces(text.str());
   }
 
+  // A program repeats a few thousand short instructions, and printing one takes longer than decoding it.
+  std::string print_unnamed(const Instruction& instruction) {
+    const std::string_view bytes = image.bytes_from(instruction.address).substr(0, instruction.size);
+    const auto afresh = [&] {
+      return read(instruction.address, image.bytes_from(instruction.address)) == 0 ? "(bad)" : print(raw);
+    };
+    // Thumb's decoder carries a condition from one instruction to the next.
+    if (image.machine == Machine::arm) return afresh();
+    if (printed.empty()) printed.resize(printed_slots);
+    auto& [known_bytes, text] = printed[std::hash<std::string_view>()(bytes) % printed_slots];
+    if (known_bytes != bytes || text.empty()) {
+      text = afresh();
+      known_bytes = bytes;
+    }
+    return text;
+  }
+
   void mark(std::uint8_t operand, const llvm::MCExpr* symbol) {
     if (operand < raw.getNumOperands()) raw.getOperand(operand) = llvm::MCOperand::createExpr(symbol);
   }
@@ -150,6 +168,8 @@ struct Decoder::State {
   std::unique_ptr<Lifter> lifter;
   llvm::raw_null_ostream discarded;
   llvm::MCInst raw;
+  static constexpr std::size_t printed_slots = 4096;
+  std::vector<std::pair<std::string_view, std::string>> printed;
 };
 
 Decoder::Decoder(const Image& image, bool is_thumb) : state_(std::make_unique<State>(image, is_thumb)) {}
@@ -167,8 +187,8 @@ std::optional<Instruction> Decoder::decode(Address address, std::string_view byt
 }
 
 std::string Decoder::print(const Instruction& instruction, const OperandNames& names) {
+  if (names.value.empty() && names.immediate.empty()) return state_->print_unnamed(instruction);
   if (state_->read(instruction.address, state_->image.bytes_from(instruction.address)) == 0) return "(bad)";
-  if (names.value.empty() && names.immediate.empty()) return state_->print(state_->raw);
 
   if (!names.value.empty()) state_->mark(instruction.value_operand, state_->value_symbol);
   if (!names.immediate.empty()) state_->mark(instruction.immediate_operand, state_->immediate_symbol);

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "ipc/artifact.h"
+#include "workers/artifact/streams/bytes.h"
+
+namespace rea::artifact {
+
+// Bytes that a scan has unpacked, for the fetch that follows it: reading a compressed tar again
+// would cost as much as the scan did. What does not fit is read again.
+class KeptFiles {
+ public:
+  // `bytes`, unchanged. They are kept once they have been read to the end and `entry` has their digest.
+  StreamPtr keep(StreamPtr bytes, const ScannedEntry& entry);
+
+  // Gives the kept bytes the paths under which a finished scan lists them.
+  void name(const Scan& scan);
+
+  using File = std::pair<const Digest, Source>;
+  // Null if it was not kept.
+  [[nodiscard]] const File* find(const std::string& path) const;
+
+ private:
+  class Recorder;
+
+  std::mutex mutex_;
+  Fd store_;
+  std::uint64_t used_ = 0;
+  std::map<Digest, Source> files_;
+  std::map<std::string, const File*> by_path_;
+};
+
+}  // namespace rea::artifact
