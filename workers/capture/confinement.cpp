@@ -28,7 +28,7 @@ SyscallPolicy tracer_syscalls(bool changes_metadata) {
                                       PTRACE_GET_SYSCALL_INFO, PTRACE_GETREGSET, PTRACE_SETREGSET}) {
     policy.allow_if(SYS_ptrace, {{.index = 0, .value = request}});
   }
-  policy.allow({SYS_waitid, SYS_process_vm_readv, SYS_getpgid, SYS_getsid});
+  policy.allow({SYS_waitid, SYS_process_vm_readv, SYS_getpgid, SYS_getsid, SYS_sched_yield});
   policy.allow_if(SYS_tgkill, {{.index = 2, .value = 0}});
 
   // Ending them, and its helpers.

@@ -206,7 +206,8 @@ void Run::turn(Millis deadline) {
   }
   for (int handled = 0; stops_are_waiting_ && handled < stops_per_turn; ++handled) {
     interactions_.on_activity();
-    stops_are_waiting_ = tracer_.handle_next() == Tracer::Progress::handled_one;
+    const auto progress = handled == 0 ? tracer_.handle_next() : tracer_.handle_next_if_soon();
+    stops_are_waiting_ = progress == Tracer::Progress::handled_one;
     if (lineage_.has_too_many_processes()) stop_at(Ending::PROCESS_LIMIT);
   }
   enforce_memory_limit();

@@ -1,6 +1,7 @@
 #include "workers/capture/tracer.h"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -70,6 +71,20 @@ Tracer::Progress Tracer::handle_next() {
     waitid(P_PID, static_cast<id_t>(tracee.id()), &event, WEXITED | WNOHANG);
   }
   return Progress::handled_one;
+}
+
+Tracer::Progress Tracer::handle_next_if_soon() {
+  using namespace std::chrono_literals;
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  for (Clock::time_point now = start; now >= busy_until_ && now < start + 150us;) {
+    if (const Progress progress = handle_next(); progress != Progress::nothing_waiting) return progress;
+    sched_yield();
+    // Where others want this core, yielding costs a whole time slice and sleeping does not.
+    const Clock::time_point before = std::exchange(now, Clock::now());
+    if (now - before > 1ms) busy_until_ = now + 100ms;
+  }
+  return handle_next();
 }
 
 void Tracer::handle_stop(Tracee tracee, int status) {

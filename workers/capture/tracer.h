@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <functional>
 #include <unordered_map>
 
@@ -22,6 +23,8 @@ class Tracer {
 
   // Never blocks. `nothing_left` is the kernel's word that no process of the program exists.
   Progress handle_next();
+  // Stops come in bursts, and waiting a moment for the next costs less than being woken for it.
+  Progress handle_next_if_soon();
 
   // Runs while a tracee is stopped, before it is let go.
   std::function<void()> before_resuming;
@@ -35,6 +38,7 @@ class Tracer {
   Lineage& lineage_;
   CallGuard& guard_;
   std::unordered_map<pid_t, WatchedCall> watched_;
+  std::chrono::steady_clock::time_point busy_until_;
 };
 
 }  // namespace rea::capture
