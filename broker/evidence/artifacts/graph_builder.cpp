@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <future>
 #include <map>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -20,6 +21,12 @@ namespace rea {
 namespace {
 
 constexpr GraphIndex root_index = 0;
+constexpr std::size_t steps_between_checks = 1024;
+
+std::launch launch_for(std::size_t items) {
+  constexpr std::size_t worth_a_thread = 512;
+  return items < worth_a_thread ? std::launch::deferred : std::launch::async;
+}
 
 HashStatus status_of(const ScannedEntry& entry) {
   if (entry.kind == EntryKind::symlink) return HashStatus::not_hashed;
@@ -44,15 +51,17 @@ class GraphBuilder {
   ArtifactGraph build(std::string_view root_path) {
     // Collating needs only the paths.
     auto by_path =
-        std::async(std::launch::async, [this] { return path_order(scanned_paths(), cancellation_); });
+        std::async(launch_for(end_index()), [this] { return path_order(scanned_paths(), cancellation_); });
     add_occurrences();
     add_folder_nodes();
     add_root_node(root_path);
+    auto node_moves =
+        std::async(launch_for(end_index()), [this] { return reorder(graph_.nodes, id_order(graph_.nodes)); });
     name_occurrences();
     add_edges();
     add_contradictions();
     add_limitations();
-    sort(by_path.get());
+    sort(by_path.get(), node_moves.get());
     seal_manifest();
     return std::move(graph_);
   }
@@ -68,7 +77,23 @@ class GraphBuilder {
   }
 
   void stay_cancellable() {
-    if (++steps_ % 1024 == 0) cancellation_.check();
+    if (++steps_ % steps_between_checks == 0) cancellation_.check();
+  }
+
+  // Ids do not depend on each other, so a long list is named from both halves at once.
+  template <class Item, class Name>
+  void name_each(std::vector<Item>& items, Name name) const {
+    const auto name_all = [&](std::span<Item> part) {
+      ContentIds ids;
+      for (std::size_t step = 0; Item & item : part) {
+        if (++step % steps_between_checks == 0) cancellation_.check();
+        item.id = name(ids, item);
+      }
+    };
+    const std::size_t half = items.size() / 2;
+    auto second = std::async(launch_for(items.size()), name_all, std::span(items).subspan(half));
+    name_all(std::span(items).first(half));
+    second.get();
   }
 
   void add_occurrences() {
@@ -212,9 +237,10 @@ class GraphBuilder {
   }
 
   void name_occurrences() {
+    name_each(occurrences_, [this](ContentIds& ids, const Occurrence& occurrence) {
+      return ids.occurrence(graph_.manifest.root_artifact_id, occurrence.path, occurrence.kind);
+    });
     for (Occurrence& occurrence : occurrences_) {
-      stay_cancellable();
-      occurrence.id = ids_.occurrence(graph_.manifest.root_artifact_id, occurrence.path, occurrence.kind);
       if (occurrence.parent != no_index) occurrence.parent_id = occurrences_[occurrence.parent].id;
     }
   }
@@ -257,9 +283,12 @@ class GraphBuilder {
       if (const auto source = mapped_path(child.path)) {
         edge.parent_artifact_id = sources.at(*source).value_or(edge.parent_artifact_id);
       }
-      edge.id = ids_.edge(edge, child.id, child.path);
       graph_.edges.push_back(std::move(edge));
     }
+    name_each(graph_.edges, [this](ContentIds& ids, const ArtifactEdge& edge) {
+      const Occurrence& child = occurrences_[edge.occurrence];
+      return ids.edge(edge, child.id, child.path);
+    });
   }
 
   void add_contradictions() {
@@ -288,8 +317,7 @@ class GraphBuilder {
     }
   }
 
-  void sort(const std::vector<GraphIndex>& by_path) {
-    const std::vector<GraphIndex> node_moves = reorder(graph_.nodes, id_order(graph_.nodes));
+  void sort(const std::vector<GraphIndex>& by_path, const std::vector<GraphIndex>& node_moves) {
     const std::vector<GraphIndex> edge_moves = reorder(graph_.edges, id_order(graph_.edges));
     const std::vector<GraphIndex> moves = reorder(occurrences_, by_path);
     const auto follow = [](GraphIndex& index, const std::vector<GraphIndex>& table) {

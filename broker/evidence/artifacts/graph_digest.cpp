@@ -32,8 +32,8 @@ class ListHasher {
   }
 
  private:
-  static constexpr std::size_t block_items = 1024;
-  static constexpr std::size_t blocks_ahead = 3;
+  static constexpr std::size_t block_items = 512;
+  static constexpr std::size_t blocks_ahead = 6;
 
   static std::string block_text(std::size_t first, std::size_t end, const WriteItem& write_item) {
     JsonWriter out;
