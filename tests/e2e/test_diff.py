@@ -378,18 +378,26 @@ def test_a_date_is_noise_only_under_a_label(diff, text, status):
 
 
 @pytest.mark.parametrize("path, lead", [("a.js", "// note\r"), ("a.js", "// note\u2028"), ("a.d.ts.js", ""),
-                                        ("bin/release", ""), ("a.js", "/* a */\n * ")])
+                                        ("bin/release", ""), ("a.js", "/* a */\n * "), ("a.js", "`\n/*\n`\n * "),
+                                        ("a.sh", "/*"), ("a.sh", "//"), ("cron", "/*\n* "), ("a.c", "# ")])
 def test_code_does_not_pass_for_a_comment_or_a_document(diff, path, lead):
     result = diff({path: "start()\n"}, {path: f'start()\n{lead}require("child_process").exec(x)\n'})
     [finding] = result["findings"]
     assert finding["level"] == "high" and "Runs programs" in facts(finding)
 
 
-def test_a_block_comment_is_no_code_and_excuses_none(diff):
-    comment = "/**\n * Never uses child_process; see https://docs.tidy.test/\n */\n"
+@pytest.mark.parametrize("opening", ["/**", "\ufeff/**", "exports = { /**", "/* a */ /* b"])
+def test_a_block_comment_is_no_code_and_excuses_none(diff, opening):
+    comment = opening + "\n * Never uses child_process; see https://docs.tidy.test/\n */\n"
     assert diff({"a.js": "run()\n"}, {"a.js": comment + "run()\n"})["findings"][0]["level"] != "high"
     [finding] = diff({"a.js": comment}, {"a.js": comment + 'require("child_process")\n'})["findings"]
     assert finding["kind"] == "new_capability"
+
+
+def test_the_end_of_a_long_comment_is_a_comment(diff):
+    lead = "// " + "a;b;" * 400
+    [finding] = diff({"a.js": lead + "eval(x)\n"}, {"a.js": lead + "eval(y)\n"})["findings"]
+    assert "comments" in finding["reason"]
 
 
 @pytest.mark.parametrize("authority, host", [("example.com%2eevil.test", "example.com.evil.test"),
@@ -400,12 +408,14 @@ def test_a_disguised_host_is_named(diff, authority, host):
 
 
 @pytest.mark.parametrize("before", [{"a": "1"}, {"package.json": "{}"}])
-@pytest.mark.parametrize("oddity, kind", [(b"1e999", "install_script"), (b'"\\ud800"', "install_script"),
-                                          (b'"\xff"', "install_script"),
-                                          pytest.param(b"[" * 2000 + b"]" * 2000, "not_examined", id="deep")])
-def test_json_that_only_npm_reads_hides_no_script(diff, before, oddity, kind):
+@pytest.mark.parametrize("oddity", [b"1e999", b'"\\ud800"', b'"\xff"', b'[{"]":' * 2000 + b"1" + b"}]" * 2000])
+def test_json_that_only_npm_reads_hides_no_script(diff, before, oddity):
     manifest = b'{"x": %s, "scripts": {"postinstall": "node s.js"}}' % oddity
-    assert kinds(diff(before, {"package.json": manifest}))[0] == (kind, "package.json")
+    assert kinds(diff(before, {"package.json": manifest}))[0] == ("install_script", "package.json")
+
+
+def test_a_new_manifest_that_cannot_be_read_is_flagged(diff):
+    assert kinds(diff({"a": "1"}, {"package.json": '{"scripts": '}))[0] == ("not_examined", "package.json")
 
 
 @pytest.mark.parametrize("listed, status", [("b.py", "noise_only"), ("../../x", "changed"),

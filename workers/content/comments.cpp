@@ -1,45 +1,87 @@
 #include "workers/content/comments.h"
 
+#include <algorithm>
+
+#include "ipc/paths.h"
 #include "ipc/words.h"
 
 namespace rea::content {
 namespace {
 
-bool is_starred(std::string_view line) {
-  return line.starts_with("* ") || line.starts_with("*/") || line == "*";
+// JavaScript also ends a comment at these, and runs what follows.
+bool is_one_line(std::string_view line) {
+  return line.find('\r') == line.npos && line.find("\u2028") == line.npos && line.find("\u2029") == line.npos;
+}
+
+// Whether `line` leaves a block comment open. One after a quote may be inside a string.
+bool opens_block(std::string_view line) {
+  const std::size_t open = line.rfind("/*");
+  if (open == line.npos || line.find("*/", open + 2) != line.npos) return false;
+  const std::string_view before = line.substr(0, open);
+  return before.find_first_of("\"'`") == before.npos && before.find("//") == before.npos &&
+         (before.empty() || before.ends_with(' ') || before.ends_with('\t'));
 }
 
 }  // namespace
 
-Comments::Comments(std::initializer_list<std::string_view> texts) {
-  for (std::string_view text : texts) {
-    for (bool is_open = false; !text.empty();) {
-      const std::string_view line = trim(take_line(text));
-      if (!is_open && is_starred(line)) starred_code_.insert(line);
-      is_open = (is_open || line.starts_with("/*")) && line.find("*/") == line.npos;
-    }
+CommentStyle comment_style_of(std::string_view path, std::string_view text) {
+  const std::string_view name = file_name(path);
+  const std::string_view first_line = text.substr(0, text.find('\n'));
+  const bool has_slashes =
+      first_line.starts_with("#!")
+          ? first_line.find("node") != first_line.npos
+          : name.find('.') != name.npos &&
+                is_one_of(
+                    name.substr(name.rfind('.') + 1),
+                    {"js", "mjs", "cjs", "jsx",  "ts",   "mts", "cts",   "tsx",  "flow",   "json", "c",
+                     "h",  "cc",  "cpp", "hpp",  "m",    "mm",  "java",  "kt",   "go",     "rs",   "swift",
+                     "cs", "php", "css", "scss", "less", "vue", "scala", "dart", "groovy", "proto"});
+  return has_slashes ? CommentStyle::slashes : CommentStyle::hash;
+}
+
+Comments::Comments(std::string_view text, CommentStyle style) {
+  if (style == CommentStyle::slashes) {
+    find_slashed(text);
+    return;
+  }
+  while (!text.empty()) {
+    const std::string_view line = take_line(text);
+    if ((trim(line).starts_with("# ") || trim(line) == "#") && is_one_line(line)) lines_.push_back(line);
   }
 }
 
-std::string Comments::code_in(std::string_view excerpt) const {
+void Comments::find_slashed(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\ufeff";
+  bool is_open = false;
+  std::size_t before_block = 0;
+  while (!text.empty()) {
+    const std::string_view whole = take_line(text);
+    const std::string_view line =
+        trim(whole.substr(whole.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+    const std::size_t close = line.find("*/");
+    const bool is_in_block = line.starts_with("/*") || (is_open && line.starts_with('*'));
+    const bool is_comment = is_in_block ? close == line.npos || close + 2 == line.size()
+                                        : line.starts_with("//") && !(is_open && close != line.npos);
+    const bool stays_open = is_open && close == line.npos;
+    if (!stays_open) before_block = lines_.size();
+    is_open = stays_open || opens_block(line);
+    if (is_comment && is_one_line(line)) lines_.push_back(whole);
+  }
+  // A block that never closes was no comment.
+  if (is_open) lines_.resize(before_block);
+}
+
+std::string Comments::code_in(std::string_view part) const {
   std::string code;
-  while (!excerpt.empty()) {
-    const std::string_view line = take_line(excerpt);
-    if (!trim(line).empty() && !is_comment(trim(line))) code.append(line) += '\n';
+  auto comment = std::partition_point(lines_.begin(), lines_.end(),
+                                      [&](std::string_view line) { return line.end() <= part.begin(); });
+  while (!part.empty()) {
+    const std::string_view line = take_line(part);
+    while (comment != lines_.end() && comment->end() <= line.begin()) ++comment;
+    const bool is_comment = comment != lines_.end() && comment->begin() <= line.begin();
+    if (!is_comment && !trim(line).empty()) code.append(line) += '\n';
   }
   return code;
-}
-
-bool Comments::is_comment(std::string_view line) const {
-  const bool is_line_comment = line.starts_with("//") || line.starts_with("# ") || line == "#";
-  const bool is_in_block = line.starts_with("/*") || (is_starred(line) && !starred_code_.contains(line));
-  if (!is_line_comment && !is_in_block) return false;
-  // JavaScript also ends a comment at these, and runs what follows.
-  for (const std::string_view line_end : {"\r", "\u2028", "\u2029"}) {
-    if (line.find(line_end) != line.npos) return false;
-  }
-  const std::size_t close = line.find("*/");
-  return is_line_comment || close == line.npos || close + 2 == line.size();
 }
 
 }  // namespace rea::content

@@ -1,25 +1,31 @@
 #pragma once
 
-#include <initializer_list>
-#include <set>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace rea::content {
 
-// Tells comments from code in excerpts of some texts, which must outlive it. In doubt, a line is code.
+enum class CommentStyle : std::uint8_t {
+  hash,     // the shell and most of what is not C: there, `/*` and `//` start a path
+  slashes,  // C and its kin
+};
+
+CommentStyle comment_style_of(std::string_view path, std::string_view text);
+
+// The lines of a text that are nothing but comment. In doubt, a line is code.
 class Comments {
  public:
-  explicit Comments(std::initializer_list<std::string_view> texts);
+  Comments(std::string_view text, CommentStyle style);
 
-  // The lines of `excerpt` that are neither blank nor comments.
-  [[nodiscard]] std::string code_in(std::string_view excerpt) const;
+  // What is neither comment nor blank in `part`, which must be a view into that same text.
+  [[nodiscard]] std::string code_in(std::string_view part) const;
 
  private:
-  [[nodiscard]] bool is_comment(std::string_view line) const;
+  void find_slashed(std::string_view text);
 
-  // They start like the inside of a block comment, where none is open: a cron job, or a product.
-  std::set<std::string_view> starred_code_;
+  std::vector<std::string_view> lines_;  // in order
 };
 
 }  // namespace rea::content

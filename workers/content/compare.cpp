@@ -5,7 +5,6 @@
 #include "ipc/text.h"
 #include "workers/content/binaries.h"
 #include "workers/content/build_stamps.h"
-#include "workers/content/comments.h"
 #include "workers/content/decompress.h"
 #include "workers/content/hunks.h"
 #include "workers/content/keys.h"
@@ -117,12 +116,12 @@ class Comparison {
         report_.noise = met->empty() ? std::set{Noise::formatting} : *met;
       }
     }
-    const std::string added = report_.noise.empty() ? diff(old_lines, new_lines, Layout::keys, prover)
-                                                    : diff_unexcused(old_lines, new_lines, Layout::keys);
+    const Added added = report_.noise.empty() ? diff(old_lines, new_lines, Layout::keys, prover)
+                                              : diff_unexcused(old_lines, new_lines, Layout::keys);
     // The order of keys can matter, as in a package's exports, and only the text shows it.
     if (report_.hunk_count == 0 && report_.noise.empty()) return false;
     report_.form = is_plist ? Form::plist : Form::json;
-    if (report_.noise.empty()) observe_addresses(report_, added, old_lines);
+    if (report_.noise.empty()) observe_addresses(report_, added.text, old_lines);
     return true;
   }
 
@@ -141,26 +140,26 @@ class Comparison {
       diff_unexcused(before_, after_, layout);
       return;
     }
-    const std::string added = diff(before_, after_, layout, prover);
-    observe_hidden_text(report_, added, before_);
-    if (is_prose) return observe_advisories(report_, added, before_);
+    const Added added = diff(before_, after_, layout, prover);
+    observe_hidden_text(report_, added.text, before_);
+    if (is_prose) return observe_advisories(report_, added.text, before_);
 
-    const std::string new_code = Comments{after_}.code_in(added);
-    if (new_code.empty()) return;
+    if (added.code.empty()) return;
     // What only a comment mentioned before is new as code.
-    const std::string old_code = Comments{before_}.code_in(before_);
-    observe_capabilities(report_, new_code, old_code);
-    observe_addresses(report_, new_code, old_code);
+    const std::string old_code = Comments(before_, comment_style()).code_in(before_);
+    observe_capabilities(report_, added.code, old_code);
+    observe_addresses(report_, added.code, old_code);
   }
 
-  std::string diff(std::string_view before, std::string_view after, Layout layout,
-                   const NoiseProver& prover) {
-    return diff_text(report_, before, after, layout, &prover, question_.detail_bytes);
+  [[nodiscard]] CommentStyle comment_style() const { return comment_style_of(question_.path, after_); }
+
+  Added diff(std::string_view before, std::string_view after, Layout layout, const NoiseProver& prover) {
+    return diff_text(report_, {before, after, comment_style()}, layout, &prover, question_.detail_bytes);
   }
 
   // A folded file keeps its hunks, so that a reader can check the folding.
-  std::string diff_unexcused(std::string_view before, std::string_view after, Layout layout) {
-    return diff_text(report_, before, after, layout, nullptr, question_.detail_bytes);
+  Added diff_unexcused(std::string_view before, std::string_view after, Layout layout) {
+    return diff_text(report_, {before, after, comment_style()}, layout, nullptr, question_.detail_bytes);
   }
 
   const Question& question_;

@@ -6,7 +6,6 @@
 
 #include "ipc/text.h"
 #include "ipc/words.h"
-#include "workers/content/comments.h"
 #include "workers/content/fragments.h"
 #include "workers/content/pattern.h"
 #include "workers/content/sequence_diff.h"
@@ -72,22 +71,23 @@ std::string heading_above(const Fragments& text, std::uint32_t index) {
 
 class TextDiff {
  public:
-  TextDiff(Report& report, std::string_view before, std::string_view after, Layout layout)
+  TextDiff(Report& report, std::string_view before, std::string_view after, Layout layout, CommentStyle style)
       : report_(report),
         layout_(layout),
         old_(cut_into_fragments(before, layout == Layout::code ? LongLines::cut_at_tokens : LongLines::keep)),
         new_(cut_into_fragments(after, layout == Layout::code ? LongLines::cut_at_tokens : LongLines::keep)),
-        comments_{before, after},
+        old_comments_(before, style),
+        new_comments_(after, style),
         context_(layout == Layout::keys ? 0 : 3),
         hides_returns_((before.empty() || before.find("\r\n") != before.npos) &&
                        after.find("\r\n") != after.npos) {
     if (new_.is_minified) report_.form = Form::minified;
   }
 
-  std::string run(const NoiseProver* prover, std::size_t detail_bytes) {
+  Added run(const NoiseProver* prover, std::size_t detail_bytes) {
     script_ = diff_sequences(old_.pieces, new_.pieces, effort);
     std::vector<Cluster> clusters = real_clusters(prover);
-    std::string added = added_text(clusters);
+    Added added = added_in(clusters);
     const std::size_t extent = old_.pieces.empty() || layout_ != Layout::code ? 0 : extent_of(script_);
     if (new_.is_minified && extent > extent_before_leniency) {
       clusters = preferring(diff_by(old_, new_, without_short_names), Caveat::short_names_ignored, prover);
@@ -135,12 +135,13 @@ class TextDiff {
     return clusters;
   }
 
-  [[nodiscard]] std::string added_text(const std::vector<Cluster>& clusters) const {
-    std::string added;
+  [[nodiscard]] Added added_in(const std::vector<Cluster>& clusters) const {
+    Added added;
     for (const Cluster& cluster : clusters) {
       for (const Edit& edit : cluster.edits) {
-        added += added_by(edit);
-        if (!added.ends_with('\n')) added += '\n';
+        added.text += added_by(edit);
+        if (!added.text.ends_with('\n')) added.text += '\n';
+        if (layout_ == Layout::code) added.code += new_comments_.code_in(added_by(edit));
       }
     }
     return added;
@@ -156,8 +157,10 @@ class TextDiff {
         for (std::string_view side : {removed_by(edit), added_by(edit)}) {
           digest.update(std::to_string(side.size()) + ":");
           digest.update(side);
-          if (layout_ == Layout::code) code += comments_.code_in(side.substr(0, judged_bytes));
         }
+        if (layout_ != Layout::code) continue;
+        code += old_comments_.code_in(removed_by(edit).substr(0, judged_bytes));
+        code += new_comments_.code_in(added_by(edit).substr(0, judged_bytes));
       }
       if (layout_ == Layout::code) cluster.interest = interest_of(code);
     }
@@ -192,25 +195,27 @@ class TextDiff {
     }
     if (layout_ == Layout::code) hunk.heading = heading_above(new_, first.new_begin);
 
+    std::vector<std::string_view> pieces;  // one for each line of the hunk
     std::uint32_t next = first.new_begin - lead;
     for (const Edit& edit : cluster.edits) {
-      add_lines(hunk, ' ', new_, next, edit.new_begin, room);
-      add_lines(hunk, '-', old_, edit.old_begin, edit.old_end, room);
-      add_lines(hunk, '+', new_, edit.new_begin, edit.new_end, room);
+      add_lines(hunk, pieces, ' ', new_, next, edit.new_begin, room);
+      add_lines(hunk, pieces, '-', old_, edit.old_begin, edit.old_end, room);
+      add_lines(hunk, pieces, '+', new_, edit.new_begin, edit.new_end, room);
       next = edit.new_end;
     }
-    add_lines(hunk, ' ', new_, next, std::min<std::uint32_t>(next + context_, new_.pieces.size()), room);
-    if (layout_ == Layout::code) find_focus(hunk);
+    add_lines(hunk, pieces, ' ', new_, next, std::min<std::uint32_t>(next + context_, new_.pieces.size()),
+              room);
+    if (layout_ == Layout::code) find_focus(hunk, pieces);
     return hunk;
   }
 
   // Also lowers the interest to that of the lines that were quoted.
-  void find_focus(Hunk& hunk) const {
+  void find_focus(Hunk& hunk, std::span<const std::string_view> pieces) const {
     const Interest whole = std::exchange(hunk.interest, Interest::comments);
     for (std::uint32_t index = 0; index < hunk.lines.size() && hunk.interest < whole; ++index) {
-      std::string code;
-      if (hunk.lines[index][0] != ' ')
-        code = comments_.code_in(std::string_view(hunk.lines[index]).substr(1));
+      const char sign = hunk.lines[index][0];
+      if (sign == ' ') continue;
+      const std::string code = (sign == '-' ? old_comments_ : new_comments_).code_in(pieces[index]);
       if (const Interest interest = interest_of(code); interest > hunk.interest) {
         hunk.interest = interest;
         hunk.focus = index;
@@ -224,12 +229,13 @@ class TextDiff {
     return index < text.lines.size() ? text.lines[index] : text.lines.back() + 1;
   }
 
-  void add_lines(Hunk& hunk, char sign, const Fragments& text, std::uint32_t begin, std::uint32_t end,
-                 std::size_t& room) const {
+  void add_lines(Hunk& hunk, std::vector<std::string_view>& quoted, char sign, const Fragments& text,
+                 std::uint32_t begin, std::uint32_t end, std::size_t& room) const {
     for (; begin < end && room > 0; ++begin) {
       std::string_view piece = text.pieces[begin];
       if (piece.ends_with('\n')) piece.remove_suffix(hides_returns_ && piece.ends_with("\r\n") ? 2 : 1);
       hunk.lines.push_back(sign + std::string(piece));
+      quoted.push_back(piece);
       room -= std::min(room, piece.size() + line_overhead);
     }
     hunk.omitted_lines += end - begin;
@@ -239,7 +245,8 @@ class TextDiff {
   Layout layout_;
   Fragments old_;
   Fragments new_;
-  Comments comments_;
+  Comments old_comments_;
+  Comments new_comments_;
   std::uint32_t context_;
   bool hides_returns_;  // unless line ends are what changed
   EditScript script_;
@@ -247,9 +254,10 @@ class TextDiff {
 
 }  // namespace
 
-std::string diff_text(Report& report, std::string_view before, std::string_view after, Layout layout,
-                      const NoiseProver* prover, std::size_t detail_bytes) {
-  return TextDiff(report, before, after, layout).run(prover, detail_bytes);
+Added diff_text(Report& report, const Versions& versions, Layout layout, const NoiseProver* prover,
+                std::size_t detail_bytes) {
+  return TextDiff(report, versions.before, versions.after, layout, versions.comment_style)
+      .run(prover, detail_bytes);
 }
 
 }  // namespace rea::content

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "ipc/content.h"
+#include "workers/content/comments.h"
 #include "workers/content/noise.h"
 
 namespace rea::content {
@@ -14,9 +15,20 @@ enum class Layout : std::uint8_t {
   keys,   // each line stands alone: no context and no line numbers
 };
 
+struct Versions {
+  std::string_view before;
+  std::string_view after;
+  CommentStyle comment_style = CommentStyle::hash;
+};
+
+struct Added {
+  std::string text;
+  std::string code;  // the same without comments
+};
+
 // Fills in the report's hunks, counts and digest, leaving out the hunks that `prover`, if given,
-// shows to be noise. Returns the added text of the rest.
-std::string diff_text(Report& report, std::string_view before, std::string_view after, Layout layout,
-                      const NoiseProver* prover, std::size_t detail_bytes);
+// shows to be noise. Returns what the rest adds.
+Added diff_text(Report& report, const Versions& versions, Layout layout, const NoiseProver* prover,
+                std::size_t detail_bytes);
 
 }  // namespace rea::content

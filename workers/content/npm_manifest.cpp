@@ -20,24 +20,28 @@ Manifest::Table table_at(const Json& object, const char* key) {
   return table;
 }
 
-// JavaScript reads lone surrogates, invalid UTF-8 and numbers of any size, which our parser refuses.
-// None of them may hide a script, so surrogates become U+FFFD and numbers 0.
+// JavaScript reads lone surrogates, invalid UTF-8, and numbers and nesting of any size, all of which our
+// parser refuses. None may hide a script: surrogates become U+FFFD, numbers 0, and deep containers empty.
 std::string within_strict_json(std::string_view text) {
+  constexpr std::ptrdiff_t deepest = 16;
   std::string strict;
+  std::ptrdiff_t depth = 0;
   for (bool in_string = false; !text.empty();) {
-    std::size_t length = in_string && text[0] == '\\' ? std::min<std::size_t>(2, text.size()) : 1;
-    const std::string start = in_string && length == 2 ? ascii_lower(text.substr(0, 4)) : "";
-    if (text.size() >= 6 && start >= "\\ud8" && start <= "\\udf") {
-      length = 6;
-      strict += "\\ufffd";
-    } else if (!in_string && text[0] >= '0' && text[0] <= '9') {
-      length = std::min(text.find_first_not_of("0123456789.eE+-"), text.size());
-      strict += '0';
-    } else {
-      in_string ^= text[0] == '"';
-      strict += text.substr(0, length);
+    const char first = text[0];
+    std::string_view token = text.substr(0, in_string && first == '\\' ? 2 : 1);
+    std::string_view replacement = token;
+    if (token == "\\u" && ascii_lower(text.substr(2, 2)) >= "d8" && ascii_lower(text.substr(2, 2)) <= "df") {
+      token = text.substr(0, 6);
+      replacement = "\\ufffd";
+    } else if (!in_string && first >= '0' && first <= '9') {
+      token = text.substr(0, text.find_first_not_of("0123456789.eE+-"));
+      replacement = "0";
     }
-    text.remove_prefix(length);
+    in_string ^= first == '"';
+    if (!in_string && (first == ']' || first == '}')) --depth;
+    if (depth <= deepest) strict += replacement;
+    if (!in_string && (first == '[' || first == '{')) ++depth;
+    text.remove_prefix(token.size());
   }
   return to_valid_utf8(strict);
 }
