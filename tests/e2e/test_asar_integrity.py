@@ -1,4 +1,6 @@
 """Declared hashes fail closed, unless a contradiction is to be recorded."""
+import struct
+
 import pytest
 from packages import (
     Listing,
@@ -66,6 +68,12 @@ def test_block_hashes_are_checked(rea, tmp_path, size, block):
         sha256(b"other"),
         right,
     )
+
+
+def test_a_header_may_count_its_padding(rea, tmp_path):
+    text = b'{"files":{"a":{"size":1,"offset":"0"}}}\0'
+    (tmp_path / "a.asar").write_bytes(struct.pack("<IIII", 4, 48, 44, 40) + text + b"x")
+    assert rea.ok("inventory-artifact", "a.asar")["normalized_result"]["manifest"]["occurrence_count"] == 2
 
 
 def test_contradictory_bytes_are_not_expanded(rea, tmp_path):

@@ -94,6 +94,7 @@ class Examiner {
     std::atomic<std::size_t> next = others - jobs_.begin();
     on_both_sides(call_, [&](const Call& part, std::size_t lane) {
       for (std::size_t index = next++; index < jobs_.size(); index = next++) {
+        part.cancellation().check();
         if (lane == 0) call_.report({static_cast<double>(index), jobs_.size(), "Comparing files"});
         read(part, lane == 1 && has_work_for_two ? second_worker : first_worker, jobs_[index]);
       }

@@ -171,6 +171,7 @@ class HeaderReader {
 }  // namespace
 
 std::vector<AsarRecord> parse_asar_header(std::string_view json, const ScanLimits& limits) {
+  json = json.substr(0, json.find_last_not_of('\0') + 1);  // a packer may count its padding
   boost::json::parse_options options;
   options.max_depth = max_nesting + 1;  // the reader's own refusal says more
   boost::json::basic_parser<HeaderReader> parser(options, limits);
