@@ -1,7 +1,14 @@
 # The Debian package.
 
+find_package(Boost 1.81 REQUIRED)
+
 install(FILES README.md DESTINATION share/doc/rea)
 install(DIRECTORY docs DESTINATION share/doc/rea)
+# The terms of the libraries that are compiled in, as the distribution records them.
+foreach(package libcapnp-dev libssl-dev llvm-19-dev libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev
+                nlohmann-json3-dev libcli11-dev)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/rea/licences RENAME ${package} OPTIONAL)
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

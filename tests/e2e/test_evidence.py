@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 
 import pytest
+from obstacles import OBSTACLES, error_when_writing
 from records import bundle, canonical, record, save, unknown
 
 STORED = Path(__file__).resolve().parents[1] / "stored/bundles"
@@ -99,7 +100,7 @@ def test_file_failures_name_their_reason(rea, tmp_path):
 
 
 def test_a_killed_export_leaves_the_old_file_or_the_new(rea, tmp_path):
-    records = [record([index, "x" * 500_000]) for index in range(24)]
+    records = [record([index, "x" * 500_000]) for index in range(4)]
     new = save(tmp_path / "source.json", *records).read_bytes()
     (tmp_path / "out").mkdir()
     output = tmp_path / "out/bundle.json"
@@ -113,7 +114,7 @@ def test_a_killed_export_leaves_the_old_file_or_the_new(rea, tmp_path):
             return 0
 
     moments = random.Random(7)
-    for moment in [0, len(new)] + [moments.randrange(len(new)) for _ in range(8)]:
+    for moment in [0, len(new)] + [moments.randrange(len(new)) for _ in range(198)]:
         old = save(output, NOTE).read_bytes()
         process = rea.start("evidence-export", "source.json", output, "--overwrite")
         while process.poll() is None and bytes_written(process) < moment:
@@ -123,6 +124,19 @@ def test_a_killed_export_leaves_the_old_file_or_the_new(rea, tmp_path):
         assert output.read_bytes() in (old, new)
     rea.ok("evidence-export", "source.json", output, "--overwrite")
     assert output.read_bytes() == new
+    # Only a kill between naming the file and renaming it can leave one, and a later write clears it.
+    assert [path.name for path in output.parent.iterdir()] == [output.name]
+
+
+@pytest.mark.parametrize("obstacle", OBSTACLES)
+def test_an_export_that_cannot_be_written_loses_nothing(rea, tmp_path, obstacle):
+    source = save(tmp_path / "source.json", NOTE, OTHER)
+    (tmp_path / "out").mkdir()
+    output = save(tmp_path / "out/bundle.json", NOTE)
+    old = output.read_bytes()
+    error = error_when_writing(rea, output.parent, obstacle, "evidence-export", source, output, "--overwrite")
+    assert obstacle in error["message"] and error["remediation"]["action"]
+    assert (list(output.parent.iterdir()), output.read_bytes()) == ([output], old)
 
 
 def test_an_unknown_keeps_every_revision(session, rea):

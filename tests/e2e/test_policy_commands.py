@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE, wait_until
+from obstacles import OBSTACLES, error_when_writing
 from policy_site import site_fixture  # noqa: F401
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -228,6 +229,17 @@ def test_a_killed_grant_leaves_the_old_store_or_the_new(rea, site):
     site.grant("last", "a")
     assert list(site.states())[-1] == "last"
     assert not list(site.store.parent.glob(".rea-*"))
+
+
+@pytest.mark.parametrize("obstacle", OBSTACLES)
+def test_a_grant_that_cannot_be_written_loses_nothing(rea, site, obstacle):
+    site.grant("first", "a")
+    folder = site.store.parent
+    before = (set(folder.iterdir()), site.store.read_bytes())
+    error = error_when_writing(rea, folder, obstacle, "policy", "grant", "evidence_write", "--root", "a")
+    assert obstacle in error["message"] and error["remediation"]["action"]
+    assert (set(folder.iterdir()), site.store.read_bytes()) == before
+    assert site.policy("audit", "--verify")["verified"]
 
 
 def test_a_write_clears_what_killed_writers_left_and_nothing_else(site):

@@ -1,5 +1,4 @@
 """A version run that is interrupted, killed, crowded or short of disk."""
-import ctypes
 import fcntl
 import json
 import os
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import PATIENCE, wait_until
+from obstacles import lose_dac_override
 from releases import NEW, make_folder, make_zip
 from version_site import VersionSite, run_id
 
@@ -184,12 +184,6 @@ def test_a_full_disk_loses_nothing(site):
         error = site.error_with_room_for(room, "--page-size", 2)
         assert error["details"]["reason"] == "io" and "File too large" in error["message"]
         assert (list(site.file.parent.iterdir()), site.file.read_bytes()) == ([site.file], before)
-
-
-def lose_dac_override():
-    """Makes root subject to file modes in the next program; anyone else already is."""
-    pr_capbset_drop, cap_dac_override = 24, 1
-    ctypes.CDLL(None).prctl(pr_capbset_drop, cap_dac_override, 0, 0, 0)
 
 
 def test_a_read_only_folder_loses_nothing(site):
