@@ -24,8 +24,9 @@ def lose_all_room():
 def error_when_writing(rea, folder, obstacle, *arguments):
     mode = folder.stat().st_mode
     folder.chmod(0o500 if obstacle == READ_ONLY else mode)
+    prepare = lose_all_room if obstacle == NO_ROOM else lose_dac_override
     done = subprocess.run([rea.executable, *arguments], cwd=rea.cwd, env=rea.environment(), timeout=PATIENCE,
-                          capture_output=True, preexec_fn=lose_all_room if obstacle == NO_ROOM else lose_dac_override)
+                          capture_output=True, preexec_fn=prepare)
     folder.chmod(mode)
     assert done.returncode == 1, done.stdout + done.stderr
     return json.loads(done.stdout)

@@ -378,8 +378,9 @@ def test_a_date_is_noise_only_under_a_label(diff, text, status):
 
 
 @pytest.mark.parametrize("path, lead", [("a.js", "// note\r"), ("a.js", "// note\u2028"), ("a.d.ts.js", ""),
-                                        ("bin/release", ""), ("a.js", "/* a */\n * "), ("a.js", "`\n/*\n`\n * "),
-                                        ("a.sh", "/*"), ("a.sh", "//"), ("cron", "/*\n* "), ("a.c", "# ")])
+                                        ("bin/release", ""), ("a.js", "/* a */\n * "),
+                                        ("a.js", "`\n/*\n`\n * "), ("a.sh", "/*"),
+                                        ("a.sh", "//"), ("cron", "/*\n* "), ("a.c", "# ")])
 def test_code_does_not_pass_for_a_comment_or_a_document(diff, path, lead):
     result = diff({path: "start()\n"}, {path: f'start()\n{lead}require("child_process").exec(x)\n'})
     [finding] = result["findings"]
@@ -408,7 +409,8 @@ def test_a_disguised_host_is_named(diff, authority, host):
 
 
 @pytest.mark.parametrize("before", [{"a": "1"}, {"package.json": "{}"}])
-@pytest.mark.parametrize("oddity", [b"1e999", b'"\\ud800"', b'"\xff"', b'[{"]":' * 2000 + b"1" + b"}]" * 2000])
+@pytest.mark.parametrize("oddity", [b"1e999", b'"\\ud800"', b'"\xff"',
+                                    b'[{"]":' * 2000 + b"1" + b"}]" * 2000])
 def test_json_that_only_npm_reads_hides_no_script(diff, before, oddity):
     manifest = b'{"x": %s, "scripts": {"postinstall": "node s.js"}}' % oddity
     assert kinds(diff(before, {"package.json": manifest}))[0] == ("install_script", "package.json")

@@ -52,4 +52,5 @@ def test_the_broker_links_no_parser_of_packages(prefix):
 
 @pytest.mark.parametrize("worker", ["apple", "content"])
 def test_certificates_are_parsed_by_the_systems_library(prefix, worker):
-    assert "d2i_PKCS7" in output_of("nm", "-D", "--undefined-only", prefix / f"libexec/rea/rea-{worker}-worker")
+    program = prefix / f"libexec/rea/rea-{worker}-worker"
+    assert "d2i_PKCS7" in output_of("nm", "--dynamic", "--undefined-only", program)
