@@ -21,9 +21,8 @@ Confinement artifact_confinement(std::optional<int> folder) {
 }
 
 Confinement seven_zip_confinement(int image, std::span<const Fd> system_files) {
-  Confinement confinement{
-      .syscalls = SyscallPolicy::for_serving().allow_threads().allow_starting_a_program(),
-      .paths = {{image, PathAccess::read}}};
+  Confinement confinement{.syscalls = SyscallPolicy::for_serving().allow_threads().allow_starting_a_program(),
+                          .paths = {{image, PathAccess::read}}};
   for (const Fd& file : system_files) confinement.paths.push_back({file.get(), PathAccess::execute});
   // 7-Zip's own start-up: it sizes its buffers by the machine, and asks whether it has a terminal.
   confinement.syscalls.allow({SYS_umask, SYS_getcwd, SYS_sysinfo, SYS_times, SYS_uname, SYS_gettimeofday});
