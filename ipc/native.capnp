@@ -8,9 +8,10 @@ $Cxx.namespace("rea::wire::code");
 
 interface Engine {
   open @0 (slot :UInt32) -> (failure :Failure, documents :List(Document));
-  analyze @1 (document :UInt32) -> (failure :Failure, finished :Bool, done :UInt64, total :UInt64);
+  analyze @1 (document :UInt32, forSummary :Bool)
+      -> (failure :Failure, finished :Bool, done :UInt64, total :UInt64);
   # Starts the analysis and waits a moment for it. Ask again until it has finished: every method
-  # below but `outline` needs it.
+  # below but `outline` needs it. `forSummary` says that `functions` will follow.
 
   list @2 (document :UInt32, query :ListQuery) -> (failure :Failure, items :List(Item), total :UInt64);
   findName @3 (document :UInt32, name :Data) -> (failure :Failure, address :MaybeAddress, nearMatches :List(Data));

@@ -149,21 +149,52 @@ std::string AssemblyWriter::note(const Step& step) const {
   return addresses;
 }
 
+template <class OnLabel, class OnStep, class OnPair>
+void AssemblyWriter::visit(OnLabel on_label, OnStep on_step, OnPair on_pair) {
+  const bool has_pairs = program_.image().machine == Machine::arm64;
+  std::size_t labels_passed = 0;
+  const auto is_labelled = [&](const Step& step) {
+    return labels_passed < labels_.size() && labels_[labels_passed] == step.address;
+  };
+  for (auto step = body_.steps.begin(); step != body_.steps.end(); ++step) {
+    if (is_labelled(*step)) on_label(++labels_passed);
+    const auto next = step + 1;
+    if (has_pairs && next != body_.steps.end() && !is_labelled(*next) && is_address_pair(*step, *next)) {
+      ++step;
+      on_pair(fmt::format("adr x{}, {}", step->data, operand(*step, step->use)));
+    } else if (!step->is_padding) {
+      on_step(*step);
+    }
+  }
+}
+
 std::vector<std::string> AssemblyWriter::lines() {
   std::vector<std::string> all;
-  const Step* previous = nullptr;
-  for (const Step& step : body_.steps) {
-    const auto here = label(step.address);
-    if (here) all.push_back(*here + ":");
-    if (!here && previous != nullptr && program_.image().machine == Machine::arm64 &&
-        is_address_pair(*previous, step)) {
-      all.back() = fmt::format("adr x{}, {}", step.data, operand(step, step.use));
-    } else if (!step.is_padding) {
-      all.push_back(text(step));
-    }
-    previous = &step;
-  }
+  visit([&](std::size_t number) { all.push_back(fmt::format(".L{}:", number)); },
+        [&](const Step& step) { all.push_back(text(step)); },
+        [&](std::string line) { all.push_back(std::move(line)); });
   return all;
+}
+
+AssemblyWriter::Fingerprint AssemblyWriter::fingerprint() {
+  const std::string_view code = program_.image().bytes_from(body_.start);
+  Fingerprint result;
+  result.bytes.reserve(4 * (body_.end - body_.start));
+  // Each part begins with its length, so that no string or name can pass for further instructions.
+  const auto add = [&](char kind, std::string_view part) {
+    const auto size = static_cast<std::uint32_t>(part.size());
+    (result.bytes += kind).append(reinterpret_cast<const char*>(&size), sizeof size).append(part);
+    ++result.instruction_count;
+  };
+  visit([&](std::size_t) { result.bytes += 'L'; },
+        [&](const Step& step) {
+          const bool holds_no_address = !step.use && !step.immediate_use && !step.holds_partial_address &&
+                                        step.flow != Flow::indirect_jump;
+          if (holds_no_address) return add('B', code.substr(step.address - body_.start, step.size));
+          add('T', text(step));
+        },
+        [&](const std::string& line) { add('T', line); });
+  return result;
 }
 
 }  // namespace rea::native

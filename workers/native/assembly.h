@@ -32,7 +32,17 @@ class AssemblyWriter {
   // Labels and instructions, without padding.
   std::vector<std::string> lines();
 
+  // What lines() says, for hashing: an instruction that holds no address stays in its own bytes.
+  struct Fingerprint {
+    std::string bytes;
+    std::uint32_t instruction_count = 0;
+  };
+  Fingerprint fingerprint();
+
  private:
+  template <class OnLabel, class OnStep, class OnPair>
+  void visit(OnLabel on_label, OnStep on_step, OnPair on_pair);
+
   [[nodiscard]] std::optional<std::string> label(Address target) const;
   [[nodiscard]] std::string quoted(std::string_view text) const;
   [[nodiscard]] std::optional<std::string> loaded_constant(const Step& step, const Use& use) const;

@@ -14,8 +14,9 @@ Program::Program(std::string_view bytes) : image_(load_image(bytes)), crew_(*ima
   for (analysis::Import& import : image_->outline.linkage.imports) import.demangled = demangle(import.name);
 }
 
-void Program::analyze(std::atomic<std::uint64_t>& bytes_scanned) {
-  code_ = discover_code(*image_, crew_, bytes_scanned);
+void Program::analyze(Bodies bodies, std::atomic<std::uint64_t>& bytes_scanned) {
+  constexpr std::uint64_t most_code_kept = 4 << 20;
+  code_ = discover_code(*image_, crew_, code_size() <= most_code_kept ? bodies : Bodies::drop, bytes_scanned);
   names_ = Names(*image_, code_, crew_);
   strings_ = find_strings(*image_, code_.edges);
   for (const Edge& edge : code_.edges) {
@@ -63,6 +64,7 @@ const analysis::Import* Program::import_behind(Address address) const {
 const Body& Program::body_of(const Function& function, std::size_t member) const {
   static const Body nothing;
   if (image_->machine == Machine::other) return nothing;
+  if (const Body* kept = first_at(code_.bodies, function.start, &Body::start)) return *kept;
   return crew_.scanner(member).scan(function, {code_.dead_ends, objects_});
 }
 

@@ -19,7 +19,7 @@ class Program {
   explicit Program(std::string_view bytes);
 
   // `bytes_scanned` grows towards code_size() meanwhile.
-  void analyze(std::atomic<std::uint64_t>& bytes_scanned);
+  void analyze(Bodies bodies, std::atomic<std::uint64_t>& bytes_scanned);
   [[nodiscard]] std::uint64_t code_size() const;
 
   [[nodiscard]] const Image& image() const { return *image_; }

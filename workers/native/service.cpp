@@ -64,7 +64,8 @@ class Service final : public wire::code::Engine::Server {
   kj::Promise<void> analyze(AnalyzeContext context) override {
     return answer(context, [&](auto params, auto results) {
       Slice& slice = slices_.at(params.getDocument());
-      results.setFinished(start(slice).wait_for(progress_interval) == std::future_status::ready);
+      const Bodies bodies = params.getForSummary() ? Bodies::keep : Bodies::drop;
+      results.setFinished(start(slice, bodies).wait_for(progress_interval) == std::future_status::ready);
       results.setTotal(slice.program.code_size());
       results.setDone(std::min(slice.bytes_scanned.load(), results.getTotal()));
     });
@@ -164,10 +165,10 @@ class Service final : public wire::code::Engine::Server {
 
  private:
   // On a thread of its own, so that progress can be asked for.
-  static const std::shared_future<void>& start(Slice& slice) {
+  static const std::shared_future<void>& start(Slice& slice, Bodies bodies) {
     if (!slice.analysis.valid())
-      slice.analysis =
-          std::async(std::launch::async, [&slice] { slice.program.analyze(slice.bytes_scanned); });
+      slice.analysis = std::async(std::launch::async,
+                                  [&slice, bodies] { slice.program.analyze(bodies, slice.bytes_scanned); });
     return slice.analysis;
   }
 
@@ -175,7 +176,7 @@ class Service final : public wire::code::Engine::Server {
   kj::Promise<void> query(Context context, Body body) {
     return answer(context, [&](auto params, auto results) {
       Slice& slice = slices_.at(params.getDocument());
-      start(slice).get();
+      start(slice, Bodies::drop).get();
       body(slice.program, params, results);
     });
   }

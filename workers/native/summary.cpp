@@ -130,11 +130,10 @@ analysis::FunctionSummary summarize(const Program& program, const Function& func
   analysis::FunctionSummary summary{.address = function.start,
                                     .size = function.end - function.start,
                                     .name = std::string(program.names().at(function.start))};
+  const AssemblyWriter::Fingerprint fingerprint = writer.fingerprint();
+  summary.instruction_count = fingerprint.instruction_count;
   Sha256 hasher;
-  for (std::string& line : writer.lines()) {
-    summary.instruction_count += line.starts_with('.') ? 0 : 1;
-    hasher.update(line += '\n');
-  }
+  hasher.update(fingerprint.bytes);
   // What could not be disassembled counts as it is: better a false change than a hidden one.
   if (body.steps.empty() || body.is_irregular) {
     Address from = function.start;

@@ -78,11 +78,15 @@ bool EngineClient::is_alive() const {
   return !is_broken_ && worker_->is_alive();
 }
 
-void EngineClient::analyze(Request request, const OnProgress& on_progress) {
+void EngineClient::analyze(Request request, const OnProgress& on_progress, Use use) {
   std::uint64_t done = 0;
   auto last_advance = std::chrono::steady_clock::now();
   while (!analyzed_.contains(request.document)) {
-    const auto reply = ask(request, [](auto& engine) { return engine.analyzeRequest(); });
+    const auto reply = ask(request, [&](auto& engine) {
+      auto message = engine.analyzeRequest();
+      message.setForSummary(use == Use::summary);
+      return message;
+    });
     if (reply->getFinished()) {
       analyzed_.insert(request.document);
     } else if (reply->getDone() > done && reply->getDone() <= reply->getTotal()) {

@@ -38,8 +38,9 @@ class EngineClient {
   // At least one.
   [[nodiscard]] const std::vector<Document>& documents() const { return documents_; }
 
+  enum class Use : std::uint8_t { queries, summary };
   // Returns once the document is analysed, at once if it was before.
-  void analyze(Request request, const OnProgress& on_progress);
+  void analyze(Request request, const OnProgress& on_progress, Use use = Use::queries);
 
   Page<Item> list(Request request, const ListQuery& query);
   NameLookup find_name(Request request, std::string_view name);

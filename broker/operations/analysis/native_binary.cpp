@@ -32,7 +32,7 @@ BinarySummary NativeBinary::outline(std::size_t slice) {
 BinarySummary NativeBinary::summary(std::size_t slice) {
   const EngineClient::Request request{slice, state_->cancellation};
   BinarySummary summary = outline(slice);
-  state_->client.analyze(request, {});
+  state_->client.analyze(request, {}, EngineClient::Use::summary);
   summary.functions = state_->client.functions(request);
   summary.strings = state_->client.strings(request);
   return summary;

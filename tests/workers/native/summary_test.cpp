@@ -1,10 +1,13 @@
 #include "workers/native/summary.h"
 
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cstdio>
+#include <locale>
 #include <map>
 
 #include "ipc/fd.h"
@@ -50,7 +53,7 @@ class Build {
 
     Program program(bytes_);
     std::atomic<std::uint64_t> scanned = 0;
-    program.analyze(scanned);
+    program.analyze(Bodies::keep, scanned);
     outline = outline_of(program);
     for (auto& function : summarize_functions(program, program.code().functions))
       functions[function.name] = function;
@@ -98,6 +101,27 @@ TEST_P(Summary, AnImportAStringAConstantOrATableChangesIt) {
 
 INSTANTIATE_TEST_SUITE_P(Machines, Summary,
                          testing::Values("x86_64-linux-gnu", "aarch64-linux-gnu", "i686-linux-gnu"));
+
+// The C++ library has functions that never return, landing pads and jump tables, as real code does.
+TEST(KeptBodies, AreWhatASecondScanGives) {
+  Dl_info library{};
+  ASSERT_NE(dladdr(reinterpret_cast<const void*>(&std::locale::classic), &library), 0);
+  const Fd file(open(library.dli_fname, O_RDONLY | O_CLOEXEC));
+  const std::string bytes = read_all(file.get(), 1 << 26).value();
+  const auto steps = [&](Bodies bodies) {
+    Program program(bytes);
+    std::atomic<std::uint64_t> scanned = 0;
+    program.analyze(bodies, scanned);
+    EXPECT_EQ(program.code().bodies.size() > 1000, bodies == Bodies::keep);
+    std::vector<std::pair<Address, Address>> all;
+    for (const Function& function : program.code().functions) {
+      for (const Step& step : program.body_of(function).steps)
+        all.emplace_back(step.address, step.use.target);
+    }
+    return all;
+  };
+  EXPECT_TRUE(steps(Bodies::keep) == steps(Bodies::drop));
+}
 
 TEST(Outline, OnlyNoiseIsLeftOutOfTheDigest) {
   const Build first("x86_64-linux-gnu", "");

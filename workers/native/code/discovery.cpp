@@ -36,12 +36,13 @@ struct Findings {
   std::vector<Address> taken;  // its address is taken: a function, or data kept among code
   std::vector<Address> read;   // among code, yet certainly data
   std::vector<Function> guessed;
+  std::vector<Body> bodies;
 };
 
 class Discovery {
  public:
-  Discovery(const Image& image, const Crew& crew, std::atomic<std::uint64_t>& bytes_scanned)
-      : image_(image), crew_(crew), bytes_scanned_(bytes_scanned), findings_(crew.size()) {}
+  Discovery(const Image& image, const Crew& crew, Bodies bodies, std::atomic<std::uint64_t>& bytes_scanned)
+      : image_(image), crew_(crew), bodies_(bodies), bytes_scanned_(bytes_scanned), findings_(crew.size()) {}
 
   CodeMap run() {
     for (const Pointer& pointer : image_.pointers) note_pointer(pointer);
@@ -74,10 +75,19 @@ class Discovery {
 
   // A function of unknown extent may have run on after a call that is now known not to return.
   bool learn_dead_ends() {
-    const std::size_t known = map_.dead_ends.size();
-    for (const Address start : gather(&Findings::dead_ends)) map_.dead_ends.push_back(start);
+    std::vector<Address> learned = gather(&Findings::dead_ends);
+    std::erase_if(learned, [&](Address start) { return std::ranges::binary_search(map_.dead_ends, start); });
+    if (learned.empty()) return false;
+    sort_distinct(learned);
+    map_.dead_ends.insert(map_.dead_ends.end(), learned.begin(), learned.end());
     sort_distinct(map_.dead_ends);
-    if (map_.dead_ends.size() == known) return false;
+
+    const auto calls_one = [&](const Step& step) {
+      return step.is_call() && std::ranges::binary_search(learned, step.use.target);
+    };
+    for (Findings& found : findings_)
+      std::erase_if(found.bodies,
+                    [&](const Body& body) { return std::ranges::any_of(body.steps, calls_one); });
     for (auto& [start, function] : functions_) {
       if (!function.is_declared) unscanned_.push_back(&function);
     }
@@ -94,8 +104,8 @@ class Discovery {
   std::vector<Element> gather(std::vector<Element> Findings::* list) {
     std::vector<Element> all = std::exchange(findings_.front().*list, {});
     for (Findings& found : findings_) {
-      const std::vector<Element> part = std::exchange(found.*list, {});
-      all.insert(all.end(), part.begin(), part.end());
+      std::vector<Element> part = std::exchange(found.*list, {});
+      all.insert(all.end(), std::make_move_iterator(part.begin()), std::make_move_iterator(part.end()));
     }
     return all;
   }
@@ -235,6 +245,9 @@ class Discovery {
     // On 32-bit Arm a conditional return looks like any other instruction.
     if (image_.machine != Machine::arm && body.never_returns())
       findings_[member].dead_ends.push_back(body.start);
+    // Where a table ends, or a function of unknown extent, depends on what is found later.
+    if (bodies_ == Bodies::keep && function.is_declared && body.tables.empty())
+      findings_[member].bodies.push_back(body);
     bytes_scanned_ += body.end - body.start;
   }
 
@@ -348,11 +361,14 @@ class Discovery {
     for (const auto& [start, function] : functions_) map_.functions.push_back(function);
     map_.edges = gather(&Findings::edges);
     sort_distinct(map_.edges);
+    map_.bodies = gather(&Findings::bodies);
+    std::ranges::sort(map_.bodies, {}, &Body::start);
     return std::move(map_);
   }
 
   const Image& image_;
   const Crew& crew_;
+  Bodies bodies_;
   std::atomic<std::uint64_t>& bytes_scanned_;
   std::vector<Findings> findings_;
   std::map<Address, Function> functions_;
@@ -391,8 +407,9 @@ void add_edges(const Image& image, const Step& step, std::vector<Edge>& edges) {
   }
 }
 
-CodeMap discover_code(const Image& image, const Crew& crew, std::atomic<std::uint64_t>& bytes_scanned) {
-  return Discovery(image, crew, bytes_scanned).run();
+CodeMap discover_code(const Image& image, const Crew& crew, Bodies bodies,
+                      std::atomic<std::uint64_t>& bytes_scanned) {
+  return Discovery(image, crew, bodies, bytes_scanned).run();
 }
 
 }  // namespace rea::native

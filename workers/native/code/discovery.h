@@ -26,11 +26,16 @@ struct CodeMap {
   std::vector<Function> functions;  // by start
   std::vector<Edge> edges;          // by target, then source; without jumps within a function
   std::vector<Address> dead_ends;
+  std::vector<Body> bodies;  // by start; only those that another scan would give again
 };
+
+// Keeping them spares a second scan of each function, for about twenty times the code's size in memory.
+enum class Bodies : std::uint8_t { drop, keep };
 
 // Finds every function and reference, from what the file declares and then from the code itself.
 // `bytes_scanned` grows meanwhile.
-CodeMap discover_code(const Image& image, const Crew& crew, std::atomic<std::uint64_t>& bytes_scanned);
+CodeMap discover_code(const Image& image, const Crew& crew, Bodies bodies,
+                      std::atomic<std::uint64_t>& bytes_scanned);
 
 // Appends the references that `step` makes, those to what it reaches through a pointer too.
 void add_edges(const Image& image, const Step& step, std::vector<Edge>& edges);

@@ -11,6 +11,7 @@
 #include <llvm/Support/TargetSelect.h>
 
 #include <mutex>
+#include <unordered_map>
 
 #include "ipc/error.h"
 #include "workers/native/machine/lifter.h"
@@ -131,21 +132,29 @@ struct Decoder::State {
     return with_single_spaces(text.str());
   }
 
-  // A program repeats a few thousand short instructions, and printing one takes longer than decoding it.
-  std::string print_unnamed(const Instruction& instruction) {
-    const std::string_view bytes = image.bytes_from(instruction.address).substr(0, instruction.size);
-    const auto afresh = [&] {
-      return read(instruction.address, image.bytes_from(instruction.address)) == 0 ? "(bad)" : print(raw);
+  // With its addresses marked, a program repeats a few hundred instructions, and printing is slow.
+  const std::string& print_marked() {
+    constexpr std::size_t most_remembered = 4096;
+    shape.clear();
+    const auto add = [&](std::int64_t number) {
+      shape.append(reinterpret_cast<const char*>(&number), sizeof number);
     };
-    // Thumb's decoder carries a condition from one instruction to the next.
-    if (image.machine == Machine::arm) return afresh();
-    if (printed.empty()) printed.resize(printed_slots);
-    auto& [known_bytes, text] = printed[std::hash<std::string_view>()(bytes) % printed_slots];
-    if (known_bytes != bytes || text.empty()) {
-      text = afresh();
-      known_bytes = bytes;
+    add(std::int64_t{raw.getOpcode()} << 32 | raw.getFlags());
+    for (const llvm::MCOperand& operand : raw) {
+      if (operand.isExpr()) {
+        shape += operand.getExpr() == value_symbol ? 'v' : 'w';
+      } else if (operand.isReg() || operand.isImm()) {
+        shape += operand.isReg() ? 'r' : 'i';
+        add(operand.isReg() ? operand.getReg() : operand.getImm());
+      } else {
+        shape += '?';
+        printed.clear();  // nothing here tells it from another of its kind
+      }
     }
-    return text;
+    if (printed.size() == most_remembered) printed.clear();
+    const auto [entry, is_new] = printed.try_emplace(shape);
+    if (is_new) entry->second = print(raw);
+    return entry->second;
   }
 
   void mark(std::uint8_t operand, const llvm::MCExpr* symbol) {
@@ -168,8 +177,8 @@ struct Decoder::State {
   std::unique_ptr<Lifter> lifter;
   llvm::raw_null_ostream discarded;
   llvm::MCInst raw;
-  static constexpr std::size_t printed_slots = 4096;
-  std::vector<std::pair<std::string_view, std::string>> printed;
+  std::string shape;
+  std::unordered_map<std::string, std::string> printed;  // by shape
 };
 
 Decoder::Decoder(const Image& image, bool is_thumb) : state_(std::make_unique<State>(image, is_thumb)) {}
@@ -187,12 +196,11 @@ std::optional<Instruction> Decoder::decode(Address address, std::string_view byt
 }
 
 std::string Decoder::print(const Instruction& instruction, const OperandNames& names) {
-  if (names.value.empty() && names.immediate.empty()) return state_->print_unnamed(instruction);
   if (state_->read(instruction.address, state_->image.bytes_from(instruction.address)) == 0) return "(bad)";
 
   if (!names.value.empty()) state_->mark(instruction.value_operand, state_->value_symbol);
   if (!names.immediate.empty()) state_->mark(instruction.immediate_operand, state_->immediate_symbol);
-  std::string text = state_->print(state_->raw);
+  std::string text = state_->print_marked();
   // Both are found first, and the later is replaced first, since a name may spell a mark.
   const std::size_t value_place = text.find(value_mark);
   replace_mark(text, text.find(immediate_mark), immediate_mark, names.immediate);
