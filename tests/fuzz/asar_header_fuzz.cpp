@@ -6,6 +6,7 @@
 #include "workers/artifact/readers/asar_header.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace rea;
   using namespace rea::artifact;
   return read_as_file(data, size, [](Source file) {
     const auto records = parse_asar_header(file.read(0, file.size), fuzz_limits);

@@ -6,6 +6,7 @@
 #include "workers/artifact/readers/zip_directory.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace rea;
   using namespace rea::artifact;
   return read_as_file(data, size, [](Source file) {
     std::uint64_t covered = 0;

@@ -1,1 +1,1 @@
-rea_unit_tests(rea_ipc)
+rea_unit_tests(rea_collation)

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "ipc/artifact.h"
-#include "workers/artifact/streams/bytes.h"
+#include "workers/streams/bytes.h"
 
 namespace rea::artifact {
 

@@ -14,7 +14,7 @@
 #include "workers/artifact/names.h"
 #include "workers/artifact/readers/readers.h"
 #include "workers/artifact/readers/universal.h"
-#include "workers/artifact/streams/codecs.h"
+#include "workers/streams/codecs.h"
 
 namespace rea::artifact {
 namespace {

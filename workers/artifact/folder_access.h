@@ -8,7 +8,7 @@
 
 #include "ipc/fd.h"
 #include "ipc/gate.h"
-#include "workers/artifact/streams/bytes.h"
+#include "workers/streams/bytes.h"
 
 namespace rea::artifact {
 

@@ -9,8 +9,8 @@
 #include "workers/artifact/readers/readers.h"
 #include "workers/artifact/readers/universal.h"
 #include "workers/artifact/readers/zip_directory.h"
-#include "workers/artifact/streams/codecs.h"
-#include "workers/artifact/streams/parallel.h"
+#include "workers/streams/codecs.h"
+#include "workers/streams/parallel.h"
 
 namespace rea::artifact {
 namespace {

@@ -15,7 +15,7 @@
 #include "workers/artifact/names.h"
 #include "workers/artifact/readers/readers.h"
 #include "workers/artifact/slice_hasher.h"
-#include "workers/artifact/streams/parallel.h"
+#include "workers/streams/parallel.h"
 
 namespace rea::artifact {
 namespace {

@@ -6,10 +6,10 @@
 
 namespace rea::content {
 
-// By the magic number of gzip, xz, bzip2 or zstd.
+// By the magic number of gzip, xz, LZMA, bzip2 or zstd.
 bool is_compressed(std::string_view bytes);
 
-// Nothing if the data is damaged, expands beyond 64 MiB, or has more in it than the one stream, so
+// Nothing if the data is damaged, expands beyond 64 MiB, or is followed by more than zeros, so
 // that equal results never hide a difference that could carry a payload.
 std::optional<std::string> decompress(std::string_view bytes);
 

@@ -6,9 +6,9 @@
 #include <random>
 
 #include "workers/artifact/folder_access.h"
-#include "workers/artifact/streams/codecs.h"
-#include "workers/artifact/streams/deflate64.h"
-#include "workers/artifact/streams/parallel.h"
+#include "workers/streams/codecs.h"
+#include "workers/streams/deflate64.h"
+#include "workers/streams/parallel.h"
 
 namespace rea::artifact {
 namespace {

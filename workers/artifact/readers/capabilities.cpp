@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "workers/artifact/streams/bytes.h"
+#include "workers/streams/bytes.h"
 
 namespace rea::artifact {
 namespace {

@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "workers/artifact/readers/readers.h"
-#include "workers/artifact/streams/codecs.h"
+#include "workers/streams/codecs.h"
 
 namespace rea::artifact {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "ipc/artifact.h"
-#include "workers/artifact/streams/bytes.h"
+#include "workers/streams/bytes.h"
 
 namespace rea::artifact {
 

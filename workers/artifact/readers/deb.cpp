@@ -1,6 +1,6 @@
 #include "workers/artifact/readers/readers.h"
-#include "workers/artifact/streams/codecs.h"
-#include "workers/artifact/streams/parallel.h"
+#include "workers/streams/codecs.h"
+#include "workers/streams/parallel.h"
 
 namespace rea::artifact {
 namespace {

@@ -9,8 +9,8 @@
 #include "workers/artifact/names.h"
 #include "workers/artifact/readers/readers.h"
 #include "workers/artifact/readers/zip_directory.h"
-#include "workers/artifact/streams/codecs.h"
-#include "workers/artifact/streams/deflate64.h"
+#include "workers/streams/codecs.h"
+#include "workers/streams/deflate64.h"
 
 namespace rea::artifact {
 namespace {

@@ -1,4 +1,4 @@
-#include "workers/artifact/streams/parallel.h"
+#include "workers/streams/parallel.h"
 
 #include <sched.h>
 
@@ -13,7 +13,7 @@
 #include <thread>
 #include <vector>
 
-namespace rea::artifact {
+namespace rea {
 namespace {
 
 // Beyond this, storage is the bottleneck and each thread's buffers only add up.
@@ -147,4 +147,4 @@ StreamPtr read_ahead(StreamPtr input) {
   return std::make_unique<ReadAhead>(std::move(input));
 }
 
-}  // namespace rea::artifact
+}  // namespace rea

@@ -7,9 +7,9 @@
 #include <optional>
 #include <string_view>
 
-#include "workers/artifact/streams/bytes.h"
+#include "workers/streams/bytes.h"
 
-namespace rea::artifact {
+namespace rea {
 
 enum class Codec : std::uint8_t { gzip, xz, zstd, bzip2, lzma };
 
@@ -28,4 +28,4 @@ StreamPtr decompress_if_needed(StreamPtr input);
 StreamPtr inflate_raw(Source input, std::uint64_t size);
 StreamPtr decompress_zip_lzma(Source input, std::uint64_t size);
 
-}  // namespace rea::artifact
+}  // namespace rea

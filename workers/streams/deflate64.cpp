@@ -1,7 +1,7 @@
 // Deflate (RFC 1951) with three changes: the window is 64 KiB, distance codes 30 and 31 reach its far
 // half, and length code 285 is followed by 16 bits instead of meaning 258.
 
-#include "workers/artifact/streams/deflate64.h"
+#include "workers/streams/deflate64.h"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-namespace rea::artifact {
+namespace rea {
 namespace {
 
 constexpr std::size_t window_size = 64 << 10;
@@ -238,4 +238,4 @@ StreamPtr inflate64(StreamPtr input) {
   return std::make_unique<Deflate64>(std::move(input));
 }
 
-}  // namespace rea::artifact
+}  // namespace rea

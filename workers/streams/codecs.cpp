@@ -1,4 +1,4 @@
-#include "workers/artifact/streams/codecs.h"
+#include "workers/streams/codecs.h"
 
 #include <bzlib.h>
 #include <fmt/core.h>
@@ -12,7 +12,7 @@
 #include <new>
 #include <utility>
 
-namespace rea::artifact {
+namespace rea {
 namespace {
 
 using namespace std::string_view_literals;
@@ -295,4 +295,4 @@ StreamPtr decompress_zip_lzma(Source input, std::uint64_t size) {
   return std::make_unique<ZipLzmaDecoder>(stream_of(input), size);
 }
 
-}  // namespace rea::artifact
+}  // namespace rea

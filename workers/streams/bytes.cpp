@@ -1,11 +1,11 @@
-#include "workers/artifact/streams/bytes.h"
+#include "workers/streams/bytes.h"
 
 #include <algorithm>
 #include <charconv>
 #include <limits>
 #include <utility>
 
-namespace rea::artifact {
+namespace rea {
 namespace {
 
 void require_inside(std::uint64_t size, std::uint64_t offset, std::uint64_t length) {
@@ -137,4 +137,4 @@ void Spool::append(std::string_view bytes) {
   size_ += bytes.size();
 }
 
-}  // namespace rea::artifact
+}  // namespace rea

@@ -13,7 +13,7 @@
 
 #include "ipc/fd.h"
 
-namespace rea::artifact {
+namespace rea {
 
 // Input that breaks its format. The text completes `Cannot read "name": ...`; whoever knows the name
 // turns it into a Failure.
@@ -159,4 +159,4 @@ class Spool {
 // What the nested archives on the way to one entry may hold in spools, together.
 inline constexpr std::uint64_t max_spooled_bytes = std::uint64_t{2} << 30;
 
-}  // namespace rea::artifact
+}  // namespace rea
