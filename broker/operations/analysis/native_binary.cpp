@@ -6,16 +6,31 @@
 namespace rea::analysis {
 
 struct NativeBinary::State {
-  State(Supervisor& supervisor, int descriptor, const Cancellation& fate)
-      : cancellation(fate), client(supervisor.launch({.kind = "native"}, fate), descriptor, fate) {}
+  State(std::unique_ptr<Worker> worker, int descriptor, const Cancellation& fate)
+      : cancellation(fate), client(std::move(worker), descriptor, fate) {}
 
   const Cancellation& cancellation;
   EngineClient client;
   std::vector<std::string> slices;
 };
 
-NativeBinary::NativeBinary(Supervisor& supervisor, int descriptor, const Cancellation& cancellation)
-    : state_(std::make_unique<State>(supervisor, descriptor, cancellation)) {
+NativeWorkers::NativeWorkers(Supervisor& supervisor, const Cancellation& cancellation, std::size_t ahead)
+    : supervisor_(supervisor) {
+  while (started_.size() < ahead) {
+    started_.push_back(
+        std::async(std::launch::async, [&] { return supervisor.launch({.kind = "native"}, cancellation); }));
+  }
+}
+
+NativeWorkers::~NativeWorkers() = default;
+
+std::unique_ptr<Worker> NativeWorkers::take(const Cancellation& cancellation) {
+  const std::size_t turn = taken_++;
+  return turn < started_.size() ? started_[turn].get() : supervisor_.launch({.kind = "native"}, cancellation);
+}
+
+NativeBinary::NativeBinary(NativeWorkers& workers, int descriptor, const Cancellation& cancellation)
+    : state_(std::make_unique<State>(workers.take(cancellation), descriptor, cancellation)) {
   for (const Document& document : state_->client.documents()) state_->slices.push_back(document.architecture);
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <future>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,12 +12,26 @@
 
 namespace rea::analysis {
 
+// Hands out fresh native workers, on any thread. The first `ahead` start at once, while other work goes on.
+class NativeWorkers {
+ public:
+  NativeWorkers(Supervisor& supervisor, const Cancellation& cancellation, std::size_t ahead = 0);
+  ~NativeWorkers();
+
+  std::unique_ptr<Worker> take(const Cancellation& cancellation);
+
+ private:
+  Supervisor& supervisor_;
+  std::vector<std::future<std::unique_ptr<Worker>>> started_;
+  std::atomic<std::size_t> taken_ = 0;
+};
+
 // One ELF, Mach-O or PE file in a native worker of its own, for comparing builds. Use it from one
 // thread at a time; two of them work side by side. A file that cannot be parsed throws a Failure.
 class NativeBinary {
  public:
   // `descriptor` is a regular or memory file, and is only borrowed. Nothing is disassembled yet.
-  NativeBinary(Supervisor& supervisor, int descriptor, const Cancellation& cancellation);
+  NativeBinary(NativeWorkers& workers, int descriptor, const Cancellation& cancellation);
   NativeBinary(const NativeBinary&) = delete;
   NativeBinary& operator=(const NativeBinary&) = delete;
   ~NativeBinary();

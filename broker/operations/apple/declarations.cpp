@@ -106,7 +106,8 @@ void add_symbols(const Call& call, const MachO& macho, Json& description) {
   std::string caveat = "Symbols that the program looks up while it runs are not listed.";
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   try {
-    analysis::NativeBinary binary(call.session().supervisor(), macho.file.get(), call.cancellation());
+    analysis::NativeWorkers workers(call.session().supervisor(), call.cancellation());
+    analysis::NativeBinary binary(workers, macho.file.get(), call.cancellation());
     const analysis::Linkage linkage = binary.outline(*macho.slice).linkage;
     for (const auto& symbol : linkage.imports) {
       imports.push_back({{"name", symbol.name},

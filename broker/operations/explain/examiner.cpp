@@ -76,6 +76,12 @@ class Examiner {
     const auto launch = std::async(std::launch::async, [&] {
       if (has_work_for_two) second_worker.ensure_running();
     });
+    const bool compares_programs = std::any_of(jobs_.begin(), jobs_.end(), [](const Job& job) {
+      return job.entry(old_side) != nullptr && job.entry(old_side)->magic != Magic::none &&
+             job.entry(new_side)->magic != Magic::none;
+    });
+    native_workers_ = std::make_unique<analysis::NativeWorkers>(
+        call_.session().supervisor(), call_.cancellation(), compares_programs ? 2 : 0);
     on_both_sides(call_, [&](const Call& part, std::size_t side) { fetch(part, side); });
 
     // Manifests give the versions whose bump is noise elsewhere.
@@ -194,8 +200,7 @@ class Examiner {
     on_both_sides(part, [&](const Call&, std::size_t side) {
       if (job.entry(side) == nullptr || (side == old_side && job.entry(side)->magic == Magic::none)) return;
       const Fd file = batches_[side].file_of(*job.fetched[side]);
-      NativeBinary& binary =
-          binaries[side].emplace(part.session().supervisor(), file.get(), part.cancellation());
+      NativeBinary& binary = binaries[side].emplace(*native_workers_, file.get(), part.cancellation());
       for (std::size_t slice = 0; slice < binary.slices().size(); ++slice) {
         slices[side].push_back(job.entry(old_side) != nullptr ? binary.summary(slice)
                                                               : binary.outline(slice));
@@ -236,6 +241,7 @@ class Examiner {
   const Thoroughness& thoroughness_;
   std::vector<Job> jobs_;
   std::array<FetchedBatch, 2> batches_;
+  std::unique_ptr<analysis::NativeWorkers> native_workers_;
   std::multimap<std::string, content::Substitution> versions_;  // by the folder that they hold for
 };
 

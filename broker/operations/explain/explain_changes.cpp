@@ -87,14 +87,16 @@ class Explainer {
         inquiry_(inquiry),
         packages_{Package{left, inquiry.options}, Package{right, inquiry.options}},
         content_worker_(call.session().supervisor(), call.cancellation()) {
-    // It loads its libraries during the scans. If it cannot start, its first use says why.
-    const auto launch = std::async(std::launch::async, [this] { content_worker_.ensure_running(); });
+    std::future<void> launch;
     const std::string leaf_name(file_name(right.path()));
     on_both_sides(call, [&](const Call& part, std::size_t side) {
       ScanOptions& options = packages_[side].options;
       options.expand_depth = nested_levels;
       options.expands_compressed_files = false;
       options.tolerates_damaged_members = true;
+      packages_[side].open(part);
+      // After the workers that everything waits for. If it cannot start, its first use says why.
+      if (side == 0) launch = std::async(std::launch::async, [this] { content_worker_.ensure_running(); });
       packages_[side].scan(part, leaf_name);
     });
     pairing_ = pair_entries(packages_[0].entries, packages_[1].entries);

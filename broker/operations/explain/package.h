@@ -18,8 +18,9 @@ struct Package {
   std::vector<std::string> limitations;
   std::string manifest_id;
   EvidencePtr inventory;                  // sealed, but in no ledger yet
-  std::unique_ptr<PackageReader> reader;  // from the scan until the fetch
+  std::unique_ptr<PackageReader> reader;  // until the fetch
 
+  void open(const Call& call);  // starts the reader
   // A single file's entry takes the name `leaf_name`, so that any two files make a pair.
   void scan(const Call& call, const std::string& leaf_name);
 };
