@@ -56,9 +56,7 @@ void append_with_contents(Entries& entries, ScannedEntry file, Entries contents)
 Row& MemberTable::add(Member member) {
   Row& row = rows_.emplace_back(Row{.member = std::move(member)});
   const auto [first, is_new] = by_path_.emplace(row.member.entry.path, &row);
-  if (is_new) return row;
-  row.repeats = first->second;
-  if (row.member.hard_link.empty()) take_permissions(first->second->member.entry, row.member.entry);
+  if (!is_new) row.repeats = first->second;
   return row;
 }
 
@@ -113,6 +111,10 @@ void MemberTable::check_ancestors() const {
 
 Entries MemberTable::finish(Budget& budget, const ScanLimits& limits) && {
   check_ancestors();
+  for (const Row& row : rows_) {
+    if (row.repeats != nullptr && row.member.hard_link.empty())
+      take_permissions(row.repeats->member.entry, row.member.entry);
+  }
   resolve_hard_links(budget, limits);
   std::size_t count = 0;
   for (const Row& row : rows_) {

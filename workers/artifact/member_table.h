@@ -23,10 +23,10 @@ class MemberTable {
   struct Row {
     Member member;  // with full, normal paths
     Entries contents;
-    const Row* repeats = nullptr;  // the earlier row with this path
+    Row* repeats = nullptr;  // the earlier row with this path
   };
 
-  // The row stays where it is as others are added.
+  // The row stays where it is, and another thread may fill it in, while others are added.
   Row& add(Member member);
   Row& operator[](std::size_t index) { return rows_[index]; }
   [[nodiscard]] std::size_t size() const { return rows_.size(); }

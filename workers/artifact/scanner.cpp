@@ -22,6 +22,7 @@ namespace {
 
 // Threads take turns with spools above this size, so that memory does not grow with the core count.
 constexpr std::uint64_t large_spool = 32 << 20;
+constexpr std::size_t files_worth_a_thread = 64;
 
 // Where a container stands among the archives around it.
 struct Level {
@@ -125,21 +126,24 @@ class Scanner {
 
   Entries scan_container(Container& container, const Level& level) {
     MemberTable table;
-    std::vector<std::size_t> unread;
+    const auto read = [&](Row& row) { read_member(container, row, level); };
+    ParallelJobs reading;
     while (auto member = next_member(container, level, table)) {
       Row& row = table.add(std::move(*member));
       if (!has_bytes(row.member)) continue;
-      if (container.has_random_access()) {
-        unread.push_back(table.size() - 1);
-      } else {
-        read_member(container, row, level);
+      if (!container.has_random_access()) {
+        read(row);
+        continue;
       }
+      // Large members go first, so that no core is left with one at the end; the rest keep their order on
+      // disk.
+      const bool is_large = row.member.entry.declared_size > chunk_size * 8;
+      reading.add([&read, &row] { read(row); },
+                  is_large ? ParallelJobs::Turn::early : ParallelJobs::Turn::in_order);
+      // An archive's declared sizes are all charged before any is read. A folder declares none.
+      if (!level.packed && table.size() % files_worth_a_thread == 0) reading.start();
     }
-    // Large members go first, so that no core is left with one at the end; the rest keep their order on disk.
-    std::stable_partition(unread.begin(), unread.end(), [&](std::size_t index) {
-      return table[index].member.entry.declared_size > chunk_size * 8;
-    });
-    run_in_parallel(unread, [&](std::size_t index) { read_member(container, table[index], level); });
+    reading.finish();
 
     Entries entries = std::move(table).finish(budget_, options_.limits);
     const std::lock_guard lock(mutex_);

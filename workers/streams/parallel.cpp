@@ -5,13 +5,8 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <deque>
-#include <exception>
-#include <limits>
-#include <mutex>
 #include <system_error>
 #include <thread>
-#include <vector>
 
 namespace rea {
 namespace {
@@ -32,61 +27,6 @@ bool claim_core() {
   int idle = idle_cores().load(std::memory_order_relaxed);
   return idle > 0 && idle_cores().compare_exchange_strong(idle, idle - 1);
 }
-
-class ParallelRun {
- public:
-  ParallelRun(std::span<const std::size_t> order, const std::function<void(std::size_t)>& job)
-      : order_(order), job_(job) {}
-
-  void run() {
-    do {
-      while (taken_ + helpers_.size() + 1 < order_.size() && claim_core() && start_helper()) continue;
-    } while (run_next());
-    // While this thread only waits, a helper's nested jobs may have its core.
-    ++idle_cores();
-    helpers_.clear();
-    --idle_cores();
-    if (failure_) std::rethrow_exception(failure_);
-  }
-
- private:
-  bool start_helper() {
-    try {
-      helpers_.emplace_back([this] {
-        while (run_next()) continue;
-        ++idle_cores();
-      });
-      return true;
-    } catch (const std::system_error&) {
-      // The host allows no more threads. The core stays claimed, so that nobody tries again.
-      return false;
-    }
-  }
-
-  bool run_next() {
-    const std::size_t position = taken_++;
-    if (position >= order_.size()) return false;
-    const std::size_t number = order_[position];
-    try {
-      if (number < first_failed_) job_(number);
-    } catch (...) {
-      const std::lock_guard lock(mutex_);
-      if (number < first_failed_) {
-        first_failed_ = number;
-        failure_ = std::current_exception();
-      }
-    }
-    return true;
-  }
-
-  std::span<const std::size_t> order_;
-  const std::function<void(std::size_t)>& job_;
-  std::atomic<std::size_t> taken_ = 0;
-  std::atomic<std::size_t> first_failed_ = std::numeric_limits<std::size_t>::max();
-  std::mutex mutex_;
-  std::exception_ptr failure_;
-  std::vector<std::jthread> helpers_;
-};
 
 class ReadAhead final : public Stream {
  public:
@@ -139,8 +79,67 @@ class ReadAhead final : public Stream {
 
 }  // namespace
 
-void run_in_parallel(std::span<const std::size_t> order, const std::function<void(std::size_t)>& job) {
-  ParallelRun(order, job).run();
+ParallelJobs::~ParallelJobs() {
+  const std::lock_guard lock(mutex_);
+  queue_.clear();
+}
+
+void ParallelJobs::add(std::function<void()> job, Turn turn) {
+  const std::lock_guard lock(mutex_);
+  queue_.insert(turn == Turn::early ? queue_.begin() : queue_.end(), {added_++, std::move(job)});
+}
+
+void ParallelJobs::start() {
+  while (idle_cores() > 0) {
+    // A helper that ran out of jobs has given its core back.
+    std::erase_if(helpers_, [](const std::future<void>& helper) {
+      return helper.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    if (waiting() <= helpers_.size() + 1 || !claim_core()) return;
+    try {
+      helpers_.push_back(std::async(std::launch::async, [this] {
+        while (run_next()) continue;
+        ++idle_cores();
+      }));
+    } catch (const std::system_error&) {
+      return;  // The host allows no more threads. The core stays claimed, so that nobody tries again.
+    }
+  }
+}
+
+void ParallelJobs::finish() {
+  do {
+    start();
+  } while (run_next());
+  // While this thread only waits, a helper's nested jobs may have its core.
+  ++idle_cores();
+  helpers_.clear();
+  --idle_cores();
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+std::size_t ParallelJobs::waiting() {
+  const std::lock_guard lock(mutex_);
+  return queue_.size();
+}
+
+bool ParallelJobs::run_next() {
+  std::unique_lock lock(mutex_);
+  if (queue_.empty()) return false;
+  const Job job = std::move(queue_.front());
+  queue_.pop_front();
+  if (job.number > first_failed_) return true;
+  lock.unlock();
+  try {
+    job.run();
+  } catch (...) {
+    lock.lock();
+    if (job.number < first_failed_) {
+      first_failed_ = job.number;
+      failure_ = std::current_exception();
+    }
+  }
+  return true;
 }
 
 StreamPtr read_ahead(StreamPtr input) {

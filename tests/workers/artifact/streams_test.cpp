@@ -2,7 +2,6 @@
 #include <zlib.h>
 
 #include <atomic>
-#include <numeric>
 #include <random>
 
 #include "workers/artifact/folder_access.h"
@@ -119,21 +118,35 @@ TEST(DiskFile, NoticesThatItGrewOrShrank) {
   }
 }
 
-TEST(RunInParallel, RunsEachJobOnceAndReportsTheLowestFailure) {
-  std::vector<std::size_t> order(200);
-  std::iota(order.rbegin(), order.rend(), 0);
+// Half of the jobs are under way before the rest are added, and those jump the queue.
+void run_200(const std::function<void(std::size_t)>& job) {
+  ParallelJobs jobs;
+  for (std::size_t number = 0; number < 200; ++number) {
+    jobs.add([&job, number] { job(number); },
+             number < 100 ? ParallelJobs::Turn::in_order : ParallelJobs::Turn::early);
+    if (number == 100) jobs.start();
+  }
+  jobs.finish();
+}
+
+TEST(ParallelJobs, EachRunsOnceAndTheFirstFailureIsReported) {
   std::atomic<std::size_t> sum = 0;
-  run_in_parallel(order,
-                  [&](std::size_t) { run_in_parallel(order, [&](std::size_t number) { sum += number; }); });
+  run_200([&](std::size_t) { run_200([&](std::size_t number) { sum += number; }); });
   EXPECT_EQ(sum, 200U * (199 * 200 / 2));
   try {
-    run_in_parallel(order, [](std::size_t number) {
+    run_200([](std::size_t number) {
       if (number % 10 == 7) throw Damage(std::to_string(number));
     });
     ADD_FAILURE();
   } catch (const Damage& damage) {
     EXPECT_STREQ(damage.what(), "7");
   }
+}
+
+TEST(ParallelJobs, NoneRunsUnlessStarted) {
+  bool has_run = false;
+  ParallelJobs().add([&] { has_run = true; });
+  EXPECT_FALSE(has_run);
 }
 
 }  // namespace

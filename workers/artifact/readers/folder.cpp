@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <deque>
+#include <mutex>
 
 #include "ipc/text.h"
 #include "workers/artifact/folder_access.h"
@@ -52,7 +53,7 @@ std::string capabilities_of(int file) {
 }
 
 // All of a folder's names, then each subfolder likewise. Files are not touched until they are opened,
-// which happens on every core.
+// which happens on every core while the listing goes on.
 class FolderReader final : public Container {
  public:
   FolderReader(const FolderAccess& folder, std::function<bool(const std::string&)> should_enter)
@@ -71,7 +72,7 @@ class FolderReader final : public Container {
   }
 
   StreamPtr open(std::size_t handle, ScannedEntry& entry) override {
-    Fd file = folder_.open(stored_paths_[handle]);
+    Fd file = folder_.open(stored_path(handle));
     const struct stat status = status_of(file.get());
     set_mode(entry, status.st_mode);
     entry.declared_size = status.st_size;
@@ -82,10 +83,15 @@ class FolderReader final : public Container {
   [[nodiscard]] bool has_random_access() const override { return true; }
 
   [[nodiscard]] Neighbourhood neighbourhood(std::size_t handle) const override {
-    return {.folder = &folder_, .prefix = stored_paths_[handle] + ".unpacked/"};
+    return {.folder = &folder_, .prefix = stored_path(handle) + ".unpacked/"};
   }
 
  private:
+  [[nodiscard]] const std::string& stored_path(std::size_t handle) const {
+    const std::lock_guard lock(mutex_);
+    return stored_paths_[handle];
+  }
+
   void list(const std::string& path) {
     const Fd folder = folder_.open(path.empty() ? "." : path);
     if (is_kernel_file_system(folder.get())) {
@@ -107,6 +113,7 @@ class FolderReader final : public Container {
     if (type == 0) type = folder_.mode_of(path).value_or(0);
     Member member{.entry = {.path = path}};
     if (S_ISREG(type)) {
+      const std::lock_guard lock(mutex_);
       member.handle = stored_paths_.size();
       stored_paths_.push_back(path);
     } else if (S_ISLNK(type)) {
@@ -129,7 +136,8 @@ class FolderReader final : public Container {
   std::function<bool(const std::string&)> should_enter_;
   std::vector<std::string> unlisted_{""};
   std::deque<Member> listed_;
-  std::vector<std::string> stored_paths_;
+  mutable std::mutex mutex_;
+  std::deque<std::string> stored_paths_;
 };
 
 }  // namespace
