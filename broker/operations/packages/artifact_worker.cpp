@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <chrono>
+#include <future>
 
 #include "broker/operations/packages/reply_rules.h"
 #include "broker/supervisor/worker.h"
@@ -134,15 +135,20 @@ Scan ArtifactWorker::scan(const Call& call, bool loose_files_only, const Progres
 
 void ArtifactWorker::read_entries(const Call& call, Scan& scan, std::size_t count) {
   scan.entries.reserve(count);
-  while (scan.entries.size() < count) {
-    const auto page = ask(call, [&](auto& artifact) {
+  const auto page_from = [&](std::size_t first) {
+    return ask(call, [&](auto& artifact) {
       auto request = artifact.entriesRequest();
-      request.setFirst(static_cast<std::uint32_t>(scan.entries.size()));
+      request.setFirst(static_cast<std::uint32_t>(first));
       return request;
     });
+  };
+  for (auto coming = std::async(std::launch::deferred, page_from, 0); scan.entries.size() < count;) {
+    const auto page = coming.get();
     const auto entries = page->getEntries();
-    if (entries.size() == 0 || entries.size() > count - scan.entries.size())
-      worker_->reject("a page of the wrong size");
+    const std::size_t end = scan.entries.size() + entries.size();
+    if (entries.size() == 0 || end > count) worker_->reject("a page of the wrong size");
+    // The worker writes the next page while this one is checked.
+    if (end < count) coming = std::async(std::launch::async, page_from, end);
     for (const auto reported : entries) {
       auto entry = from_wire(reported);
       if (!entry) worker_->reject("a malformed entry");
