@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -29,10 +30,20 @@ namespace {
 // Returns a negative number and sets errno if it fails.
 using Attempt = std::function<long()>;
 
+// TSan starts a thread in each forked child. A filter that caught it starting up would kill the child.
+void wait_until_other_threads_sleep() {
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (thread.path().filename() == std::to_string(gettid())) continue;
+    for (long call = -1; call != SYS_nanosleep; sched_yield())
+      std::ifstream(thread.path() / "syscall") >> call;
+  }
+}
+
 std::string fate_of(const std::function<void()>& prepare, const Attempt& attempt) {
   const pid_t child = checked(fork(), "fork");
   if (child == 0) {
     try {
+      wait_until_other_threads_sleep();
       prepare();
     } catch (...) {
       _exit(ECANCELED);
