@@ -90,6 +90,8 @@ void Lineage::executed(Tracee tracee, pid_t former_thread) {
   if (former_thread != tracee.id()) threads_.erase(former_thread);
   const auto record = threads_.at(tracee.id()).record;
   if (!record || argument_bytes_ > max_argument_bytes) return;
+  // Until now the root ran our code, so any thread that it had, such as TSan's, was not the program's.
+  if (*record == 0 && processes_.front().executions.empty()) processes_.front().multithreaded = false;
 
   Execution execution{clock_.now(), tracee.proc_link("exe"), tracee.command_line()};
   argument_bytes_ += cost_of(execution.arguments) + execution.executable.size();
