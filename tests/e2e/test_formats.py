@@ -384,6 +384,13 @@ def test_rpm_with_scripts_capabilities_and_hard_links(rea, listed, refused):
         assert refused(package[:end])[0] == "io"
 
 
+@pytest.mark.parametrize("name_length", [b"7fffffff", b"fffffff0"])
+def test_a_cpio_name_longer_than_memory_is_refused(refused, name_length):
+    first = cpio_of(("a", b"text", 1, 1))
+    archive = first.replace(b"0000000b00000000TRAILER", name_length + b"00000000TRAILER")
+    assert archive != first and refused(archive)[0] == "io"
+
+
 @pytest.mark.parametrize(
     "writer, name", [("newc", "cpio"), ("odc", "cpio"), ("7zip", "7z"), ("xar", "pkg"), ("iso9660", "iso")]
 )

@@ -9,6 +9,13 @@
 #include "workers/artifact/identify.h"
 #include "workers/artifact/scanner.h"
 
+// libarchive allocates whatever length a cpio header declares. Such a malloc fails here, as it does at a
+// worker's memory limit. Our own code uses `new`, which still ends the run.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __asan_default_options() {
+  return "allocator_may_return_null=1:max_allocation_size_mb=1024";
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace rea;
   using namespace rea::artifact;
