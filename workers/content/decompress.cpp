@@ -21,16 +21,11 @@ bool is_compressed(std::string_view bytes) {
 std::optional<std::string> decompress(std::string_view bytes) {
   const std::optional<Codec> codec = codec_of(bytes);
   if (!codec || has_gzip_extras(bytes)) return std::nullopt;
-  std::string plain;
   try {
-    const StreamPtr stream = rea::decompress(*codec, stream_of(std::string(bytes)));
-    for (std::string_view chunk; !(chunk = stream->next()).empty(); plain += chunk) {
-      if (plain.size() + chunk.size() > most_bytes) return std::nullopt;
-    }
+    return read_all(*rea::decompress(*codec, stream_of(std::string(bytes))), most_bytes);
   } catch (const Damage&) {
     return std::nullopt;
   }
-  return plain;
 }
 
 }  // namespace rea::content

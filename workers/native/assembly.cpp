@@ -25,6 +25,10 @@ bool is_address_pair(const Step& first, const Step& second) {
          second.use.is_in_operand && second.base == first.data && second.data == first.data;
 }
 
+std::string label_name(std::size_t number) {
+  return fmt::format(".L{}", number);
+}
+
 }  // namespace
 
 AssemblyWriter::AssemblyWriter(const Program& program, const Function& function, Purpose purpose,
@@ -39,7 +43,7 @@ AssemblyWriter::AssemblyWriter(const Program& program, const Function& function,
 std::optional<std::string> AssemblyWriter::label(Address target) const {
   const auto found = std::lower_bound(labels_.begin(), labels_.end(), target);
   if (found == labels_.end() || *found != target) return std::nullopt;
-  return ".L" + std::to_string(found - labels_.begin() + 1);
+  return label_name(found - labels_.begin() + 1);
 }
 
 std::string AssemblyWriter::quoted(std::string_view text) const {
@@ -170,7 +174,7 @@ void AssemblyWriter::visit(OnLabel on_label, OnStep on_step, OnPair on_pair) {
 
 std::vector<std::string> AssemblyWriter::lines() {
   std::vector<std::string> all;
-  visit([&](std::size_t number) { all.push_back(fmt::format(".L{}:", number)); },
+  visit([&](std::size_t number) { all.push_back(label_name(number) + ":"); },
         [&](const Step& step) { all.push_back(text(step)); },
         [&](std::string line) { all.push_back(std::move(line)); });
   return all;

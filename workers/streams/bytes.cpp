@@ -99,6 +99,14 @@ void drain(Stream& stream) {
   while (!stream.next().empty()) continue;
 }
 
+std::optional<std::string> read_all(Stream& stream, std::size_t limit) {
+  std::string all;
+  for (std::string_view chunk; !(chunk = stream.next()).empty(); all += chunk) {
+    if (all.size() + chunk.size() > limit) return std::nullopt;
+  }
+  return all;
+}
+
 std::string_view Cursor::peek(std::size_t count) {
   while (pending_.size() < count && !has_ended_) {
     if (pending_.empty()) {

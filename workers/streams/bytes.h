@@ -118,6 +118,8 @@ StreamPtr stream_of(std::string bytes);
 
 // Reads to the end, for the sake of what reading checks.
 void drain(Stream& stream);
+// Nothing if there are more than `limit` bytes.
+std::optional<std::string> read_all(Stream& stream, std::size_t limit);
 
 // A stream that can look ahead and be read in pieces of the reader's choosing.
 class Cursor final : public Stream {

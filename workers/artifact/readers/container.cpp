@@ -27,13 +27,9 @@ void mark_encrypted(ScannedEntry& entry) {
 }
 
 std::string read_link_target(Stream& content) {
-  std::string target;
-  for (std::string_view chunk; !(chunk = content.next()).empty();) {
-    if (target.size() + chunk.size() > max_link_target_bytes)
-      throw Damage("a link's target is over 4096 bytes long");
-    target += chunk;
-  }
-  return target;
+  std::optional<std::string> target = read_all(content, max_link_target_bytes);
+  if (!target) throw Damage("a link's target is over 4096 bytes long");
+  return std::move(*target);
 }
 
 }  // namespace rea::artifact
