@@ -20,6 +20,13 @@ function(rea_use target visibility)
   endforeach()
 endfunction()
 
+# Links TARGET to RE2's archive, since the shared library would bring the shared C++ runtime along.
+function(rea_use_re2 target visibility)
+  find_library(STATIC_re2 libre2.a REQUIRED)
+  target_link_libraries(${target} ${visibility} ${STATIC_re2})
+  rea_use(${target} ${visibility} re2)  # for what RE2 itself needs
+endfunction()
+
 # A static library of every source file at or below the current folder, but for a `main.cpp`.
 function(rea_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -28,13 +35,22 @@ function(rea_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
+# An installed program, from the current folder's `main.cpp`. One call can start five of them, and binding the
+# shared C++ runtime is a fifth of each start. The sanitizers need the shared one.
+function(rea_program name library)
+  add_executable(${name} main.cpp)
+  target_link_libraries(${name} PRIVATE ${library})
+  if(NOT REA_SANITIZE)
+    target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+  endif()
+  add_dependencies(product ${name})
+endfunction()
+
 # The library rea_KIND from the current folder, and rea-KIND-worker from its `main.cpp`.
 function(rea_worker kind)
   rea_library(rea_${kind} rea_sandbox ${ARGN})
-  add_executable(rea-${kind}-worker main.cpp)
-  target_link_libraries(rea-${kind}-worker PRIVATE rea_${kind})
+  rea_program(rea-${kind}-worker rea_${kind})
   set_target_properties(rea-${kind}-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${REA_WORKER_FOLDER})
-  add_dependencies(product rea-${kind}-worker)
   install(TARGETS rea-${kind}-worker DESTINATION libexec/rea)
 endfunction()
 

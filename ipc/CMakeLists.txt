@@ -4,14 +4,6 @@ find_package(fmt REQUIRED)
 rea_library(rea_ipc nlohmann_json::nlohmann_json fmt::fmt Threads::Threads)
 rea_schemas(rea_ipc)
 
-# Apart, so that a worker which sorts no names does not load ICU.
-get_target_property(sources rea_ipc SOURCES)
-list(FILTER sources EXCLUDE REGEX "/collation\\.cpp$")
-set_target_properties(rea_ipc PROPERTIES SOURCES "${sources}")
-add_library(rea_collation STATIC collation.cpp)
-target_link_libraries(rea_collation PUBLIC rea_ipc)
-rea_use(rea_collation PUBLIC icu-uc icu-i18n)
-
 # Loading Cap'n Proto and libcrypto would be half of the time that a worker takes to start. Most programs
 # take only SHA-256 from libcrypto. One that parses certificates must get the system's updates to it.
 foreach(name capnp-rpc capnp kj-async kj crypto)

@@ -1,53 +1,14 @@
 #include "ipc/collation.h"
 
-#include <fmt/core.h>
-#include <unicode/bytestream.h>
-#include <unicode/normalizer2.h>
-#include <unicode/ucol.h>
-#include <unicode/udata.h>
-#include <unicode/unistr.h>
-
 #include <algorithm>
 #include <array>
 #include <numeric>
 #include <unordered_set>
 
-#include "ipc/error.h"
+#include "ipc/unicode.h"
 
 namespace rea {
 namespace {
-
-void require_success(UErrorCode status) {
-  if (U_SUCCESS(status)) return;
-  throw Failure(ErrorCode::execution_failure, fmt::format("ICU failed: {}.", u_errorName(status)),
-                "Reinstall the distribution's ICU library.");
-}
-
-// The tables are linked in. Left alone, ICU would first look for replacements on disk.
-void use_only_linked_data() {
-  static const UErrorCode outcome = [] {
-    UErrorCode status = U_ZERO_ERROR;
-    udata_setFileAccess(UDATA_NO_FILES, &status);
-    return status;
-  }();
-  require_success(outcome);
-}
-
-const UCollator* collator() {
-  static const UCollator* const opened = [] {
-    use_only_linked_data();
-    UErrorCode status = U_ZERO_ERROR;
-    // `en` has no tailoring of its own, and the root order loads faster.
-    const UCollator* root = ucol_open("", &status);
-    require_success(status);
-    return root;
-  }();
-  return opened;
-}
-
-icu::StringPiece piece(std::string_view text) {
-  return {text.data(), static_cast<std::int32_t>(text.size())};
-}
 
 // The root order gives each printable ASCII character a weight of its own, but for the case of a
 // letter, which only breaks ties. Zero is for every other byte.
@@ -87,23 +48,7 @@ bool icu_less(std::string_view left, std::string_view right) {
                                                [](char a, char b) { return weight_of(a) <=> weight_of(b); });
     return order == 0 ? case_less(left, right) : order < 0;
   }
-  UErrorCode status = U_ZERO_ERROR;
-  const UCollationResult order = ucol_strcollUTF8(collator(), left.data(), piece(left).size(), right.data(),
-                                                  piece(right).size(), &status);
-  require_success(status);
-  return order == UCOL_LESS;
-}
-
-std::string icu_sort_key(std::string_view text) {
-  const auto units = icu::UnicodeString::fromUTF8(piece(text));
-  std::string key(2 * text.size() + 16, '\0');
-  while (true) {
-    const auto capacity = static_cast<std::int32_t>(key.size());
-    const std::int32_t needed = ucol_getSortKey(collator(), units.getBuffer(), units.length(),
-                                                reinterpret_cast<std::uint8_t*>(key.data()), capacity);
-    key.resize(static_cast<std::size_t>(needed));
-    if (needed <= capacity) return key;
-  }
+  return unicode::collates_before(left, right);
 }
 
 std::vector<std::uint32_t> icu_order(std::span<const std::string_view> texts,
@@ -114,7 +59,7 @@ std::vector<std::uint32_t> icu_order(std::span<const std::string_view> texts,
   keys.reserve(texts.size());
   for (const std::string_view text : texts) {
     if (between_keys) between_keys();
-    keys.push_back(is_ascii ? weights_of(text) : icu_sort_key(text));
+    keys.push_back(is_ascii ? weights_of(text) : unicode::sort_key(text));
   }
   std::vector<std::uint32_t> order(texts.size());
   std::iota(order.begin(), order.end(), 0);
@@ -131,21 +76,6 @@ void icu_sort_unique(std::vector<std::string>& texts) {
   std::unordered_set<std::string> seen;
   std::erase_if(texts, [&](const std::string& text) { return !seen.insert(text).second; });
   std::stable_sort(texts.begin(), texts.end(), icu_less);
-}
-
-std::string to_nfc(std::string_view text) {
-  if (std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; })) {
-    return std::string(text);
-  }
-  use_only_linked_data();
-  UErrorCode status = U_ZERO_ERROR;
-  const icu::Normalizer2* normalizer = icu::Normalizer2::getNFCInstance(status);
-  require_success(status);
-  std::string normal;
-  icu::StringByteSink<std::string> sink(&normal);
-  normalizer->normalizeUTF8(0, piece(text), sink, nullptr, status);
-  require_success(status);
-  return normal;
 }
 
 }  // namespace rea

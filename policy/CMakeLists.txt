@@ -1,2 +1,1 @@
-rea_library(rea_policy rea_ipc rea_collation)
-rea_use(rea_policy PRIVATE tomlplusplus)
+rea_library(rea_policy rea_ipc)

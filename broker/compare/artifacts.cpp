@@ -9,6 +9,7 @@
 
 #include "broker/evidence/artifacts/ordering.h"
 #include "ipc/collation.h"
+#include "ipc/unicode.h"
 
 namespace rea {
 namespace {
@@ -200,7 +201,7 @@ ArtifactComparison compare_graphs(const ArtifactGraph& left, const ArtifactGraph
   }
   reorder(comparison.changes, order_by(comparison.changes, [&cancellation](const ArtifactChange& change) {
             cancellation.check();
-            return icu_sort_key(change.pair.path());
+            return unicode::sort_key(change.pair.path());
           }));
   if (!left.covers_package() || !right.covers_package()) {
     withhold_unchanged(comparison.summary,

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ipc/collation.h"
+#include "ipc/unicode.h"
 
 namespace rea {
 namespace {
@@ -45,7 +46,7 @@ BehaviorFinding finding_of(const ComparisonRecord& source, ComparisonRecord::Ite
   if (source.kind == Kind::process && item.name == "protocol") scope = "protocol";
   if (source.kind == Kind::artifact) item.name.insert(0, "artifact:");
   if (source.kind == Kind::explanation) item.name.insert(0, "explain:");
-  std::string sort_key = icu_sort_key(scope + item.name + source.record->id);
+  std::string sort_key = unicode::sort_key(scope + item.name + source.record->id);
   return {
       .source = &source, .item = std::move(item), .scope = std::move(scope), .sort_key = std::move(sort_key)};
 }

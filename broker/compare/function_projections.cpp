@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "ipc/collation.h"
 #include "ipc/text.h"
+#include "ipc/unicode.h"
 
 namespace rea::projections {
 namespace {
@@ -16,7 +16,7 @@ class Bag {
  public:
   void add(JsonWriter& item) {
     CanonicalJson json = item.finish();
-    std::string key = icu_sort_key(json.text());
+    std::string key = unicode::sort_key(json.text());
     items_.emplace(std::move(key), std::move(json));
   }
 

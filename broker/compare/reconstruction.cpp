@@ -8,6 +8,7 @@
 
 #include "ipc/collation.h"
 #include "ipc/text.h"
+#include "ipc/unicode.h"
 
 namespace rea {
 namespace {
@@ -69,7 +70,7 @@ Probe usual_probe(const Claim& claim) {
 std::vector<RecommendedProbe> probes_for(const std::vector<Verdict>& verdicts) {
   std::map<std::pair<std::string, std::string>, RecommendedProbe> merged;
   const auto recommend = [&](const Probe& probe, const Claim& claim) -> RecommendedProbe& {
-    RecommendedProbe& entry = merged[{icu_sort_key(probe.operation + probe.rationale), probe.operation}];
+    RecommendedProbe& entry = merged[{unicode::sort_key(probe.operation + probe.rationale), probe.operation}];
     entry.probe = probe;
     entry.claim_ids.push_back(claim.id);
     return entry;

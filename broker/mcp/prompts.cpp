@@ -1,14 +1,13 @@
 #include "broker/operations/session/prompts.h"
 
 #include <fmt/core.h>
-#include <unicode/locid.h>
-#include <unicode/normalizer2.h>
 
 #include <algorithm>
 
 #include "broker/mcp/exchange.h"
 #include "ipc/json.h"
 #include "ipc/text.h"
+#include "ipc/unicode.h"
 #include "ipc/words.h"
 
 namespace rea::mcp {
@@ -41,27 +40,13 @@ bool has_argument(const Json& reference, const std::string& name) {
   throw RpcError{RpcCode::invalid_params, fmt::format("There is no resource template {}.", quote(uri))};
 }
 
-// NFKC in lower case, so that what a person types matches however they typed it.
-std::string folded(const std::string& text) {
-  if (std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; })) {
-    return ascii_lower(text);
-  }
-  UErrorCode status = U_ZERO_ERROR;
-  const icu::Normalizer2* nfkc = icu::Normalizer2::getNFKCInstance(status);
-  if (nfkc == nullptr) return text;
-  std::string result;
-  nfkc->normalize(icu::UnicodeString::fromUTF8(text), status)
-      .toLower(icu::Locale::getRoot())
-      .toUTF8String(result);
-  return result;
-}
-
 std::vector<std::string> matches_for(const std::string& name, const std::string& typed, Session& session) {
   const auto completer = catalog().completers.find(name);
   if (completer == catalog().completers.end()) return {};
   std::vector<std::string> values = completer->second(session);
-  const std::string prefix = folded(typed);
-  std::erase_if(values, [&](const std::string& value) { return !folded(value).starts_with(prefix); });
+  const std::string prefix = unicode::folded(typed);
+  std::erase_if(values,
+                [&](const std::string& value) { return !unicode::folded(value).starts_with(prefix); });
   std::sort(values.begin(), values.end(), utf16_less);
   values.erase(std::unique(values.begin(), values.end()), values.end());
   return values;

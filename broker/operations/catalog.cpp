@@ -65,8 +65,9 @@ std::vector<Field> with_target(TargetUse use, Field target, const std::vector<Fi
 }  // namespace
 
 const Catalog& catalog() {
-  static const Catalog all = assemble();
-  return all;
+  // Never destroyed: taking it apart would only delay every command's exit.
+  static const Catalog* const all = new Catalog(assemble());
+  return *all;
 }
 
 Outcome Outcome::of(EvidencePtr evidence) {

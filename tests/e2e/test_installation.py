@@ -50,6 +50,14 @@ def test_the_broker_links_no_parser_of_packages(prefix):
     assert not re.search(r"lib(archive|z\.|lzma|zstd|bz2|lz4|deflate|isal|LLVM|git2|plist|xml2)", libraries)
 
 
+def test_no_program_binds_the_shared_cpp_runtime(prefix, build):
+    if "REA_SANITIZE:STRING=\n" not in (build / "CMakeCache.txt").read_text():
+        pytest.skip("the sanitizers need the shared runtime")
+    for program in [prefix / "bin/rea", *(prefix / "libexec/rea").glob("*-worker")]:
+        needed = output_of("readelf", "--dynamic", program)
+        assert "libc.so" in needed and not re.search(r"lib(stdc\+\+|fmt|re2|toml|icu)", needed), program
+
+
 @pytest.mark.parametrize("worker", ["apple", "content"])
 def test_certificates_are_parsed_by_the_systems_library(prefix, worker):
     program = prefix / f"libexec/rea/rea-{worker}-worker"

@@ -1,1 +1,1 @@
-rea_unit_tests(rea_collation)
+rea_unit_tests(rea_ipc)

@@ -8,6 +8,7 @@
 #include "ipc/collation.h"
 #include "ipc/digest.h"
 #include "ipc/json.h"
+#include "ipc/unicode.h"
 
 namespace rea {
 namespace {
@@ -64,9 +65,14 @@ TEST(Collation, PunctuationThenDigitsThenLettersWithCaseLast) {
   icu_sort_unique(texts);
   EXPECT_EQ(texts, ordered);
   for (std::size_t next = 1; next < ordered.size(); ++next) {
-    EXPECT_LT(icu_sort_key(ordered[next - 1]), icu_sort_key(ordered[next]));
+    EXPECT_LT(unicode::sort_key(ordered[next - 1]), unicode::sort_key(ordered[next]));
   }
-  EXPECT_EQ(to_nfc("e\u0301"), "é");
+}
+
+TEST(Unicode, NormalFormsMayBeShorterOrLongerThanTheirText) {
+  EXPECT_EQ(unicode::to_nfc("e\u0301"), "é");
+  EXPECT_EQ(unicode::to_nfc("\u0958\U0001d160"), "\u0915\u093c\U0001d158\U0001d165\U0001d16e");
+  EXPECT_EQ(unicode::folded("\u3392 \ufb03 İ"), "mhz ffi i\u0307");
 }
 
 // The sort key is always ICU's own.
@@ -85,7 +91,7 @@ TEST(Collation, TheTableForAsciiAgreesWithIcu) {
   for (std::size_t next = 1; next < order.size(); ++next) {
     const std::string& left = texts[order[next - 1]];
     const std::string& right = texts[order[next]];
-    ASSERT_LE(icu_sort_key(left), icu_sort_key(right)) << left << " before " << right;
+    ASSERT_LE(unicode::sort_key(left), unicode::sort_key(right)) << left << " before " << right;
     ASSERT_EQ(icu_less(left, right), left != right) << left << " before " << right;
     ASSERT_FALSE(icu_less(right, left));
   }

@@ -6,15 +6,9 @@
 
 #include "ipc/collation.h"
 #include "ipc/text.h"
+#include "ipc/unicode.h"
 
 namespace rea::artifact {
-namespace {
-
-bool is_ascii(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; });
-}
-
-}  // namespace
 
 std::string normal_path(std::string_view stored) {
   std::string path;
@@ -31,7 +25,7 @@ std::string normal_path(std::string_view stored) {
                            fmt::format("The entry name {} holds a NUL byte.", quote(stored)),
                            "Treat the package as hostile: tools disagree on where such a name ends.");
   }
-  return is_ascii(path) ? path : to_nfc(escape_invalid_utf8(path));
+  return unicode::is_ascii(path) ? path : unicode::to_nfc(escape_invalid_utf8(path));
 }
 
 void throw_escaping_name(std::string_view stored) {

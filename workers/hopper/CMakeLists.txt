@@ -1,7 +1,7 @@
 rea_worker(hopper)
 # Searches mean the same whichever provider answers.
 target_sources(rea_hopper PRIVATE ../native/matcher.cpp)
-rea_use(rea_hopper PRIVATE re2)
+rea_use_re2(rea_hopper PRIVATE)
 
 # The worker carries the script that it hands to Hopper.
 file(READ bridge.py bridge)

@@ -11,6 +11,21 @@ llvm_config(llvm_headers --includedir)
 llvm_config(llvm_libraries --link-static --libfiles object demangle
             x86disassembler x86desc aarch64disassembler aarch64desc armdisassembler armdesc)
 
+# Distributions build LLVM with a name for each scheduling class of each processor. Only its debug dumps read
+# them, but the loader would patch those 100,000 pointers, in 2.5 MB of pages, at every launch.
+set(described_targets ${llvm_libraries})
+list(FILTER described_targets INCLUDE REGEX "Desc\\.a$")
+foreach(archive IN LISTS described_targets)
+  get_filename_component(name ${archive} NAME)
+  set(copy ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  add_custom_command(OUTPUT ${copy} DEPENDS ${archive} VERBATIM
+                     COMMAND ${CMAKE_OBJCOPY} --remove-relocations=*ModelSchedClassesE ${archive} ${copy})
+  list(TRANSFORM llvm_libraries REPLACE "^${archive}$" ${copy})
+  list(APPEND copies ${copy})
+endforeach()
+
 rea_worker(native ${llvm_libraries})
-rea_use(rea_native PUBLIC re2 zlib libzstd)
+target_sources(rea_native PRIVATE ${copies})
+rea_use(rea_native PUBLIC zlib libzstd)
+rea_use_re2(rea_native PUBLIC)
 target_include_directories(rea_native SYSTEM PRIVATE ${llvm_headers})

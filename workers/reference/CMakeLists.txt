@@ -1,2 +1,3 @@
 rea_worker(reference)
-rea_use(rea_reference PRIVATE libgit2 re2)
+rea_use(rea_reference PRIVATE libgit2)
+rea_use_re2(rea_reference PRIVATE)

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <span>
 
-#include "ipc/collation.h"
 #include "ipc/error.h"
 #include "ipc/text.h"
+#include "ipc/unicode.h"
 
 namespace rea {
 namespace {
@@ -102,7 +102,7 @@ bool match_component(Text pattern, Text name) {
 
 PathGlob::PathGlob(std::string_view pattern) {
   std::vector<std::u32string> expanded;
-  if (!expand_braces(code_points(to_nfc(to_valid_utf8(pattern))), expanded)) {
+  if (!expand_braces(code_points(unicode::to_nfc(to_valid_utf8(pattern))), expanded)) {
     throw Failure(
         ErrorCode::invalid_request,
         fmt::format("The pattern {} has more than {} alternatives.", quote(pattern), max_alternatives),

@@ -7,8 +7,8 @@
 #include "broker/operations/packages/fetch.h"
 #include "broker/operations/packages/identify.h"
 #include "broker/operations/packages/scan_options.h"
-#include "ipc/collation.h"
 #include "ipc/text.h"
+#include "ipc/unicode.h"
 
 namespace rea {
 namespace {
@@ -22,7 +22,7 @@ struct Excerpt {
 std::string logical_path(std::string_view typed) {
   while (typed.starts_with('/') || typed.starts_with("./")) typed.remove_prefix(typed.find('/') + 1);
   while (typed.ends_with('/')) typed.remove_suffix(1);
-  return typed.empty() ? "." : to_nfc(to_valid_utf8(typed));
+  return typed.empty() ? "." : unicode::to_nfc(to_valid_utf8(typed));
 }
 
 // Without the parts of characters that the range's ends cut through. The next range then begins with
