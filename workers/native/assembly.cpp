@@ -26,7 +26,7 @@ bool is_address_pair(const Step& first, const Step& second) {
 }
 
 std::string label_name(std::size_t number) {
-  return fmt::format(".L{}", number);
+  return ".L" + std::to_string(number);
 }
 
 }  // namespace
@@ -47,8 +47,10 @@ std::optional<std::string> AssemblyWriter::label(Address target) const {
 }
 
 std::string AssemblyWriter::quoted(std::string_view text) const {
+  // Its length marks its end as surely as escapes would, at a fraction of their cost.
+  if (purpose_ == Purpose::hashing) return ('"' + std::to_string(text.size()) + ':').append(text);
   constexpr std::size_t longest_shown = 96;
-  const std::string_view shown = purpose_ == Purpose::hashing ? text : utf8_prefix(text, longest_shown);
+  const std::string_view shown = utf8_prefix(text, longest_shown);
   return fmt::format("\"{}\"{}", inert(shown), shown.size() < text.size() ? "..." : "");
 }
 
@@ -67,7 +69,7 @@ std::optional<std::string> AssemblyWriter::loaded_constant(const Step& step, con
 std::string AssemblyWriter::unnamed(std::map<Address, std::size_t>& seen, std::string_view kind,
                                     Address target) const {
   if (purpose_ == Purpose::diffing) return std::string(kind);
-  return fmt::format("{}#{}", kind, seen.try_emplace(target, seen.size() + 1).first->second);
+  return std::string(kind) + '#' + std::to_string(seen.try_emplace(target, seen.size() + 1).first->second);
 }
 
 std::string AssemblyWriter::describe(Address target) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <tuple>
 
 #include "workers/native/demangle.h"
@@ -16,12 +17,16 @@ Program::Program(std::string_view bytes) : image_(load_image(bytes)), crew_(*ima
 
 void Program::analyze(Bodies bodies, std::atomic<std::uint64_t>& bytes_scanned) {
   constexpr std::uint64_t most_code_kept = 4 << 20;
+  if (bodies == Bodies::keep) crew_.keep_half();
   code_ = discover_code(*image_, crew_, code_size() <= most_code_kept ? bodies : Bodies::drop, bytes_scanned);
   names_ = Names(*image_, code_, crew_);
   strings_ = find_strings(*image_, code_.edges);
   for (const Edge& edge : code_.edges) {
     if (objects_.empty() || objects_.back() != edge.target) objects_.push_back(edge.target);
   }
+  // Only now is it known whether a table was read on into the next object.
+  const auto overruns = [&](const JumpTable& table) { return table.end > next_after(objects_, table.start); };
+  std::erase_if(code_.bodies, [&](const Body& body) { return std::ranges::any_of(body.tables, overruns); });
 }
 
 std::uint64_t Program::code_size() const {

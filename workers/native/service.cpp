@@ -4,9 +4,12 @@
 #include <sys/stat.h>
 
 #include <future>
+#include <optional>
+#include <utility>
 
 #include "ipc/analysis_wire.h"
 #include "ipc/error.h"
+#include "ipc/heap.h"
 #include "workers/native/assembly.h"
 #include "workers/native/formats/loader.h"
 #include "workers/native/queries.h"
@@ -33,12 +36,34 @@ std::string_view map_file(const Fd& file) {
   return {static_cast<const char*>(start), size};
 }
 
+struct FunctionPage {
+  std::vector<analysis::FunctionSummary> summaries;
+  std::uint64_t next = 0;
+};
+
+FunctionPage summarize_page(const Program& program, std::uint64_t first) {
+  const std::span<const Function> all = program.code().functions;
+  const auto rest = all.subspan(std::min<std::uint64_t>(first, all.size()));
+  const auto page = rest.first(std::min(rest.size(), functions_per_page));
+  return {summarize_functions(program, page), page.size() < rest.size() ? first + page.size() : 0};
+}
+
 struct Slice {
   explicit Slice(std::string_view bytes) : program(bytes) {}
+
+  void analyze(Bodies bodies) {
+    prefer_huge_pages();
+    program.analyze(bodies, bytes_scanned);
+    if (bodies == Bodies::drop) return;
+    // These are asked for next, and for most programs they are all that is asked.
+    first_page = summarize_page(program, 0);
+    distinct_strings = native::distinct_strings(program);
+  }
 
   Program program;
   std::atomic<std::uint64_t> bytes_scanned = 0;
   std::shared_future<void> analysis;
+  std::optional<FunctionPage> first_page;
   std::vector<std::string_view> distinct_strings;
 };
 
@@ -131,13 +156,12 @@ class Service final : public wire::code::Engine::Server {
   }
 
   kj::Promise<void> functions(FunctionsContext context) override {
-    return query(context, [](Program& program, auto params, auto results) {
-      const std::span<const Function> all = program.code().functions;
-      const std::size_t first = std::min<std::uint64_t>(params.getFirst(), all.size());
-      const std::size_t count = std::min(all.size() - first, functions_per_page);
-      const auto summaries = summarize_functions(program, all.subspan(first, count));
-      to_wire(results.initFunctions(wire_size(summaries)), summaries);
-      results.setNext(first + count < all.size() ? first + count : 0);
+    return query(context, [&](Program& program, auto params, auto results) {
+      const std::uint64_t first = params.getFirst();
+      auto ready = first == 0 ? std::exchange(slices_.at(params.getDocument()).first_page, {}) : std::nullopt;
+      const FunctionPage page = ready ? std::move(*ready) : summarize_page(program, first);
+      to_wire(results.initFunctions(wire_size(page.summaries)), page.summaries);
+      results.setNext(page.next);
     });
   }
 
@@ -167,8 +191,7 @@ class Service final : public wire::code::Engine::Server {
   // On a thread of its own, so that progress can be asked for.
   static const std::shared_future<void>& start(Slice& slice, Bodies bodies) {
     if (!slice.analysis.valid())
-      slice.analysis = std::async(std::launch::async,
-                                  [&slice, bodies] { slice.program.analyze(bodies, slice.bytes_scanned); });
+      slice.analysis = std::async(std::launch::async, &Slice::analyze, &slice, bodies);
     return slice.analysis;
   }
 

@@ -21,12 +21,19 @@ std::size_t end_of_text(std::string_view bytes, std::size_t position) {
     std::size_t next = position;
     if (is_printable_ascii(first)) {
       ++next;
-    } else if (first < 0xc2 || next_code_point(bytes, next) < 0xa0 || next == position + 1) {
+    } else if (first < 0xc2 || position + 1 == bytes.size() || (bytes[position + 1] & 0xc0) != 0x80 ||
+               next_code_point(bytes, next) < 0xa0 || next == position + 1) {
       break;
     }
     position = next;
   }
   return position;
+}
+
+// Past the end, one that is neither text nor its terminator.
+char32_t utf16_unit(std::string_view bytes, std::size_t position) {
+  if (position + 2 > bytes.size()) return 1;
+  return static_cast<std::uint8_t>(bytes[position]) | static_cast<std::uint8_t>(bytes[position + 1]) << 8;
 }
 
 // Rust and Go put their strings end to end, so only references show where one stops.
@@ -60,6 +67,7 @@ class StringFinder {
     const std::string_view bytes = section.bytes;
     auto pointer = std::partition_point(image_.pointers.begin(), image_.pointers.end(),
                                         [&](const Pointer& each) { return each.at < section.address; });
+    next_start_ = std::lower_bound(starts_.begin(), starts_.end(), section.address);
     for (std::size_t position = 0; position < bytes.size();) {
       // A relocated word can look like text. Guessed pointers are no proof that it is not.
       while (pointer != image_.pointers.end() && pointer->at + image_.word_size <= section.address + position)
@@ -78,7 +86,8 @@ class StringFinder {
   void add_utf8(const Section& section, std::size_t start, std::size_t end) {
     const bool is_terminated = end < section.bytes.size() && section.bytes[end] == '\0';
     const Address run_end = section.address + end;
-    auto next = std::lower_bound(starts_.begin(), starts_.end(), section.address + start);
+    while (next_start_ != starts_.end() && *next_start_ < section.address + start) ++next_start_;
+    auto next = next_start_;
     std::uint64_t tail_bytes_left = 16 * (end - start) + 4096;  // else many tails would be quadratic
     for (Address address = section.address + start; address < run_end;) {
       const bool is_referenced = next != starts_.end() && *next == address;
@@ -98,19 +107,17 @@ class StringFinder {
   // text must be terminated and at least half ASCII.
   std::size_t add_utf16(const Section& section, std::size_t start) {
     if ((section.address + start) % 2 != 0 || section.address + start < not_wide_before_) return 0;
-    std::string text;
     std::size_t ascii = 0;
     std::size_t position = start;
     for (;; position += 2) {
-      const std::uint64_t unit = read_number(section.bytes, position, 2).value_or(1);
+      const char32_t unit = utf16_unit(section.bytes, position);
       if (!is_printable_ascii(unit) && (unit < 0xa0 || unit >= 0xd800)) break;
       ascii += unit < 0x80 ? 1 : 0;
-      append_utf8(text, static_cast<char32_t>(unit));
       if (position - start >= 16 && ascii * 4 < position - start) break;
     }
     const std::size_t length = (position - start) / 2;
     if (length < shortest_run || ascii < 3 || ascii * 2 <= length ||
-        read_number(section.bytes, position, 2) != 0) {
+        utf16_unit(section.bytes, position) != 0) {
       if (length > 64) not_wide_before_ = section.address + position;
       return 0;
     }
@@ -121,14 +128,16 @@ class StringFinder {
       if (length > 64) not_wide_before_ = section.address + position;
       return 0;
     }
-    found_.literals.push_back(
-        {section.address + start, position - start, found_.decoded.emplace_back(std::move(text))});
+    std::string& text = found_.decoded.emplace_back();
+    for (std::size_t at = start; at < position; at += 2) append_utf8(text, utf16_unit(section.bytes, at));
+    found_.literals.push_back({section.address + start, position - start, text});
     return position;
   }
 
   const Image& image_;
   bool is_packed_;
   std::vector<Address> starts_;
+  std::vector<Address>::const_iterator next_start_;  // the first that the scan has not passed
   Address not_wide_before_ = 0;  // the end of a long run that failed, which need not be read again
   Strings found_;
 };

@@ -245,9 +245,8 @@ class Discovery {
     // On 32-bit Arm a conditional return looks like any other instruction.
     if (image_.machine != Machine::arm && body.never_returns())
       findings_[member].dead_ends.push_back(body.start);
-    // Where a table ends, or a function of unknown extent, depends on what is found later.
-    if (bodies_ == Bodies::keep && function.is_declared && body.tables.empty())
-      findings_[member].bodies.push_back(body);
+    // Where a function of unknown extent ends depends on what is found later.
+    if (bodies_ == Bodies::keep && function.is_declared) findings_[member].bodies.push_back(body);
     bytes_scanned_ += body.end - body.start;
   }
 

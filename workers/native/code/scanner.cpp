@@ -1,6 +1,8 @@
 #include "workers/native/code/scanner.h"
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include "workers/native/sorted.h"
 
@@ -42,14 +44,31 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
   follow_paths();
   if (extent.is_declared) sweep_unreached();
 
-  const auto by_address = [](const Step& left, const Step& right) { return left.address < right.address; };
-  if (!std::is_sorted(body_.steps.begin(), body_.steps.end(), by_address))
-    std::sort(body_.steps.begin(), body_.steps.end(), by_address);
+  order_steps();
   std::erase_if(body_.tables, [](const JumpTable& table) { return table.targets.empty(); });
   body_.end = extent.start + marks_.size();
   if (const auto end = extent.is_declared ? std::nullopt : end_before_tail_call())
     return scan({extent.start, *end, false, extent.is_thumb}, surroundings);
   return body_;
+}
+
+// Each walk has left a run of steps in order, so the runs are sorted instead of the far more numerous steps.
+void Scanner::order_steps() {
+  std::vector<std::span<const Step>> runs;
+  for (auto first = body_.steps.begin(); first != body_.steps.end();) {
+    auto end = first + 1;
+    while (end != body_.steps.end() && end->address == (end - 1)->end()) ++end;
+    runs.emplace_back(std::exchange(first, end), end);
+  }
+  if (runs.size() < 2) return;
+  std::ranges::sort(runs, {}, [](std::span<const Step> run) { return run.front().address; });
+  ordered_steps_.clear();
+  ordered_steps_.reserve(body_.steps.size());
+  for (const auto run : runs) ordered_steps_.insert(ordered_steps_.end(), run.begin(), run.end());
+  body_.steps.swap(ordered_steps_);
+  // Runs interleave where a jump has led into the middle of an instruction.
+  if (!std::ranges::is_sorted(body_.steps, {}, &Step::address))
+    std::ranges::sort(body_.steps, {}, &Step::address);
 }
 
 // A plain jump over code that nothing here reaches has left the function.

@@ -61,6 +61,7 @@ class Scanner {
   void open_table(const Step& jump, Value layout);
   bool read_table_entry(const OpenTable& open);
   void sweep_unreached();
+  void order_steps();
   std::optional<Address> end_before_tail_call();
 
   const Image& image_;
@@ -71,6 +72,7 @@ class Scanner {
   Surroundings surroundings_;
   std::string_view code_;
   Body body_;
+  std::vector<Step> ordered_steps_;  // only to be reused
   std::vector<Mark> marks_;
   std::vector<Path> branches_;
   std::vector<Path> after_calls_;  // a heap

@@ -23,6 +23,8 @@ namespace {
 constexpr std::string_view value_mark = "VALUE_MARK";
 constexpr std::string_view immediate_mark = "IMMEDIATE_MARK";
 
+constexpr std::size_t most_remembered = 4096;
+
 struct TargetName {
   const char* triple;
   const char* features;
@@ -134,7 +136,6 @@ struct Decoder::State {
 
   // With its addresses marked, a program repeats a few hundred instructions, and printing is slow.
   const std::string& print_marked() {
-    constexpr std::size_t most_remembered = 4096;
     shape.clear();
     const auto add = [&](std::int64_t number) {
       shape.append(reinterpret_cast<const char*>(&number), sizeof number);
@@ -155,6 +156,35 @@ struct Decoder::State {
     const auto [entry, is_new] = printed.try_emplace(shape);
     if (is_new) entry->second = print(raw);
     return entry->second;
+  }
+
+  // The few bytes of an x86 call, jump or lea that come before its distance. They say all the rest of it.
+  [[nodiscard]] std::string_view stem_of(const Instruction& instruction) const {
+    constexpr std::size_t longest = 7;  // too short to hold a second number that could pass for the distance
+    const unsigned width = instruction.size == 2 ? 1 : 4;
+    if (!is_x86() || !(instruction.is_direct() || instruction.is_pc_relative) || instruction.size <= width ||
+        instruction.size > longest) {
+      return {};
+    }
+    const std::string_view bytes = image.bytes_from(instruction.address).substr(0, instruction.size);
+    const auto distance = read_number(bytes, bytes.size() - width, width);
+    const bool ends_with_it =
+        distance && instruction.end() + sign_extend(*distance, 8 * width) == instruction.value;
+    return ends_with_it ? bytes.substr(0, bytes.size() - width) : std::string_view();
+  }
+
+  // With a mark for each operand that has a name. Empty if the bytes are no instruction.
+  std::string text_with_marks(const Instruction& instruction, const OperandNames& names) {
+    const bool marks_only_value = !names.value.empty() && names.immediate.empty();
+    const std::string stem(marks_only_value ? stem_of(instruction) : "");
+    if (const auto known = printed_by_stem.find(stem); known != printed_by_stem.end()) return known->second;
+
+    if (read(instruction.address, image.bytes_from(instruction.address)) == 0) return {};
+    if (!names.value.empty()) mark(instruction.value_operand, value_symbol);
+    if (!names.immediate.empty()) mark(instruction.immediate_operand, immediate_symbol);
+    const std::string& text = print_marked();
+    if (!stem.empty() && printed_by_stem.size() < most_remembered) printed_by_stem.emplace(stem, text);
+    return text;
   }
 
   void mark(std::uint8_t operand, const llvm::MCExpr* symbol) {
@@ -179,6 +209,7 @@ struct Decoder::State {
   llvm::MCInst raw;
   std::string shape;
   std::unordered_map<std::string, std::string> printed;  // by shape
+  std::unordered_map<std::string, std::string> printed_by_stem;
 };
 
 Decoder::Decoder(const Image& image, bool is_thumb) : state_(std::make_unique<State>(image, is_thumb)) {}
@@ -196,11 +227,8 @@ std::optional<Instruction> Decoder::decode(Address address, std::string_view byt
 }
 
 std::string Decoder::print(const Instruction& instruction, const OperandNames& names) {
-  if (state_->read(instruction.address, state_->image.bytes_from(instruction.address)) == 0) return "(bad)";
-
-  if (!names.value.empty()) state_->mark(instruction.value_operand, state_->value_symbol);
-  if (!names.immediate.empty()) state_->mark(instruction.immediate_operand, state_->immediate_symbol);
-  std::string text = state_->print_marked();
+  std::string text = state_->text_with_marks(instruction, names);
+  if (text.empty()) return "(bad)";
   // Both are found first, and the later is replaced first, since a name may spell a mark.
   const std::size_t value_place = text.find(value_mark);
   replace_mark(text, text.find(immediate_mark), immediate_mark, names.immediate);
