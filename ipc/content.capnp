@@ -23,6 +23,7 @@ interface Content {
     role @1 :UInt8;
     substitutions @2 :List(Substitution);
     detailBytes @3 :UInt32;
+    quotesNoise @4 :Bool;
   }
 
   struct Substitution {

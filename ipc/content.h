@@ -90,6 +90,7 @@ struct Question {
   Role role = Role::code;
   std::vector<Substitution> substitutions;
   std::uint32_t detail_bytes = 64 * 1024;  // of hunk text; the most interesting hunks are kept
+  bool quotes_noise = true;                // a file that differs only in noise gets hunks too
 };
 
 struct Hunk {

@@ -5,7 +5,9 @@
 
 #include <list>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "broker/supervisor/owned_process.h"
 #include "broker/supervisor/worker.h"
@@ -59,12 +61,16 @@ struct Worker::Connection {
         process(std::move(child)),
         roster(workers),
         entry(roster.add({kind, process.pid()})) {}
-  ~Connection() { roster.remove(entry); }
+  ~Connection() { leave_roster(); }
+
+  void leave_roster() {
+    if (entry) roster.remove(*std::exchange(entry, std::nullopt));
+  }
 
   std::string kind;
   OwnedProcess process;
   WorkerRoster& roster;
-  WorkerRoster::Entry entry;
+  std::optional<WorkerRoster::Entry> entry;
   std::unique_ptr<RpcChannel> channel;
 };
 

@@ -13,6 +13,7 @@
 
 #include "ipc/error.h"
 #include "ipc/fd.h"
+#include "ipc/no_stack_traces.h"
 
 namespace rea {
 
@@ -74,6 +75,7 @@ EventLoop::EventLoop(std::initializer_list<int> signals) {
 EventLoop::~EventLoop() = default;
 
 void EventLoop::run(const std::function<void()>& work) {
+  NoStackTraces no_stack_traces;
   auto finished = kj::newPromiseAndFulfiller<void>();
   std::packaged_task<void()> task(work);
   std::thread thread([&] {
@@ -86,12 +88,19 @@ void EventLoop::run(const std::function<void()>& work) {
 }
 
 void EventLoop::call(const std::function<void()>& task) {
-  if (std::this_thread::get_id() == state_->thread) return task();
+  submit(std::ref(task)).get();
+}
+
+std::future<void> EventLoop::submit(std::function<void()> task) {
   // Shared, because the loop may still be inside it when the caller wakes.
-  const auto packaged = std::make_shared<std::packaged_task<void()>>(std::ref(task));
+  const auto packaged = std::make_shared<std::packaged_task<void()>>(std::move(task));
   auto done = packaged->get_future();
-  post([packaged] { (*packaged)(); });
-  done.get();
+  if (std::this_thread::get_id() == state_->thread) {
+    (*packaged)();
+  } else {
+    post([packaged] { (*packaged)(); });
+  }
+  return done;
 }
 
 void EventLoop::post(std::function<void()> task) {

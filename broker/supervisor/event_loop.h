@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <initializer_list>
 #include <memory>
 
@@ -24,8 +25,9 @@ class EventLoop {
   // Runs `work` on a new thread and turns the loop until it returns. Rethrows what it throws.
   void run(const std::function<void()>& work);
 
-  // From any thread: runs `task` on the loop, and waits for it or does not.
+  // From any thread: runs `task` on the loop, and waits for it now, later or never.
   void call(const std::function<void()>& task);
+  std::future<void> submit(std::function<void()> task);
   void post(std::function<void()> task);
 
   // Loop thread only. `handler` runs on the loop for every arrival of the signal.

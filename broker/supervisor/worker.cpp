@@ -119,6 +119,11 @@ std::uint32_t Worker::lend(int descriptor, const Cancellation& cancellation) {
   return reply->getSlot();
 }
 
+void Worker::dismiss() {
+  connection_->process.kill();
+  connection_->leave_roster();
+}
+
 void Worker::reject(std::string_view what_was_wrong) {
   connection_->process.kill();
   throw Failure(
@@ -151,7 +156,9 @@ Worker::Message Worker::exchange(const Cancellation& cancellation, Patience pati
                                  const MakeRequest& make_request, capnp::StructSchema results) {
   cancellation.check();
   const auto pending = std::make_shared<PendingCall>();
-  loop_.call([&] {
+  std::future<void> sent = loop_.submit([&] {
+    // Whatever stops the request from being sent, the caller must wake to hear of it.
+    KJ_ON_SCOPE_FAILURE(pending->settle(PendingCall::Cancelled{}));
     connection_->channel->add(
         make_request()
             ->send()
@@ -160,9 +167,11 @@ Worker::Message Worker::exchange(const Cancellation& cancellation, Patience pati
   });
 
   PendingCall::Outcome outcome = [&] {
+    KJ_DEFER(sent.wait());  // the task borrows from this frame
     const Cancellation::Watch watch(cancellation, [&] { pending->settle(PendingCall::Cancelled{}); });
     return pending->wait(patience.timeout);
   }();
+  sent.get();
 
   if (auto* reply = std::get_if<Message>(&outcome)) {
     try {

@@ -88,6 +88,9 @@ class Worker {
   // Passes a copy of `descriptor` and returns the slot by which requests name it.
   std::uint32_t lend(int descriptor, const Cancellation& cancellation);
 
+  // Kills it without waiting, so that the kernel takes it apart while the caller goes on.
+  void dismiss();
+
   // Ends a worker whose reply broke the protocol and throws unreadable_output.
   [[noreturn]] void reject(std::string_view what_was_wrong);
 

@@ -91,14 +91,9 @@ class Fetcher {
 
   std::vector<FetchedEntry> run(const KeptFiles* kept) && {
     results_.assign(wanted_.size(), {.unavailable = "The package has no such entry."});
-    budget_.emplace(options_.limits, activity_);
+    if (kept != nullptr) written_ = kept->end();
     for (std::size_t number = 0; number < wanted_.size(); ++number) {
-      const KeptFiles::File* file = kept != nullptr ? kept->find(wanted_[number].path) : nullptr;
-      if (file == nullptr) {
-        next_pass_.emplace(wanted_[number].path, number);
-      } else if (deliver(number, *stream_of(file->second))) {
-        results_[number].sha256 = file->first;
-      }
+      if (kept == nullptr || !point_to_kept(*kept, number)) next_pass_.emplace(wanted_[number].path, number);
     }
     for (int pass = 0; pass < max_passes && !next_pass_.empty(); ++pass) {
       budget_.emplace(options_.limits, activity_);
@@ -114,6 +109,17 @@ class Fetcher {
     std::uint64_t spooled = 0;
     std::uint32_t depth = 0;
   };
+
+  bool point_to_kept(const KeptFiles& kept, std::size_t number) {
+    const WantedEntry& wanted = wanted_[number];
+    const KeptFiles::File* file = kept.find(wanted.path);
+    if (file == nullptr || wanted.offset > 0 || wanted.length || wanted.decompress) return false;
+    const auto& [digest, place] = *file;
+    if (place.start + place.size > destination_.max_bytes) return false;
+    results_[number] = {
+        .sha256 = digest, .full_size = place.size, .position = place.start, .length = place.size};
+    return true;
+  }
 
   void search_root(Search search) {
     const Search itself = take_only(search, ".");

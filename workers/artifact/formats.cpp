@@ -145,11 +145,7 @@ std::string format_name(Format format, Source file, std::string_view name) {
 
 ContainerPtr open_container(Format format, Source file, std::string_view name, Neighbourhood companions,
                             const ScanLimits& limits) {
-  const auto unpacked = [&] {
-    constexpr std::uint64_t worth_a_thread = 256 << 10;
-    StreamPtr bytes = decompress_if_needed(stream_of(file));
-    return file.size < worth_a_thread || bytes->source() ? std::move(bytes) : read_ahead(std::move(bytes));
-  };
+  const auto unpacked = [&] { return read_ahead_if_large(decompress_if_needed(stream_of(file)), file.size); };
   switch (format) {
     case Format::zip: return open_zip(file, limits);
     case Format::asar: return open_asar(file, std::move(companions), limits);

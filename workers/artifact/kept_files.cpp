@@ -46,8 +46,7 @@ class KeptFiles::Recorder final : public Stream {
 StreamPtr KeptFiles::keep(StreamPtr bytes, const ScannedEntry& entry) {
   const std::lock_guard lock(mutex_);
   if (!entry.declared_size || *entry.declared_size > most_bytes - used_) return bytes;
-  if (!store_) store_ = make_memory_file("rea-kept");
-  const Source place{.fd = store_.get(), .start = used_, .size = *entry.declared_size};
+  const Source place{.fd = batch_, .start = used_, .size = *entry.declared_size};
   used_ += place.size;
   return std::make_unique<Recorder>(*this, std::move(bytes), entry, place);
 }

@@ -11,9 +11,12 @@
 namespace rea::artifact {
 
 // Bytes that a scan has unpacked, for the fetch that follows it: reading a compressed tar again
-// would cost as much as the scan did. What does not fit is read again.
+// would cost as much as the scan did. They go to the start of the batch, so that the fetch has only to
+// say where they lie. What does not fit is read again.
 class KeptFiles {
  public:
+  explicit KeptFiles(int batch) : batch_(batch) {}
+
   // `bytes`, unchanged. They are kept once they have been read to the end and `entry` has their digest.
   StreamPtr keep(StreamPtr bytes, const ScannedEntry& entry);
 
@@ -23,12 +26,14 @@ class KeptFiles {
   using File = std::pair<const Digest, Source>;
   // Null if it was not kept.
   [[nodiscard]] const File* find(const std::string& path) const;
+  // Where the rest of the batch begins.
+  [[nodiscard]] std::uint64_t end() const { return used_; }
 
  private:
   class Recorder;
 
   std::mutex mutex_;
-  Fd store_;
+  int batch_;
   std::uint64_t used_ = 0;
   std::map<Digest, Source> files_;
   std::map<std::string, const File*> by_path_;

@@ -37,6 +37,7 @@ void write_page(std::span<const Item> page, Results results) {
 class ArtifactServer final : public wire::Artifact::Server {
  public:
   explicit ArtifactServer(Inputs inputs) : batch_(inputs.batch), gate_(std::move(inputs.gate)) {
+    if (batch_) kept_ = std::make_unique<KeptFiles>(*batch_);
     if (inputs.file) {
       file_status_ = status_of(*inputs.file);
       root_.file = {.fd = *inputs.file, .size = static_cast<std::uint64_t>(file_status_.st_size)};
@@ -56,7 +57,7 @@ class ArtifactServer final : public wire::Artifact::Server {
     return answer(context, [&](auto params, auto) {
       const Reach reach = params.getLooseFilesOnly() ? Reach::loose_files : Reach::everything;
       start(params.getName(), [this, reach, options = from_wire(params.getOptions())] {
-        scan_ = artifact::scan(root_, options, reach, activity_, batch_ ? &kept_ : nullptr);
+        scan_ = artifact::scan(root_, options, reach, activity_, kept_.get());
       });
     });
   }
@@ -68,7 +69,7 @@ class ArtifactServer final : public wire::Artifact::Server {
       const Destination destination{.batch = batch_, .gate = gate_, .max_bytes = params.getMaxBytes()};
       start(params.getName(),
             [this, destination, wanted = std::move(wanted), options = from_wire(params.getOptions())] {
-              fetched_ = artifact::fetch(root_, options, wanted, destination, activity_, &kept_);
+              fetched_ = artifact::fetch(root_, options, wanted, destination, activity_, kept_.get());
             });
     });
   }
@@ -142,7 +143,7 @@ class ArtifactServer final : public wire::Artifact::Server {
   Activity activity_;
   Identity identity_;
   Scan scan_;
-  KeptFiles kept_;
+  std::unique_ptr<KeptFiles> kept_;
   std::vector<FetchedEntry> fetched_;
   std::shared_future<void> job_;
 };

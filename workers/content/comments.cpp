@@ -56,6 +56,7 @@ void Comments::find_slashed(std::string_view text) {
   std::size_t before_block = 0;
   while (!text.empty()) {
     const std::string_view whole = take_line(text);
+    if (!is_open && whole.find('/') == whole.npos) continue;
     const std::string_view line =
         trim(whole.substr(whole.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
     const std::size_t close = line.find("*/");

@@ -1,6 +1,7 @@
 #include "workers/content/compare.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ipc/text.h"
 #include "workers/content/binaries.h"
@@ -18,19 +19,25 @@ namespace {
 // A stray NUL in a comment must not turn a script into an opaque binary.
 bool is_text(std::string_view bytes) {
   const std::string_view head = bytes.substr(0, 64 << 10);
-  const auto controls = std::count_if(head.begin(), head.end(), [](unsigned char c) {
-    return c < ' ' && (c < '\t' || c > '\r') && c != '\x1b';
-  });
+  // Blocks of a fixed size, and no branches, let the compiler count sixteen bytes at a time.
+  constexpr std::size_t block = 128;
+  const auto is_control = [](unsigned char c) {
+    return (c < ' ') & ((c < '\t') | (c > '\r')) & (c != '\x1b');
+  };
+  std::ptrdiff_t controls = std::count_if(head.end() - head.size() % block, head.end(), is_control);
+  for (const char* first = head.data(); head.data() + head.size() - first >= std::ptrdiff_t{block};
+       first += block) {
+    std::uint8_t in_block = 0;
+    for (std::size_t at = 0; at < block; ++at) in_block += is_control(first[at]);
+    controls += in_block;
+  }
   return controls <= 1 + std::ssize(head) / 100 && !is_executable(bytes);
 }
 
 class Comparison {
  public:
-  Comparison(const Question& question, std::optional<std::string> before, std::string after)
-      : question_(question),
-        is_added_(!before),
-        before_(std::move(before).value_or("")),
-        after_(std::move(after)) {}
+  Comparison(const Question& question, std::optional<std::string_view> before, std::string_view after)
+      : question_(question), is_added_(!before), before_(before.value_or("")), after_(after) {}
 
   Report run() && {
     if (question_.role == Role::listing) {
@@ -71,16 +78,19 @@ class Comparison {
         report_.caveats.insert(Caveat::malformed);
         return;
       }
-      before_ = std::move(*old_plain);
-      after_ = std::move(*new_plain);
+      replace_versions(std::move(*old_plain), std::move(*new_plain));
       if (!is_added_ && before_ == after_) report_.noise = {Noise::compression};
     }
     if (both([](std::string_view text) {
           return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
         })) {
-      before_ = decode_saved_text(std::move(before_));
-      after_ = decode_saved_text(std::move(after_));
+      replace_versions(decode_saved_text(std::string(before_)), decode_saved_text(std::string(after_)));
     }
+  }
+
+  void replace_versions(std::string before, std::string after) {
+    before_ = unwrapped_[0] = std::move(before);
+    after_ = unwrapped_[1] = std::move(after);
   }
 
   // Files that tools compute from others, which are compared themselves.
@@ -137,7 +147,7 @@ class Comparison {
     const Layout layout = is_prose ? Layout::prose : Layout::code;
     if (!is_added_) report_.noise = prover.prove(before_, after_).value_or(std::set<Noise>());
     if (!report_.noise.empty()) {
-      diff_unexcused(before_, after_, layout);
+      if (question_.quotes_noise || !report_.observations.empty()) diff_unexcused(before_, after_, layout);
       return;
     }
     const Added added = diff(before_, after_, layout, prover);
@@ -164,15 +174,16 @@ class Comparison {
 
   const Question& question_;
   bool is_added_;
-  std::string before_;
-  std::string after_;
+  std::string_view before_;
+  std::string_view after_;
+  std::array<std::string, 2> unwrapped_;
   Report report_;
 };
 
 }  // namespace
 
-Report compare(const Question& question, std::optional<std::string> before, std::string after) {
-  return Comparison(question, std::move(before), std::move(after)).run();
+Report compare(const Question& question, std::optional<std::string_view> before, std::string_view after) {
+  return Comparison(question, before, after).run();
 }
 
 }  // namespace rea::content

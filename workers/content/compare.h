@@ -8,6 +8,6 @@
 namespace rea::content {
 
 // How `after` differs from `before`, which an added file lacks.
-Report compare(const Question& question, std::optional<std::string> before, std::string after);
+Report compare(const Question& question, std::optional<std::string_view> before, std::string_view after);
 
 }  // namespace rea::content

@@ -67,9 +67,53 @@ bool names_build_output(std::string_view name) {
   return RE2::PartialMatch(name, ending);
 }
 
+bool announces_build_date(std::string_view lead) {
+  static const Pattern label(
+      R"((?i)(buil[dt]|generated|compiled|packaged)([ _-]?(date|time|timestamp|on|at))?)"
+      R"((>|[ \t"']*[:=]?[ \t"']*)$|^\.TH |^#+ ?$)");
+  return RE2::PartialMatch(lead, label);
+}
+
+bool announces_copyright_year(std::string_view lead) {
+  static const Pattern label(R"((?i)(copyright(\(c\))?|(^|[^\w)\]])\(c\)) *(\d{4}[ ,-]+)*$)");
+  return RE2::PartialMatch(lead, label);
+}
+
+constexpr const char* any_month = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}";
+
+const Pattern& any_date() {
+  static const std::string month = any_month;
+  static const std::string day = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?";
+  static const std::string time = R"(\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z| ?(?:UTC|GMT)| ?[+-]\d\d:?\d\d)?)";
+  static const Pattern date(R"(\b(?:(?:\d{4}-\d\d-\d\d|)" + day + R"(\d\d? )" + month + R"( \d{4}|)" + day +
+                            month + R"( +\d\d? )" + time + R"( \d{4}|)" + day + month +
+                            R"( +(?:\d\d?,? )?\d{4})(?:[T ,]{1,2})" + time + ")?)");
+  return date;
+}
+
+const Pattern& any_year() {
+  static const Pattern year(R"(\b(?:19|20)\d\d\b)");
+  return year;
+}
+
+// __DATE__ or __TIME__
+const Pattern& compiler_stamp() {
+  static const Pattern stamp(std::string(any_month) + R"( [ \d]\d \d{4}\b|\d\d:\d\d:\d\d\b)");
+  return stamp;
+}
+
 std::size_t length_at(const RE2& pattern, std::string_view text, std::size_t at) {
   re2::StringPiece found;
   return pattern.Match(text, at, text.size(), RE2::ANCHOR_START, &found, 1) ? found.size() : 0;
+}
+
+std::size_t common_prefix(std::string_view left, std::string_view right) {
+  constexpr std::size_t block = 256;
+  const std::size_t most = std::min(left.size(), right.size());
+  std::size_t length = 0;
+  while (length + block <= most && left.substr(length, block) == right.substr(length, block)) length += block;
+  while (length < most && left[length] == right[length]) ++length;
+  return length;
 }
 
 std::string_view line_from(std::string_view text, std::size_t start) {
@@ -101,10 +145,8 @@ std::optional<std::set<Noise>> NoiseProver::walk(std::string_view before, std::s
                                                  bool in_place) const {
   std::set<Noise> met;
   for (std::size_t old_at = 0, new_at = 0;;) {
-    const auto ends =
-        std::mismatch(before.begin() + old_at, before.end(), after.begin() + new_at, after.end());
-    if (ends.first == before.end() && ends.second == after.end()) return met;
-    const std::size_t shared = ends.first - before.begin() - old_at;
+    const std::size_t shared = common_prefix(before.substr(old_at), after.substr(new_at));
+    if (old_at + shared == before.size() && new_at + shared == after.size()) return met;
     const Parting parting{before, after, old_at + shared, new_at + shared, shared};
 
     std::optional<Step> step = by_substitution(parting);
@@ -141,38 +183,26 @@ std::optional<NoiseProver::Step> NoiseProver::by_substitution(const Parting& par
 
 // A date is noise only where it is labelled as that of the build: elsewhere it may be a deadline.
 std::optional<NoiseProver::Step> NoiseProver::by_timestamp(const Parting& parting, bool in_place) {
-  static const std::string month = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}";
-  static const std::string day = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?";
-  static const std::string time = R"(\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z| ?(?:UTC|GMT)| ?[+-]\d\d:?\d\d)?)";
-  static const Pattern date(R"(\b(?:(?:\d{4}-\d\d-\d\d|)" + day + R"(\d\d? )" + month + R"( \d{4}|)" + day +
-                            month + R"( +\d\d? )" + time + R"( \d{4}|)" + day + month +
-                            R"( +(?:\d\d?,? )?\d{4})(?:[T ,]{1,2})" + time + ")?)");
-  static const Pattern year(R"(\b(?:19|20)\d\d\b)");
-  static const Pattern compiler_stamp(month + R"( [ \d]\d \d{4}\b|\d\d:\d\d:\d\d\b)");
-  static const Pattern date_label(
-      R"((?i)(buil[dt]|generated|compiled|packaged)([ _-]?(date|time|timestamp|on|at))?)"
-      R"((>|[ \t"']*[:=]?[ \t"']*)$|^\.TH |^#+ ?$)");
-  static const Pattern year_label(R"((?i)(copyright(\(c\))?|(^|[^\w)\]])\(c\)) *(\d{4}[ ,-]+)*$)");
-
   for (std::size_t back = std::min(parting.shared, longest_timestamp) + 1; back-- > 0;) {
     const std::size_t old_at = parting.old_at - back;
     const std::size_t new_at = parting.new_at - back;
-    const auto step_over = [&](const RE2& pattern, const RE2* label) -> std::optional<Step> {
-      const std::size_t old_length = length_at(pattern, parting.before, old_at);
-      if (old_length <= back) return std::nullopt;
-      const std::size_t new_length = length_at(pattern, parting.after, new_at);
-      if (new_length <= back) return std::nullopt;
-      if (label && !RE2::PartialMatch(lead_in(parting.before, old_at), *label)) return std::nullopt;
-      return Step{old_at + old_length, new_at + new_length, Noise::timestamp};
-    };
     if (old_at >= parting.before.size() ||
         !std::isalnum(static_cast<unsigned char>(parting.before[old_at])) ||
         (old_at > 0 && std::isalnum(static_cast<unsigned char>(parting.before[old_at - 1])))) {
       continue;
     }
-    if (auto step = step_over(date, &date_label)) return step;
-    if (auto step = step_over(year, &year_label)) return step;
-    if (auto step = in_place ? step_over(compiler_stamp, nullptr) : std::nullopt) return step;
+    const auto step_over = [&](const RE2& pattern) -> std::optional<Step> {
+      const std::size_t old_length = length_at(pattern, parting.before, old_at);
+      if (old_length <= back) return std::nullopt;
+      const std::size_t new_length = length_at(pattern, parting.after, new_at);
+      if (new_length <= back) return std::nullopt;
+      return Step{old_at + old_length, new_at + new_length, Noise::timestamp};
+    };
+    // The labels come first, so that the costly patterns are seldom compiled.
+    const std::string_view lead = lead_in(parting.before, old_at);
+    if (auto step = announces_build_date(lead) ? step_over(any_date()) : std::nullopt) return step;
+    if (auto step = announces_copyright_year(lead) ? step_over(any_year()) : std::nullopt) return step;
+    if (auto step = in_place ? step_over(compiler_stamp()) : std::nullopt) return step;
   }
   return std::nullopt;
 }

@@ -1,5 +1,11 @@
 #include "workers/content/server.h"
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "ipc/content.capnp.h"
 #include "ipc/error.h"
 #include "workers/content/compare.h"
@@ -12,7 +18,8 @@ using Wire = wire::Content;
 Question decode(Wire::Question::Reader encoded) {
   Question question{.path = std::string(view(encoded.getPath())),
                     .role = static_cast<Role>(encoded.getRole()),
-                    .detail_bytes = encoded.getDetailBytes()};
+                    .detail_bytes = encoded.getDetailBytes(),
+                    .quotes_noise = encoded.getQuotesNoise()};
   for (const auto substitution : encoded.getSubstitutions()) {
     question.substitutions.push_back({std::string(view(substitution.getBefore())),
                                       std::string(view(substitution.getAfter())),
@@ -72,29 +79,53 @@ void encode(const Report& report, Wire::Report::Builder out) {
   out.setInstallCommands(as_data(report.install_commands));
 }
 
+// The broker has sealed the file, so it can neither change nor shrink under the mapping.
+class MappedRange {
+ public:
+  MappedRange(int file, Wire::Source::Reader range)
+      : lead_(range.getOffset() % static_cast<std::size_t>(getpagesize())), length_(range.getLength()) {
+    if (range.getOffset() + length_ > static_cast<std::uint64_t>(status_of(file).st_size)) {
+      throw Failure(ErrorCode::unreadable_output, "The fetched bytes are shorter than declared.",
+                    "Run the comparison again.");
+    }
+    start_ = mmap(nullptr, mapped_size(), PROT_READ, MAP_PRIVATE, file,
+                  static_cast<off_t>(range.getOffset() - lead_));
+    if (start_ == MAP_FAILED) throw_errno("map a fetched file");
+  }
+  MappedRange(const MappedRange&) = delete;
+  MappedRange& operator=(const MappedRange&) = delete;
+  ~MappedRange() { munmap(start_, mapped_size()); }
+
+  [[nodiscard]] std::string_view bytes() const { return {static_cast<const char*>(start_) + lead_, length_}; }
+
+ private:
+  [[nodiscard]] std::size_t mapped_size() const { return std::max<std::size_t>(lead_ + length_, 1); }
+
+  std::size_t lead_;
+  std::size_t length_;
+  void* start_ = nullptr;
+};
+
 class Server final : public Wire::Server {
  public:
   explicit Server(LentDescriptors& lent) : lent_(lent) {}
 
   kj::Promise<void> compare(CompareContext context) override {
     return answer(context, [&](auto params, auto results) {
-      std::optional<std::string> before;
-      if (params.hasLeft()) before = read(params.getLeft());
-      encode(content::compare(decode(params.getQuestion()), std::move(before), read(params.getRight())),
+      std::optional<MappedRange> before;
+      if (params.hasLeft()) before.emplace(file_of(params.getLeft()), params.getLeft());
+      const MappedRange after(file_of(params.getRight()), params.getRight());
+      encode(content::compare(decode(params.getQuestion()),
+                              before ? std::optional(before->bytes()) : std::nullopt, after.bytes()),
              results.initReport());
     });
   }
 
  private:
-  std::string read(Wire::Source::Reader source) {
+  int file_of(Wire::Source::Reader source) {
     Fd& file = files_[source.getSlot()];
     if (!file) file = lent_.take(source.getSlot());
-    std::string bytes(source.getLength(), '\0');
-    if (read_at(file.get(), bytes, source.getOffset()) != bytes.size()) {
-      throw Failure(ErrorCode::unreadable_output, "The fetched bytes are shorter than declared.",
-                    "Run the comparison again.");
-    }
-    return bytes;
+    return file.get();
   }
 
   LentDescriptors& lent_;

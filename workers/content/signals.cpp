@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <map>
 #include <unordered_set>
 
 #include "ipc/text.h"
@@ -14,41 +15,35 @@ namespace {
 
 struct Capability {
   Topic topic;
-  Pattern pattern;
+  const char* expression;
 };
 
 // For JavaScript first, then Python and the shell.
-const std::array<Capability, 5>& capabilities() {
-  static const std::array<Capability, 5> all{{
-      {Topic::runs_programs,
-       Pattern(R"(\bchild_process\b|\b(?:execSync|execFileSync|execFile|spawnSync)\s*\(|\bsubprocess\.\w|)"
-               R"(\bos\.(?:system|popen|exec\w+)\(|\|\s*(?:sudo )?(?:ba|z)?sh(?:\s|$)|/bin/(?:ba)?sh -c|)"
-               R"(\b(?:powershell|cmd)\.exe\b)")},
-      {Topic::evaluates_code,
-       Pattern(R"((?:^|[^\w.$])eval\s*\(|\bnew Function\s*\(|\bvm\.runIn\w+\(|\._compile\(|)"
-               R"(\bexec\((?:base64|zlib|marshal|compile)\b|\bmarshal\.loads\()")},
-      {Topic::uses_network,
-       Pattern(
-           R"((?:require\s*\(|from|import\s*\()\s*["'](?:node:)?(?:https?|http2|net|tls|dgram|dns)["']|)"
-           R"((?:^|[^\w.$])fetch\(|\bnew (?:XMLHttpRequest|WebSocket)\b|\.sendBeacon\(|\burlopen\(|)"
-           R"(\brequests\.(?:get|post|put)\(|\bsocket\.socket\(|\b(?:curl|wget) +(?:-|["']?https?:)|/dev/tcp/)")},
-      {Topic::reads_secrets,
-       Pattern(
-           R"(\.npmrc\b|\.pypirc\b|\.ssh/|\bid_(?:rsa|ed25519)\b|\.aws/credentials|/etc/shadow\b|)"
-           R"(\.git-credentials\b|\b(?:NPM|GITHUB|GH)_TOKEN\b|\bAWS_SECRET_ACCESS_KEY\b|\bdocument\.cookie\b|)"
-           R"((?:stringify|entries|dumps|dict|str)\((?:process\.env|os\.environ)\))")},
-      {Topic::encoded_data, Pattern(R"((?:\\x[0-9a-fA-F]{2}){24}|\b_0x[0-9a-f]{4,6}\(|)"
-                                    R"((?:atob|b64decode|Buffer\.from)\(\s*["'][A-Za-z0-9+/]{40})")},
-  }};
-  return all;
-}
+constexpr std::array<Capability, 5> capabilities{{
+    {Topic::runs_programs,
+     R"(\bchild_process\b|\b(?:execSync|execFileSync|execFile|spawnSync)\s*\(|\bsubprocess\.\w|)"
+     R"(\bos\.(?:system|popen|exec\w+)\(|\|\s*(?:sudo )?(?:ba|z)?sh(?:\s|$)|/bin/(?:ba)?sh -c|)"
+     R"(\b(?:powershell|cmd)\.exe\b)"},
+    {Topic::evaluates_code, R"((?:^|[^\w.$])eval\s*\(|\bnew Function\s*\(|\bvm\.runIn\w+\(|\._compile\(|)"
+                            R"(\bexec\((?:base64|zlib|marshal|compile)\b|\bmarshal\.loads\()"},
+    {Topic::uses_network,
+     R"((?:require\s*\(|from|import\s*\()\s*["'](?:node:)?(?:https?|http2|net|tls|dgram|dns)["']|)"
+     R"((?:^|[^\w.$])fetch\(|\bnew (?:XMLHttpRequest|WebSocket)\b|\.sendBeacon\(|\burlopen\(|)"
+     R"(\brequests\.(?:get|post|put)\(|\bsocket\.socket\(|\b(?:curl|wget) +(?:-|["']?https?:)|/dev/tcp/)"},
+    {Topic::reads_secrets,
+     R"(\.npmrc\b|\.pypirc\b|\.ssh/|\bid_(?:rsa|ed25519)\b|\.aws/credentials|/etc/shadow\b|)"
+     R"(\.git-credentials\b|\b(?:NPM|GITHUB|GH)_TOKEN\b|\bAWS_SECRET_ACCESS_KEY\b|\bdocument\.cookie\b|)"
+     R"((?:stringify|entries|dumps|dict|str)\((?:process\.env|os\.environ)\))"},
+    {Topic::encoded_data, R"((?:\\x[0-9a-fA-F]{2}){24}|\b_0x[0-9a-f]{4,6}\(|)"
+                          R"((?:atob|b64decode|Buffer\.from)\(\s*["'][A-Za-z0-9+/]{40})"},
+}};
 
-// One pass tells whether any capability is worth looking for.
+// One pass tells whether any capability is worth looking for, and most changes have none.
 const Pattern& any_capability() {
   static const Pattern pattern([] {
     std::string alternatives;
-    for (const Capability& capability : capabilities()) {
-      alternatives += (alternatives.empty() ? "" : "|") + capability.pattern.pattern();
+    for (const Capability& capability : capabilities) {
+      alternatives.append(alternatives.empty() ? "" : "|").append(capability.expression);
     }
     return alternatives;
   }());
@@ -184,7 +179,10 @@ Interest interest_of(std::string_view changed_code) {
 
 void observe_capabilities(Report& report, std::string_view added, std::string_view before) {
   if (!RE2::PartialMatch(added, any_capability())) return;
-  for (const auto& [topic, pattern] : capabilities()) observe_if_new(report, topic, pattern, added, before);
+  static std::map<Topic, Pattern> compiled;
+  for (const auto& [topic, expression] : capabilities) {
+    observe_if_new(report, topic, compiled.try_emplace(topic, expression).first->second, added, before);
+  }
 }
 
 void observe_addresses(Report& report, std::string_view added, std::string_view before) {

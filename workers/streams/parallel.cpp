@@ -146,4 +146,9 @@ StreamPtr read_ahead(StreamPtr input) {
   return std::make_unique<ReadAhead>(std::move(input));
 }
 
+StreamPtr read_ahead_if_large(StreamPtr input, std::uint64_t packed_size) {
+  constexpr std::uint64_t worth_a_thread = 1 << 20;
+  return packed_size < worth_a_thread || input->source() ? std::move(input) : read_ahead(std::move(input));
+}
+
 }  // namespace rea

@@ -49,5 +49,7 @@ class ParallelJobs {
 
 // The same bytes, produced by another thread a few chunks ahead of their reader.
 StreamPtr read_ahead(StreamPtr input);
+// Only where the packed bytes are enough to repay the thread and its buffers.
+StreamPtr read_ahead_if_large(StreamPtr input, std::uint64_t packed_size);
 
 }  // namespace rea

@@ -78,6 +78,10 @@ bool EngineClient::is_alive() const {
   return !is_broken_ && worker_->is_alive();
 }
 
+void EngineClient::dismiss() {
+  worker_->dismiss();
+}
+
 void EngineClient::analyze(Request request, const OnProgress& on_progress, Use use) {
   std::uint64_t done = 0;
   auto last_advance = std::chrono::steady_clock::now();

@@ -35,6 +35,7 @@ class EngineClient {
   ~EngineClient();
 
   [[nodiscard]] bool is_alive() const;
+  void dismiss();
   // At least one.
   [[nodiscard]] const std::vector<Document>& documents() const { return documents_; }
 

@@ -14,19 +14,28 @@ struct NativeBinary::State {
   std::vector<std::string> slices;
 };
 
-NativeWorkers::NativeWorkers(Supervisor& supervisor, const Cancellation& cancellation, std::size_t ahead)
-    : supervisor_(supervisor) {
-  while (started_.size() < ahead) {
-    started_.push_back(
-        std::async(std::launch::async, [&] { return supervisor.launch({.kind = "native"}, cancellation); }));
-  }
-}
+NativeWorkers::NativeWorkers(Supervisor& supervisor, const Cancellation& cancellation)
+    : supervisor_(supervisor), cancellation_(cancellation) {}
 
 NativeWorkers::~NativeWorkers() = default;
 
+void NativeWorkers::start_ahead(std::size_t count) {
+  const std::scoped_lock lock(mutex_);
+  while (started_.size() < count) {
+    started_.push_back(std::async(std::launch::async,
+                                  [this] { return supervisor_.launch({.kind = "native"}, cancellation_); }));
+  }
+}
+
 std::unique_ptr<Worker> NativeWorkers::take(const Cancellation& cancellation) {
-  const std::size_t turn = taken_++;
-  return turn < started_.size() ? started_[turn].get() : supervisor_.launch({.kind = "native"}, cancellation);
+  std::unique_lock lock(mutex_);
+  std::future<std::unique_ptr<Worker>> started;
+  if (!started_.empty()) {
+    started = std::move(started_.front());
+    started_.pop_front();
+  }
+  lock.unlock();
+  return started.valid() ? started.get() : supervisor_.launch({.kind = "native"}, cancellation);
 }
 
 NativeBinary::NativeBinary(NativeWorkers& workers, int descriptor, const Cancellation& cancellation)
@@ -57,6 +66,10 @@ std::vector<std::string> NativeBinary::assembly(Address address, std::size_t sli
   const EngineClient::Request request{slice, state_->cancellation};
   state_->client.analyze(request, {});
   return state_->client.assembly(request, address);
+}
+
+void NativeBinary::dismiss() {
+  state_->client.dismiss();
 }
 
 }  // namespace rea::analysis

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
+#include <deque>
 #include <future>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -12,18 +13,21 @@
 
 namespace rea::analysis {
 
-// Hands out fresh native workers, on any thread. The first `ahead` start at once, while other work goes on.
+// Hands out fresh native workers, on any thread.
 class NativeWorkers {
  public:
-  NativeWorkers(Supervisor& supervisor, const Cancellation& cancellation, std::size_t ahead = 0);
+  NativeWorkers(Supervisor& supervisor, const Cancellation& cancellation);
   ~NativeWorkers();
 
+  // Starts workers in the background until `count` are waiting to be taken.
+  void start_ahead(std::size_t count);
   std::unique_ptr<Worker> take(const Cancellation& cancellation);
 
  private:
   Supervisor& supervisor_;
-  std::vector<std::future<std::unique_ptr<Worker>>> started_;
-  std::atomic<std::size_t> taken_ = 0;
+  const Cancellation& cancellation_;
+  std::mutex mutex_;
+  std::deque<std::future<std::unique_ptr<Worker>>> started_;
 };
 
 // One ELF, Mach-O or PE file in a native worker of its own, for comparing builds. Use it from one
@@ -46,6 +50,9 @@ class NativeBinary {
   // The function at `address` as lines with no address in them, fit for a line diff: labels
   // (".L3:") and instructions, without padding.
   std::vector<std::string> assembly(Address address, std::size_t slice = 0);
+
+  // Ends the worker without waiting for it. Nothing more can be asked.
+  void dismiss();
 
  private:
   struct State;

@@ -13,6 +13,7 @@ void encode(const content::Question& question, Wire::Question::Builder out) {
   out.setPath(as_data(question.path));
   out.setRole(static_cast<std::uint8_t>(question.role));
   out.setDetailBytes(question.detail_bytes);
+  out.setQuotesNoise(question.quotes_noise);
   auto substitutions = out.initSubstitutions(question.substitutions.size());
   for (unsigned index = 0; index < substitutions.size(); ++index) {
     const auto& [before, after, noise] = question.substitutions[index];
@@ -114,6 +115,11 @@ void ContentWorker::ensure_running() {
   if (worker_ && worker_->is_alive()) return;
   slots_.clear();
   worker_ = supervisor_.launch({.kind = "content"}, cancellation_);
+}
+
+void ContentWorker::dismiss() {
+  const std::scoped_lock lock(turn_);
+  if (worker_) worker_->dismiss();
 }
 
 std::uint32_t ContentWorker::slot_of(int descriptor) {

@@ -30,6 +30,8 @@ class ContentWorker {
 
   // Starts the worker unless it is running. A failure here is the host's fault, not a file's.
   void ensure_running();
+  // Ends the worker without waiting for it.
+  void dismiss();
 
   content::Report compare(const content::Question& question, std::optional<ByteRange> before,
                           ByteRange after);

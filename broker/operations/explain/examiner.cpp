@@ -5,21 +5,18 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <functional>
 #include <future>
 #include <map>
 
 #include "broker/compare/explain/paths.h"
-#include "broker/operations/analysis/native_binary.h"
+#include "broker/operations/explain/program_pair.h"
 #include "broker/operations/inventory/both_sides.h"
 #include "broker/operations/packages/fetch.h"
-#include "broker/operations/session.h"
 #include "ipc/text.h"
 
 namespace rea::explain {
 namespace {
-
-using analysis::BinarySummary;
-using analysis::NativeBinary;
 
 constexpr std::size_t old_side = 0;
 constexpr std::size_t new_side = 1;
@@ -30,11 +27,15 @@ constexpr std::size_t one_file_detail_bytes = 8 << 20;
 constexpr std::size_t most_detail_bytes = 48 << 10;
 constexpr std::size_t least_detail_bytes = 2 << 10;
 
-constexpr std::uint64_t bytes_worth_a_launch = 256 << 10;
+// Starting a second content worker costs about as much as comparing this much text.
+constexpr std::uint64_t bytes_worth_a_launch = 4 << 20;
+
+constexpr std::size_t functions_in_report = 24;
 
 struct Job {
   Examination* examination = nullptr;
   std::array<std::optional<std::size_t>, 2> fetched;  // its place in each side's batch
+  std::unique_ptr<ProgramPair> early_programs;
 
   [[nodiscard]] const std::string& path() const { return examination->pair.path(); }
   [[nodiscard]] const ScannedEntry* entry(std::size_t side) const {
@@ -50,20 +51,17 @@ std::string scope_of_manifest(std::string_view path) {
   return std::string(stands_in_place ? folder_of(path) : folder_of(folder_of(path)));
 }
 
-std::string listing_of(NativeBinary* binary, std::optional<analysis::Address> address, std::size_t slice) {
-  std::string listing;
-  if (binary == nullptr || !address) return listing;
-  for (const std::string& line : binary->assembly(*address, slice)) listing += line + "\n";
-  return listing;
-}
-
 class Examiner {
  public:
-  Examiner(const Call& call, Package& before, Package& after, std::span<const content::Substitution> renames,
-           const Thoroughness& thoroughness)
-      : call_(call), packages_{&before, &after}, renames_(renames), thoroughness_(thoroughness) {}
+  Examiner(const Call& call, Workers& workers, Package& before, Package& after,
+           std::span<const content::Substitution> renames, const Thoroughness& thoroughness)
+      : call_(call),
+        workers_(workers),
+        packages_{&before, &after},
+        renames_(renames),
+        thoroughness_(thoroughness) {}
 
-  void run(ContentWorker& first_worker, std::span<Examination> examinations) {
+  void run(std::span<Examination> examinations) {
     for (Examination& examination : examinations) {
       if (examination.needs_reading()) jobs_.push_back({&examination});
     }
@@ -71,17 +69,10 @@ class Examiner {
     // What does not fit in a batch goes unread, so the most telling files go first.
     std::stable_sort(jobs_.begin(), jobs_.end(),
                      [](const Job& a, const Job& b) { return urgency(a) < urgency(b); });
-    ContentWorker second_worker(call_.session().supervisor(), call_.cancellation());
     const bool has_work_for_two = bytes_beside_the_largest() > bytes_worth_a_launch;
     const auto launch = std::async(std::launch::async, [&] {
-      if (has_work_for_two) second_worker.ensure_running();
+      if (has_work_for_two) workers_.content[1].ensure_running();
     });
-    const bool compares_programs = std::any_of(jobs_.begin(), jobs_.end(), [](const Job& job) {
-      return job.entry(old_side) != nullptr && job.entry(old_side)->magic != Magic::none &&
-             job.entry(new_side)->magic != Magic::none;
-    });
-    native_workers_ = std::make_unique<analysis::NativeWorkers>(
-        call_.session().supervisor(), call_.cancellation(), compares_programs ? 2 : 0);
     on_both_sides(call_, [&](const Call& part, std::size_t side) { fetch(part, side); });
 
     // Manifests give the versions whose bump is noise elsewhere.
@@ -90,8 +81,11 @@ class Examiner {
     std::stable_sort(others, jobs_.end(), [](const Job& a, const Job& b) {
       return a.entry(new_side)->size > b.entry(new_side)->size;
     });
-    for (const Job& job : std::span(jobs_.begin(), others)) {
-      read(call_, first_worker, job);
+    // The largest file takes longest. If it is a program, it need not wait to hear whether it is only noise.
+    if (others != jobs_.end() && has_two_programs(*others))
+      others->early_programs = start_programs(call_, *others);
+    for (Job& job : std::span(jobs_.begin(), others)) {
+      read(call_, workers_.content[0], job);
       if (const auto& report = job.examination->report) {
         for (const auto& version : report->versions)
           versions_.emplace(scope_of_manifest(job.path()), version);
@@ -102,7 +96,7 @@ class Examiner {
       for (std::size_t index = next++; index < jobs_.size(); index = next++) {
         part.cancellation().check();
         if (lane == 0) call_.report({static_cast<double>(index), jobs_.size(), "Comparing files"});
-        read(part, lane == 1 && has_work_for_two ? second_worker : first_worker, jobs_[index]);
+        read(part, workers_.content[has_work_for_two ? lane : 0], jobs_[index]);
       }
     });
   }
@@ -125,7 +119,6 @@ class Examiner {
 
   void fetch(const Call& part, std::size_t side) {
     Package& package = *packages_[side];
-    const std::unique_ptr<PackageReader> reader = std::move(package.reader);
     std::vector<WantedEntry> wanted;
     for (Job& job : jobs_) {
       const ScannedEntry* entry = job.entry(side);
@@ -133,7 +126,11 @@ class Examiner {
       job.fetched[side] = wanted.size();
       wanted.push_back({.path = package.is_single_file ? "." : entry->path});
     }
-    if (!wanted.empty()) batches_[side] = std::move(*reader).fetch(part, wanted);
+    if (wanted.empty()) {
+      package.reader.reset();
+    } else {
+      batches_[side] = package.reader->fetch(part, wanted);
+    }
   }
 
   // Empty if that side's bytes are at hand, or there are none to have.
@@ -160,6 +157,9 @@ class Examiner {
 
   [[nodiscard]] content::Question question_for(const Job& job) const {
     content::Question question{.path = job.path(), .role = role_of(job.path())};
+    // Folded hunks are shown only for one file and in a report. A changelog's are read for function names.
+    question.quotes_noise =
+        thoroughness_.is_one_file || thoroughness_.is_for_report || question.role == content::Role::changelog;
     question.detail_bytes =
         std::clamp(all_detail_bytes / jobs_.size(), least_detail_bytes, most_detail_bytes);
     if (job.entry(old_side) == nullptr) question.detail_bytes = least_detail_bytes;
@@ -176,81 +176,81 @@ class Examiner {
     return question;
   }
 
-  void read(const Call& part, ContentWorker& worker, const Job& job) const {
+  void read(const Call& part, ContentWorker& worker, Job& job) {
+    // Owned here, so that it ends with this job whatever happens.
+    std::unique_ptr<ProgramPair> programs = std::move(job.early_programs);
     Examination& examination = *job.examination;
     examination.obstacle = obstacle_to(job, new_side);
     if (examination.obstacle.empty()) examination.obstacle = obstacle_to(job, old_side);
-    if (!examination.obstacle.empty()) return;
-    worker.ensure_running();
+    if (examination.obstacle.empty()) {
+      worker.ensure_running();
+      noting_obstacle(examination, [&] {
+        examination.report =
+            worker.compare(question_for(job), range_of(job, old_side), *range_of(job, new_side));
+      });
+    }
+    if (++jobs_compared_ == jobs_.size() && !compares_assembly()) workers_.dismiss_content();
+
+    const std::optional<content::Report>& report = examination.report;
+    if (report && report->form == content::Form::executable && report->noise.empty()) {
+      if (!programs) programs = start_programs(part, job);
+      noting_obstacle(examination, [&] { programs->compare_into(examination.programs, worker); });
+    }
+  }
+
+  static void noting_obstacle(Examination& examination, const std::function<void()>& work) {
     try {
-      examination.report =
-          worker.compare(question_for(job), range_of(job, old_side), *range_of(job, new_side));
-      if (examination.report->form == content::Form::executable && examination.report->noise.empty()) {
-        read_programs(part, worker, job);
-      }
+      work();
     } catch (const Failure& failure) {
       if (failure.error().code == ErrorCode::cancelled) throw;
       examination.obstacle = failure.error().message;
     }
   }
 
-  void read_programs(const Call& part, ContentWorker& worker, const Job& job) const {
-    std::array<std::optional<NativeBinary>, 2> binaries;
-    std::array<std::vector<BinarySummary>, 2> slices;
-    on_both_sides(part, [&](const Call&, std::size_t side) {
-      if (job.entry(side) == nullptr || (side == old_side && job.entry(side)->magic == Magic::none)) return;
-      const Fd file = batches_[side].file_of(*job.fetched[side]);
-      NativeBinary& binary = binaries[side].emplace(*native_workers_, file.get(), part.cancellation());
-      for (std::size_t slice = 0; slice < binary.slices().size(); ++slice) {
-        slices[side].push_back(job.entry(old_side) != nullptr ? binary.summary(slice)
-                                                              : binary.outline(slice));
-      }
+  [[nodiscard]] bool has_two_programs(const Job& job) const {
+    return std::ranges::all_of(std::array{old_side, new_side}, [&](std::size_t side) {
+      return job.entry(side) != nullptr && job.entry(side)->magic != Magic::none &&
+             obstacle_to(job, side).empty();
     });
+  }
 
-    const std::vector<BinarySummary>& olds = slices[old_side];
-    const BinarySummary nothing;
-    for (std::size_t slice = 0; slice < slices[new_side].size(); ++slice) {
-      const BinarySummary& after = slices[new_side][slice];
-      auto before = std::find_if(olds.begin(), olds.end(),
-                                 [&](auto& old) { return old.architecture == after.architecture; });
-      if (olds.size() == 1 && slices[new_side].size() == 1) before = olds.begin();
-      ProgramDiff diff = compare_programs(before == olds.end() ? nothing : *before, after);
-      for (std::size_t rank = 0; rank < diff.functions.size(); ++rank) {
-        FunctionChange& function = diff.functions[rank];
-        if (!wants_assembly(function, rank)) continue;
-        function.assembly =
-            worker.compare_listings(listing_of(before == olds.end() ? nullptr : &*binaries[old_side],
-                                               function.old_address, before - olds.begin()),
-                                    listing_of(&*binaries[new_side], function.new_address, slice));
-        for (content::Hunk& hunk : function.assembly) hunk.heading = function.name;
-      }
-      job.examination->programs.push_back(std::move(diff));
-    }
-    // Each waits for its worker to be gone.
-    on_both_sides(part, [&](const Call&, std::size_t side) { binaries[side].reset(); });
+  [[nodiscard]] std::unique_ptr<ProgramPair> start_programs(const Call& part, const Job& job) const {
+    const auto file_on = [&](std::size_t side) {
+      return [&batch = batches_[side], index = *job.fetched[side]] { return batch.file_of(index); };
+    };
+    ProgramPair::Plan plan{.new_file = file_on(new_side), .is_added = job.entry(old_side) == nullptr};
+    if (!plan.is_added && job.entry(old_side)->magic != Magic::none) plan.old_file = file_on(old_side);
+    if (compares_assembly()) plan.wants_assembly = std::bind_front(&Examiner::wants_assembly, this);
+    return std::make_unique<ProgramPair>(workers_.native, part.cancellation(), std::move(plan));
+  }
+
+  [[nodiscard]] bool compares_assembly() const {
+    return thoroughness_.function || thoroughness_.is_for_report;
   }
 
   [[nodiscard]] bool wants_assembly(const FunctionChange& function, std::size_t rank) const {
     return thoroughness_.function ? function.answers_to(*thoroughness_.function)
-                                  : rank < thoroughness_.leading_functions;
+                                  : thoroughness_.is_for_report && rank < functions_in_report;
   }
 
   const Call& call_;
+  Workers& workers_;
   std::array<Package*, 2> packages_;
   std::span<const content::Substitution> renames_;
   const Thoroughness& thoroughness_;
-  std::vector<Job> jobs_;
+  std::atomic<std::size_t> jobs_compared_ = 0;
   std::array<FetchedBatch, 2> batches_;
-  std::unique_ptr<analysis::NativeWorkers> native_workers_;
+  std::vector<Job> jobs_;  // after the batches, which their analyses read
   std::multimap<std::string, content::Substitution> versions_;  // by the folder that they hold for
 };
 
 }  // namespace
 
-void examine(const Call& call, ContentWorker& worker, Package& before, Package& after,
+void examine(const Call& call, Workers& workers, Package& before, Package& after,
              std::span<Examination> examinations, std::span<const content::Substitution> renames,
              const Thoroughness& thoroughness) {
-  Examiner(call, before, after, renames, thoroughness).run(worker, examinations);
+  Examiner(call, workers, before, after, renames, thoroughness).run(examinations);
+  workers.dismiss_content();
 }
 
 }  // namespace rea::explain

@@ -17,7 +17,6 @@ namespace rea::explain {
 namespace {
 
 constexpr std::uint32_t nested_levels = 4;
-constexpr std::size_t functions_in_report = 24;
 
 // So that turning a page does not compare everything again.
 struct LastExplanation {
@@ -86,7 +85,7 @@ class Explainer {
       : call_(call),
         inquiry_(inquiry),
         packages_{Package{left, inquiry.options}, Package{right, inquiry.options}},
-        content_worker_(call.session().supervisor(), call.cancellation()) {
+        workers_(call.session().supervisor(), call.cancellation()) {
     std::future<void> launch;
     const std::string leaf_name(file_name(right.path()));
     on_both_sides(call, [&](const Call& part, std::size_t side) {
@@ -96,8 +95,11 @@ class Explainer {
       options.tolerates_damaged_members = true;
       packages_[side].open(part);
       // After the workers that everything waits for. If it cannot start, its first use says why.
-      if (side == 0) launch = std::async(std::launch::async, [this] { content_worker_.ensure_running(); });
+      if (side == 0)
+        launch = std::async(std::launch::async, [this] { workers_.content[0].ensure_running(); });
       packages_[side].scan(part, leaf_name);
+      // The side that finishes first leaves a core free, and an update nearly always changes its programs.
+      if (packages_[side].has_programs()) workers_.native.start_ahead(2);
     });
     pairing_ = pair_entries(packages_[0].entries, packages_[1].entries);
     path_ = resolve_path(inquiry.path.value_or(""), pairing_.pairs);
@@ -160,8 +162,8 @@ class Explainer {
         examinations.back().is_only_context = !is_in_view;
       }
     }
-    examine(call_, content_worker_, packages_[0], packages_[1], examinations, pairing_.renames,
-            {is_one_file_, inquiry_.function, inquiry_.wants_report ? functions_in_report : 0});
+    examine(call_, workers_, packages_[0], packages_[1], examinations, pairing_.renames,
+            {is_one_file_, inquiry_.function, inquiry_.wants_report});
     if (inquiry_.wants_report) {
       result_.report = write_report(explain(examinations, pairing_.renames, Grouping::none));
       if (!inquiry_.function) drop_assembly(examinations);
@@ -224,7 +226,7 @@ class Explainer {
   const Call& call_;
   const Inquiry& inquiry_;
   std::array<Package, 2> packages_;
-  ContentWorker content_worker_;
+  Workers workers_;
   Pairing pairing_;
   std::string path_;
   bool is_one_file_ = false;

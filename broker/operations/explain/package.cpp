@@ -1,5 +1,7 @@
 #include "broker/operations/explain/package.h"
 
+#include <algorithm>
+
 #include "broker/evidence/artifacts/graph_builder.h"
 #include "broker/evidence/artifacts/inventory.h"
 #include "broker/operations/inventory/graph_cache.h"
@@ -37,6 +39,10 @@ void Package::scan(const Call& call, const std::string& leaf_name) {
   } else {
     entries = std::move(scanned.entries);
   }
+}
+
+bool Package::has_programs() const {
+  return std::ranges::any_of(entries, [](const ScannedEntry& entry) { return entry.magic != Magic::none; });
 }
 
 }  // namespace rea::explain

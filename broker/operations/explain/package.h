@@ -17,12 +17,14 @@ struct Package {
   bool is_single_file = false;  // its one entry stands for the root itself
   std::vector<std::string> limitations;
   std::string manifest_id;
-  EvidencePtr inventory;                  // sealed, but in no ledger yet
-  std::unique_ptr<PackageReader> reader;  // until the fetch
+  EvidencePtr inventory;  // sealed, but in no ledger yet
+  std::unique_ptr<PackageReader> reader;
 
   void open(const Call& call);  // starts the reader
   // A single file's entry takes the name `leaf_name`, so that any two files make a pair.
   void scan(const Call& call, const std::string& leaf_name);
+
+  [[nodiscard]] bool has_programs() const;
 };
 
 }  // namespace rea::explain

@@ -72,6 +72,10 @@ ArtifactWorker::ArtifactWorker(const Call& call, const OpenPackage& package, Sca
 
 ArtifactWorker::~ArtifactWorker() = default;
 
+void ArtifactWorker::dismiss() {
+  worker_->dismiss();
+}
+
 template <class Prepare>
 auto ArtifactWorker::ask(const Call& call, Prepare prepare) {
   return worker_->call<wire::Artifact>(call.cancellation(), prepare);

@@ -48,6 +48,7 @@ class ArtifactWorker {
   Scan scan(const Call& call, bool loose_files_only, const ProgressSink& progress);
   std::vector<FetchedEntry> fetch(const Call& call, const std::vector<WantedEntry>& wanted,
                                   std::uint64_t max_bytes);
+  void dismiss();
 
  private:
   template <class Prepare>

@@ -13,7 +13,7 @@ namespace rea {
 
 // Bytes of a package, for another worker to read. The broker does not look inside them.
 struct FetchedBatch {
-  Fd file;                            // sealed, in memory; of one wanted entry, exactly its bytes
+  Fd file;                            // sealed, in memory
   std::vector<FetchedEntry> entries;  // one for each wanted, in that order
 
   // A sealed memory file with just that entry's bytes.
@@ -24,7 +24,8 @@ inline constexpr std::uint64_t default_fetch_bytes = std::uint64_t{1} << 30;
 
 // Reads the wanted entries in one pass. Paths are as a scan gives them, and every archive on the way
 // to one is opened whatever `expand_depth` says. An entry that is absent, is no file, cannot be read or
-// does not fit in what is left of `max_bytes` comes back unavailable; a damaged root throws.
+// does not fit in what is left of `max_bytes` comes back unavailable; a damaged root throws. The batch of
+// a single entry is exactly its bytes.
 FetchedBatch fetch_entries(const Call& call, PackageRoot root, const ScanOptions& options,
                            const std::vector<WantedEntry>& wanted,
                            std::uint64_t max_bytes = default_fetch_bytes);
@@ -36,9 +37,9 @@ class PackageReader {
   ~PackageReader();
 
   Scan scan(const Call& call);
-  // As fetch_entries.
+  // As fetch_entries, though the batch may hold other entries too. It ends the worker.
   FetchedBatch fetch(const Call& call, const std::vector<WantedEntry>& wanted,
-                     std::uint64_t max_bytes = default_fetch_bytes) &&;
+                     std::uint64_t max_bytes = default_fetch_bytes);
 
  private:
   struct State;

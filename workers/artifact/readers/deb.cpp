@@ -38,7 +38,7 @@ class DebReader final : public Container {
     is_in_control_ = part.entry.path.starts_with("control");
     has_payload_ = has_payload_ || !is_in_control_;
     StreamPtr bytes = decompress_if_needed(parts_->open(part.handle, part.entry));
-    tar_ = open_tar(is_in_control_ ? std::move(bytes) : read_ahead(std::move(bytes)));
+    tar_ = open_tar(read_ahead_if_large(std::move(bytes), part.entry.declared_size.value_or(0)));
   }
 
   std::optional<Member> next_of_tar() {

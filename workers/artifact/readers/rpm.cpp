@@ -125,7 +125,8 @@ class RpmReader final : public Container {
     add_metadata(header);
     add_scripts(header);
     read_capabilities(header);
-    payload_ = open_cpio(read_ahead(decompress_if_needed(stream_of(rest.from(header.size())))));
+    payload_ =
+        open_cpio(read_ahead_if_large(decompress_if_needed(stream_of(rest.from(header.size()))), rest.size));
   }
 
   std::optional<Member> next() override {

@@ -1,0 +1,62 @@
+#include "broker/operations/explain/program_pair.h"
+
+#include <algorithm>
+
+namespace rea::explain {
+
+ProgramPair::ProgramPair(analysis::NativeWorkers& workers, const Cancellation& cancellation, Plan plan)
+    : plan_(std::move(plan)),
+      cancellation_(cancellation.operation()),
+      forward_(cancellation, [this] { cancellation_.cancel(); }) {
+  if (plan_.old_file) start(old_, plan_.old_file, workers);
+  start(new_, plan_.new_file, workers);
+}
+
+ProgramPair::~ProgramPair() {
+  cancellation_.cancel();
+}
+
+void ProgramPair::start(Build& build, const std::function<Fd()>& file, analysis::NativeWorkers& workers) {
+  build.summarized = std::async(std::launch::async, [this, &build, &file, &workers] {
+    analysis::NativeBinary& binary = build.binary.emplace(workers, file().get(), cancellation_);
+    for (std::size_t slice = 0; slice < binary.slices().size(); ++slice) {
+      build.slices.push_back(plan_.is_added ? binary.outline(slice) : binary.summary(slice));
+    }
+    if (!plan_.wants_assembly) binary.dismiss();
+  });
+}
+
+std::optional<std::size_t> ProgramPair::counterpart_of(std::size_t slice) const {
+  if (old_.slices.size() == 1 && new_.slices.size() == 1) return 0;
+  const auto found =
+      std::ranges::find(old_.slices, new_.slices[slice].architecture, &analysis::BinarySummary::architecture);
+  return found != old_.slices.end() ? std::optional<std::size_t>(found - old_.slices.begin()) : std::nullopt;
+}
+
+std::string ProgramPair::Build::listing(std::optional<analysis::Address> address, std::size_t slice) {
+  std::string text;
+  if (!binary || !address) return text;
+  for (const std::string& line : binary->assembly(*address, slice)) text += line + "\n";
+  return text;
+}
+
+void ProgramPair::compare_into(std::vector<ProgramDiff>& diffs, ContentWorker& listings) {
+  new_.summarized.get();
+  if (old_.summarized.valid()) old_.summarized.get();
+
+  const analysis::BinarySummary nothing;
+  for (std::size_t slice = 0; slice < new_.slices.size(); ++slice) {
+    const std::optional<std::size_t> old_slice = counterpart_of(slice);
+    ProgramDiff diff = compare_programs(old_slice ? old_.slices[*old_slice] : nothing, new_.slices[slice]);
+    for (std::size_t rank = 0; plan_.wants_assembly && rank < diff.functions.size(); ++rank) {
+      FunctionChange& function = diff.functions[rank];
+      if (!plan_.wants_assembly(function, rank)) continue;
+      function.assembly = listings.compare_listings(old_.listing(function.old_address, old_slice.value_or(0)),
+                                                    new_.listing(function.new_address, slice));
+      for (content::Hunk& hunk : function.assembly) hunk.heading = function.name;
+    }
+    diffs.push_back(std::move(diff));
+  }
+}
+
+}  // namespace rea::explain

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <future>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/compare/explain/programs.h"
+#include "broker/operations/analysis/native_binary.h"
+#include "broker/operations/explain/content_worker.h"
+#include "ipc/fd.h"
+
+namespace rea::explain {
+
+// Whether a function's assembly is compared, by itself and its place in its program's list.
+using AssemblyChoice = std::function<bool(const FunctionChange& function, std::size_t rank)>;
+
+// Two builds of a program, each in a native worker of its own. They are analysed in the background from the
+// start, and destroying the pair abandons that.
+class ProgramPair {
+ public:
+  struct Plan {
+    std::function<Fd()> old_file;  // empty if the old file is no program, or there is none
+    std::function<Fd()> new_file;
+    bool is_added = false;          // so its outline will do
+    AssemblyChoice wants_assembly;  // empty for none
+  };
+
+  ProgramPair(analysis::NativeWorkers& workers, const Cancellation& cancellation, Plan plan);
+  ProgramPair(const ProgramPair&) = delete;
+  ProgramPair& operator=(const ProgramPair&) = delete;
+  ~ProgramPair();
+
+  // Appends a comparison for each slice of the new build. Call it once.
+  void compare_into(std::vector<ProgramDiff>& diffs, ContentWorker& listings);
+
+ private:
+  struct Build {
+    std::optional<analysis::NativeBinary> binary;
+    std::vector<analysis::BinarySummary> slices;
+    std::future<void> summarized;  // last, so that it is waited for before the rest is destroyed
+
+    std::string listing(std::optional<analysis::Address> address, std::size_t slice);
+  };
+
+  void start(Build& build, const std::function<Fd()>& file, analysis::NativeWorkers& workers);
+  // The old slice that the new one at `slice` is compared with.
+  [[nodiscard]] std::optional<std::size_t> counterpart_of(std::size_t slice) const;
+
+  Plan plan_;
+  Cancellation cancellation_;
+  Cancellation::Watch forward_;
+  Build old_;
+  Build new_;
+};
+
+}  // namespace rea::explain
