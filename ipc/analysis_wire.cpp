@@ -322,7 +322,6 @@ void to_wire(wire::code::Outline::Builder out, const BinarySummary& value) {
   out.setDebugLink(as_data(value.debug_link));
   to_wire(out.initSections(wire_size(value.sections)), value.sections);
   to_wire(out.initNoise(wire_size(value.noise)), value.noise);
-  out.setDigestWithoutNoise(as_data(value.digest_without_noise));
   to_wire(out.initLimitations(wire_size(value.limitations)), value.limitations);
 }
 
@@ -339,7 +338,6 @@ BinarySummary from_wire(wire::code::Outline::Reader in) {
           .debug_link = from_wire(in.getDebugLink()),
           .sections = list_from_wire(in.getSections()),
           .noise = list_from_wire(in.getNoise()),
-          .digest_without_noise = digest_from_wire(in.getDigestWithoutNoise()),
           .limitations = list_from_wire(in.getLimitations())};
 }
 

@@ -65,9 +65,6 @@ struct BinarySummary {
 
   std::vector<SectionSummary> sections;
   std::vector<NoiseRange> noise;
-  // Of every byte of this program, headers too, with noise zeroed and a trailing signature left
-  // out. If two are equal, the builds are proved to differ in noise alone.
-  Digest digest_without_noise;
 
   std::vector<FunctionSummary> functions;  // by address, without import stubs
   std::vector<std::string> limitations;    // what could not be read or disassembled

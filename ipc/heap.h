@@ -1,13 +1,15 @@
 #pragma once
 
+#include <malloc.h>
+
 namespace rea {
 
 // Buffers that are made and freed again and again should not go back to the kernel each time. Not for
 // the server, which must be small when idle.
-void keep_freed_memory();
-
-// For a new thread that is about to fill megabytes: one fault on a huge page costs a fifth of the 512 that it
-// replaces. It is only advice, and relies on keep_freed_memory() to have given the thread's heap room.
-void prefer_huge_pages();
+inline void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  mallopt(M_TOP_PAD, 4 << 20);
+}
 
 }  // namespace rea

@@ -8,7 +8,9 @@ $Cxx.namespace("rea::wire::code");
 
 interface Engine {
   open @0 (slot :UInt32) -> (failure :Failure, documents :List(Document));
-  analyze @1 (document :UInt32, forSummary :Bool)
+  # The documents of a second file are numbered on from those of the first.
+
+  analyze @1 (document :UInt32, forSummary :Bool, onlyStart :Bool)
       -> (failure :Failure, finished :Bool, done :UInt64, total :UInt64);
   # Starts the analysis and waits a moment for it. Ask again until it has finished: every method
   # below but `outline` needs it. `forSummary` says that `functions` will follow.
@@ -25,8 +27,8 @@ interface Engine {
 
   outline @10 (document :UInt32) -> (failure :Failure, outline :Outline);
   functions @11 (document :UInt32, first :UInt64) -> (failure :Failure, functions :List(FunctionSummary), next :UInt64);
-  strings @12 (document :UInt32, first :UInt64) -> (failure :Failure, strings :List(Data), next :UInt64);
-  # For both, `next` is 0 on the last page.
+  strings @12 (document :UInt32, first :UInt64) -> (failure :Failure, strings :Data, next :UInt64);
+  # For both, `next` is 0 on the last page. Each string ends with a NUL.
   assembly @13 (document :UInt32, address :UInt64) -> (failure :Failure, lines :List(Data));
 }
 
@@ -191,6 +193,5 @@ struct Outline {
   debugLink @9 :Data;
   sections @10 :List(SectionSummary);
   noise @11 :List(NoiseRange);
-  digestWithoutNoise @12 :Data;
-  limitations @13 :List(Data);
+  limitations @12 :List(Data);
 }

@@ -7,14 +7,14 @@ from harness import job
 TARGET = 1 / 20
 
 
-def compare_diff(bench, title, old, new, repeats=9):
+def compare_diff(bench, title, old, new, repeats=None):
     ours = [bench.rea, "diff", old, new]
     theirs = ["diffoscope", "--no-progress", "--text", bench.scratch / "diffoscope.txt", old, new]
     bench.compare(f"diff {title}", lambda: bench.run(ours), lambda: bench.run(theirs, exits=(1,)), TARGET,
-                  repeats=min(bench.repeats, repeats))
+                  repeats)
 
 
-def compare_revisions(bench, package, repeats=9):
+def compare_revisions(bench, package, repeats=None):
     """The two newest revisions that apt offers."""
     listed = subprocess.run(["apt-cache", "madison", package], capture_output=True, text=True,
                             check=True).stdout

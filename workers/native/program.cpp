@@ -17,7 +17,6 @@ Program::Program(std::string_view bytes) : image_(load_image(bytes)), crew_(*ima
 
 void Program::analyze(Bodies bodies, std::atomic<std::uint64_t>& bytes_scanned) {
   constexpr std::uint64_t most_code_kept = 4 << 20;
-  if (bodies == Bodies::keep) crew_.keep_half();
   code_ = discover_code(*image_, crew_, code_size() <= most_code_kept ? bodies : Bodies::drop, bytes_scanned);
   names_ = Names(*image_, code_, crew_);
   strings_ = find_strings(*image_, code_.edges);
@@ -81,6 +80,14 @@ analysis::Linkage Program::linkage() const {
     linkage.imports[slot->import].stub = function.start;
     linkage.imports[slot->import].slot = function.slot;
   }
+  return presented(std::move(linkage));
+}
+
+analysis::Linkage Program::declared_linkage() const {
+  return presented(image_->outline.linkage);
+}
+
+analysis::Linkage Program::presented(analysis::Linkage linkage) const {
   crew_.share(linkage.exports.size(), [&](std::size_t index, std::size_t) {
     linkage.exports[index].demangled = demangle(linkage.exports[index].name);
   });

@@ -18,6 +18,8 @@ class Program {
   // Reads the file's tables; nothing is disassembled until analyze().
   explicit Program(std::string_view bytes);
 
+  void use_cores(Cores cores) { crew_.use(cores); }
+
   // `bytes_scanned` grows towards code_size() meanwhile.
   void analyze(Bodies bodies, std::atomic<std::uint64_t>& bytes_scanned);
   [[nodiscard]] std::uint64_t code_size() const;
@@ -43,11 +45,15 @@ class Program {
   [[nodiscard]] const Body& body_of(const Function& function, std::size_t member = 0) const;
 
   [[nodiscard]] analysis::Linkage linkage() const;
+  // Without the stubs that analysis finds, so it may be asked for while that runs.
+  [[nodiscard]] analysis::Linkage declared_linkage() const;
 
   bool annotate(const analysis::Annotation& annotation);
   [[nodiscard]] const std::map<Address, std::string>& notes(analysis::AnnotationKind kind) const;
 
  private:
+  // Demangled and in order.
+  [[nodiscard]] analysis::Linkage presented(analysis::Linkage linkage) const;
   [[nodiscard]] const Pointer* slot_behind(Address address) const;
 
   std::unique_ptr<Image> image_;

@@ -9,7 +9,6 @@
 
 #include "ipc/analysis_wire.h"
 #include "ipc/error.h"
-#include "ipc/heap.h"
 #include "workers/native/assembly.h"
 #include "workers/native/formats/loader.h"
 #include "workers/native/queries.h"
@@ -18,6 +17,7 @@
 namespace rea::native {
 namespace {
 
+using namespace std::chrono_literals;
 using analysis::to_wire;
 using analysis::wire_size;
 
@@ -25,7 +25,7 @@ using analysis::wire_size;
 constexpr std::size_t functions_per_page = 4096;
 constexpr std::size_t string_bytes_per_page = 8 << 20;
 constexpr std::size_t longest_summary_string = 1 << 20;
-constexpr auto progress_interval = std::chrono::milliseconds(100);
+constexpr auto progress_interval = 100ms;
 
 // For the rest of the worker's life.
 std::string_view map_file(const Fd& file) {
@@ -52,12 +52,14 @@ struct Slice {
   explicit Slice(std::string_view bytes) : program(bytes) {}
 
   void analyze(Bodies bodies) {
-    prefer_huge_pages();
+    if (bodies == Bodies::drop) return program.analyze(bodies, bytes_scanned);
+    // The other build is being analysed beside this one.
+    program.use_cores(Cores::half);
     program.analyze(bodies, bytes_scanned);
-    if (bodies == Bodies::drop) return;
     // These are asked for next, and for most programs they are all that is asked.
     first_page = summarize_page(program, 0);
     distinct_strings = native::distinct_strings(program);
+    program.use_cores(Cores::all);
   }
 
   Program program;
@@ -90,7 +92,8 @@ class Service final : public wire::code::Engine::Server {
     return answer(context, [&](auto params, auto results) {
       Slice& slice = slices_.at(params.getDocument());
       const Bodies bodies = params.getForSummary() ? Bodies::keep : Bodies::drop;
-      results.setFinished(start(slice, bodies).wait_for(progress_interval) == std::future_status::ready);
+      results.setFinished(start(slice, bodies).wait_for(params.getOnlyStart() ? 0ms : progress_interval) ==
+                          std::future_status::ready);
       results.setTotal(slice.program.code_size());
       results.setDone(std::min(slice.bytes_scanned.load(), results.getTotal()));
     });
@@ -149,9 +152,7 @@ class Service final : public wire::code::Engine::Server {
 
   kj::Promise<void> outline(OutlineContext context) override {
     return answer(context, [&](auto params, auto results) {
-      Slice& slice = slices_.at(params.getDocument());
-      if (slice.analysis.valid()) slice.analysis.wait();
-      to_wire(results.initOutline(), outline_of(slice.program));
+      to_wire(results.initOutline(), outline_of(slices_.at(params.getDocument()).program));
     });
   }
 
@@ -169,11 +170,11 @@ class Service final : public wire::code::Engine::Server {
     return query(context, [&](Program& program, auto params, auto results) {
       auto& all = slices_.at(params.getDocument()).distinct_strings;
       if (all.empty()) all = distinct_strings(program);
-      std::vector<std::string_view> page;
+      std::string page;
       std::size_t next = params.getFirst();
-      for (std::size_t bytes = 0; next < all.size() && bytes < string_bytes_per_page; ++next)
-        bytes += page.emplace_back(all[next].substr(0, longest_summary_string)).size() + 16;
-      to_wire(results.initStrings(wire_size(page)), page);
+      for (; next < all.size() && page.size() < string_bytes_per_page; ++next)
+        page.append(all[next].substr(0, longest_summary_string)).push_back('\0');
+      results.setStrings(as_data(page));
       results.setNext(next < all.size() ? next : 0);
     });
   }

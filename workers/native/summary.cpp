@@ -156,8 +156,7 @@ analysis::FunctionSummary summarize(const Program& program, const Function& func
 analysis::BinarySummary outline_of(const Program& program) {
   const Image& image = program.image();
   analysis::BinarySummary outline = image.outline;
-  outline.linkage = program.linkage();
-  for (analysis::Import& import : outline.linkage.imports) import.stub.reset();
+  outline.linkage = program.declared_linkage();
   outline.noise = credible_noise(image);
 
   Sha256 hasher;
@@ -173,17 +172,6 @@ analysis::BinarySummary outline_of(const Program& program) {
     outline.sections.push_back(
         {section.name, section.file_offset, section.bytes.size(), section.holds_code(), hasher.finish()});
   }
-
-  const NoiseRange* last = outline.noise.empty() ? nullptr : &outline.noise.back();
-  const bool ends_with_signature =
-      last != nullptr && last->kind == "signature" && last->file_offset + last->size == image.file.size();
-  hash_without_noise(hasher,
-                     image.file.substr(0, ends_with_signature ? last->file_offset : image.file.size()), 0,
-                     outline.noise);
-  // What a signature grants is no noise.
-  hasher.update(outline.entitlements);
-  for (const std::string& protection : outline.hardening) hasher.update(protection);
-  outline.digest_without_noise = hasher.finish();
   return outline;
 }
 

@@ -20,6 +20,8 @@ using namespace std::string_view_literals;
 // The window that a stream may ask for: four times what the strongest presets of xz and zstd use.
 constexpr int max_window_log = 29;
 
+constexpr std::size_t first_chunk_size = 4096;
+
 template <class Byte>
 Byte* as_bytes(const char* bytes) {
   // The C libraries take their input through pointers that are not const, and do not write to it.
@@ -38,12 +40,14 @@ class Decoder : public Stream {
   Decoder(StreamPtr input, Members members) : input_(std::move(input)), members_(members) {}
 
   std::string_view next() final {
+    // Many a reader wants only the first bytes, to tell the format.
+    const std::span<char> output = output_.span().first(has_begun_ ? chunk_size : first_chunk_size);
     while (is_inside_member_ || begin_next_member()) {
       const std::string_view available = input_.peek(1);
-      const Step done = step(available, output_.span());
+      const Step done = step(available, output);
       input_.consume(available.size() - done.input_left);
       is_inside_member_ = !done.has_ended;
-      if (done.output_left < output_.size()) return {output_.data(), output_.size() - done.output_left};
+      if (done.output_left < output.size()) return {output.data(), output.size() - done.output_left};
       if (is_inside_member_ && done.input_left == available.size()) throw_truncated();
     }
     return {};

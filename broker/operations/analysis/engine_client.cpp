@@ -1,5 +1,7 @@
 #include "broker/operations/analysis/engine_client.h"
 
+#include <span>
+
 #include "broker/supervisor/worker.h"
 #include "ipc/analysis_wire.h"
 #include "ipc/error.h"
@@ -12,6 +14,15 @@ using Service = wire::code::Engine;
 constexpr std::size_t most_documents = 128;
 constexpr std::uint64_t most_summary_bytes = std::uint64_t{1} << 30;
 constexpr auto longest_stall = std::chrono::minutes(2);
+
+std::vector<std::string> split_at_nuls(std::string_view bytes) {
+  std::vector<std::string> parts;
+  for (std::size_t end = 0; (end = bytes.find('\0')) != bytes.npos; bytes.remove_prefix(end + 1)) {
+    // No string is empty, and a page of them would cost thirty times its size.
+    if (end > 0) parts.emplace_back(bytes.substr(0, end));
+  }
+  return parts;
+}
 
 }  // namespace
 
@@ -48,10 +59,11 @@ auto EngineClient::ask_all_pages(Request request, Prepare prepare, Read read) {
   std::uint64_t bytes = 0;
   do {
     const auto reply = next_page();
-    bytes += reply->totalSize().wordCount * 8 + 4096;
+    auto elements = read(*reply);
+    bytes += reply->totalSize().wordCount * 8 + std::span(elements).size_bytes() + 4096;
     if (bytes > most_summary_bytes || (reply->getNext() != 0 && reply->getNext() <= first))
       worker_->reject("a summary without end");
-    for (auto& element : read(*reply)) all.push_back(std::move(element));
+    for (auto& element : elements) all.push_back(std::move(element));
     first = reply->getNext();
   } while (first != 0);
   return all;
@@ -60,16 +72,20 @@ auto EngineClient::ask_all_pages(Request request, Prepare prepare, Read read) {
 EngineClient::EngineClient(std::unique_ptr<Worker> worker, int descriptor, const Cancellation& cancellation,
                            EngineDeadlines deadlines)
     : worker_(std::move(worker)), deadlines_(std::move(deadlines)) {
+  open(descriptor, cancellation);
+}
+
+void EngineClient::open(int descriptor, const Cancellation& cancellation) {
   const std::uint32_t slot = worker_->lend(descriptor, cancellation);
-  const auto open = [&](Service::Client& engine) {
+  const auto prepare = [&](Service::Client& engine) {
     auto message = engine.openRequest();
     message.setSlot(slot);
     return message;
   };
-  const auto reply = worker_->call<Service>(cancellation, open, {deadlines_.opening});
+  const auto reply = worker_->call<Service>(cancellation, prepare, {deadlines_.opening});
   if (reply->getDocuments().size() == 0 || reply->getDocuments().size() > most_documents)
     worker_->reject("an impossible number of documents");
-  documents_ = list_from_wire(reply->getDocuments());
+  for (Document& document : list_from_wire(reply->getDocuments())) documents_.push_back(std::move(document));
 }
 
 EngineClient::~EngineClient() = default;
@@ -82,15 +98,20 @@ void EngineClient::dismiss() {
   worker_->dismiss();
 }
 
-void EngineClient::analyze(Request request, const OnProgress& on_progress, Use use) {
+void EngineClient::start_summary(Request request) {
+  ask(request, [](auto& engine) {
+    auto message = engine.analyzeRequest();
+    message.setForSummary(true);
+    message.setOnlyStart(true);
+    return message;
+  });
+}
+
+void EngineClient::analyze(Request request, const OnProgress& on_progress) {
   std::uint64_t done = 0;
   auto last_advance = std::chrono::steady_clock::now();
   while (!analyzed_.contains(request.document)) {
-    const auto reply = ask(request, [&](auto& engine) {
-      auto message = engine.analyzeRequest();
-      message.setForSummary(use == Use::summary);
-      return message;
-    });
+    const auto reply = ask(request, [](auto& engine) { return engine.analyzeRequest(); });
     if (reply->getFinished()) {
       analyzed_.insert(request.document);
     } else if (reply->getDone() > done && reply->getDone() <= reply->getTotal()) {
@@ -194,7 +215,7 @@ std::vector<FunctionSummary> EngineClient::functions(Request request) {
 std::vector<std::string> EngineClient::strings(Request request) {
   return ask_all_pages(
       request, [](auto& engine) { return engine.stringsRequest(); },
-      [](auto page) { return list_from_wire(page.getStrings()); });
+      [](auto page) { return split_at_nuls(view(page.getStrings())); });
 }
 
 std::vector<std::string> EngineClient::assembly(Request request, Address address) {

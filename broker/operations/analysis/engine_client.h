@@ -19,7 +19,7 @@ struct EngineDeadlines {
   std::string kept_as;
 };
 
-// One file in a worker that serves wire::code::Engine. Everything that comes back is checked.
+// A file in a worker that serves wire::code::Engine. Everything that comes back is checked.
 // A cancelled or failed request ends the worker; is_alive() then says so.
 class EngineClient {
  public:
@@ -34,14 +34,18 @@ class EngineClient {
                EngineDeadlines deadlines = {});
   ~EngineClient();
 
+  // Adds the documents of a further file.
+  void open(int descriptor, const Cancellation& cancellation);
+
   [[nodiscard]] bool is_alive() const;
   void dismiss();
   // At least one.
   [[nodiscard]] const std::vector<Document>& documents() const { return documents_; }
 
-  enum class Use : std::uint8_t { queries, summary };
+  // Starts the analysis, in the form that suits functions(), and does not wait for it.
+  void start_summary(Request request);
   // Returns once the document is analysed, at once if it was before.
-  void analyze(Request request, const OnProgress& on_progress, Use use = Use::queries);
+  void analyze(Request request, const OnProgress& on_progress);
 
   Page<Item> list(Request request, const ListQuery& query);
   NameLookup find_name(Request request, std::string_view name);

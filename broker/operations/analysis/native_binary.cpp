@@ -1,75 +1,74 @@
 #include "broker/operations/analysis/native_binary.h"
 
-#include "broker/operations/analysis/engine_client.h"
+#include <span>
+
 #include "broker/supervisor/worker.h"
 
 namespace rea::analysis {
-
-struct NativeBinary::State {
-  State(std::unique_ptr<Worker> worker, int descriptor, const Cancellation& fate)
-      : cancellation(fate), client(std::move(worker), descriptor, fate) {}
-
-  const Cancellation& cancellation;
-  EngineClient client;
-  std::vector<std::string> slices;
-};
 
 NativeWorkers::NativeWorkers(Supervisor& supervisor, const Cancellation& cancellation)
     : supervisor_(supervisor), cancellation_(cancellation) {}
 
 NativeWorkers::~NativeWorkers() = default;
 
-void NativeWorkers::start_ahead(std::size_t count) {
+void NativeWorkers::start_ahead() {
   const std::scoped_lock lock(mutex_);
-  while (started_.size() < count) {
-    started_.push_back(std::async(std::launch::async,
-                                  [this] { return supervisor_.launch({.kind = "native"}, cancellation_); }));
-  }
+  if (started_.valid()) return;
+  started_ = std::async(std::launch::async,
+                        [this] { return supervisor_.launch({.kind = "native"}, cancellation_); });
 }
 
 std::unique_ptr<Worker> NativeWorkers::take(const Cancellation& cancellation) {
   std::unique_lock lock(mutex_);
-  std::future<std::unique_ptr<Worker>> started;
-  if (!started_.empty()) {
-    started = std::move(started_.front());
-    started_.pop_front();
-  }
+  std::future<std::unique_ptr<Worker>> started = std::move(started_);
   lock.unlock();
   return started.valid() ? started.get() : supervisor_.launch({.kind = "native"}, cancellation);
 }
 
 NativeBinary::NativeBinary(NativeWorkers& workers, int descriptor, const Cancellation& cancellation)
-    : state_(std::make_unique<State>(workers.take(cancellation), descriptor, cancellation)) {
-  for (const Document& document : state_->client.documents()) state_->slices.push_back(document.architecture);
+    : cancellation_(cancellation),
+      client_(std::make_shared<EngineClient>(workers.take(cancellation), descriptor, cancellation)) {
+  list_slices();
 }
 
-NativeBinary::~NativeBinary() = default;
+NativeBinary::NativeBinary(const NativeBinary& other_build, int descriptor)
+    : cancellation_(other_build.cancellation_),
+      client_(other_build.client_),
+      first_document_(client_->documents().size()) {
+  client_->open(descriptor, cancellation_);
+  list_slices();
+}
 
-const std::vector<std::string>& NativeBinary::slices() const {
-  return state_->slices;
+void NativeBinary::list_slices() {
+  for (const Document& document : std::span(client_->documents()).subspan(first_document_))
+    slices_.push_back(document.architecture);
+}
+
+EngineClient::Request NativeBinary::about(std::size_t slice) const {
+  return {first_document_ + slice, cancellation_};
 }
 
 BinarySummary NativeBinary::outline(std::size_t slice) {
-  return state_->client.outline({slice, state_->cancellation});
+  return client_->outline(about(slice));
 }
 
-BinarySummary NativeBinary::summary(std::size_t slice) {
-  const EngineClient::Request request{slice, state_->cancellation};
-  BinarySummary summary = outline(slice);
-  state_->client.analyze(request, {}, EngineClient::Use::summary);
-  summary.functions = state_->client.functions(request);
-  summary.strings = state_->client.strings(request);
-  return summary;
+void NativeBinary::start_analysis(std::size_t slice) {
+  client_->start_summary(about(slice));
+}
+
+void NativeBinary::complete(BinarySummary& outline, std::size_t slice) {
+  client_->analyze(about(slice), {});
+  outline.functions = client_->functions(about(slice));
+  outline.strings = client_->strings(about(slice));
 }
 
 std::vector<std::string> NativeBinary::assembly(Address address, std::size_t slice) {
-  const EngineClient::Request request{slice, state_->cancellation};
-  state_->client.analyze(request, {});
-  return state_->client.assembly(request, address);
+  client_->analyze(about(slice), {});
+  return client_->assembly(about(slice), address);
 }
 
 void NativeBinary::dismiss() {
-  state_->client.dismiss();
+  client_->dismiss();
 }
 
 }  // namespace rea::analysis

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
 #include <future>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
+#include "broker/operations/analysis/engine_client.h"
 #include "broker/supervisor/supervisor.h"
 #include "ipc/binary_summary.h"
 
@@ -19,33 +19,37 @@ class NativeWorkers {
   NativeWorkers(Supervisor& supervisor, const Cancellation& cancellation);
   ~NativeWorkers();
 
-  // Starts workers in the background until `count` are waiting to be taken.
-  void start_ahead(std::size_t count);
+  // Starts the next worker in the background, unless one is waiting already.
+  void start_ahead();
   std::unique_ptr<Worker> take(const Cancellation& cancellation);
 
  private:
   Supervisor& supervisor_;
   const Cancellation& cancellation_;
   std::mutex mutex_;
-  std::deque<std::future<std::unique_ptr<Worker>>> started_;
+  std::future<std::unique_ptr<Worker>> started_;
 };
 
-// One ELF, Mach-O or PE file in a native worker of its own, for comparing builds. Use it from one
-// thread at a time; two of them work side by side. A file that cannot be parsed throws a Failure.
+// One ELF, Mach-O or PE file in a native worker, for comparing builds. A worker and its files are used from
+// one thread at a time. A file that cannot be parsed throws a Failure.
 class NativeBinary {
  public:
   // `descriptor` is a regular or memory file, and is only borrowed. Nothing is disassembled yet.
   NativeBinary(NativeWorkers& workers, int descriptor, const Cancellation& cancellation);
+  // In the worker of the build that it is compared with.
+  NativeBinary(const NativeBinary& other_build, int descriptor);
   NativeBinary(const NativeBinary&) = delete;
   NativeBinary& operator=(const NativeBinary&) = delete;
-  ~NativeBinary();
 
   // The architecture of each slice; only a universal Mach-O has more than one.
-  [[nodiscard]] const std::vector<std::string>& slices() const;
+  [[nodiscard]] const std::vector<std::string>& slices() const { return slices_; }
 
-  // Everything but `functions` and `strings`: quick, and enough to prove that only noise differs.
+  // Everything but `functions` and `strings`, which needs no analysis.
   BinarySummary outline(std::size_t slice = 0);
-  BinarySummary summary(std::size_t slice = 0);
+  // Starts the analysis and returns, so that another build's can run beside it.
+  void start_analysis(std::size_t slice);
+  // Waits for the analysis, and adds `functions` and `strings`.
+  void complete(BinarySummary& outline, std::size_t slice);
 
   // The function at `address` as lines with no address in them, fit for a line diff: labels
   // (".L3:") and instructions, without padding.
@@ -55,8 +59,13 @@ class NativeBinary {
   void dismiss();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  void list_slices();
+  [[nodiscard]] EngineClient::Request about(std::size_t slice) const;
+
+  const Cancellation& cancellation_;
+  std::shared_ptr<EngineClient> client_;
+  std::size_t first_document_ = 0;
+  std::vector<std::string> slices_;
 };
 
 }  // namespace rea::analysis

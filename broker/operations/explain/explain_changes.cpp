@@ -99,7 +99,7 @@ class Explainer {
         launch = std::async(std::launch::async, [this] { workers_.content[0].ensure_running(); });
       packages_[side].scan(part, leaf_name);
       // The side that finishes first leaves a core free, and an update nearly always changes its programs.
-      if (packages_[side].has_programs()) workers_.native.start_ahead(2);
+      if (packages_[side].has_programs()) workers_.native.start_ahead();
     });
     pairing_ = pair_entries(packages_[0].entries, packages_[1].entries);
     path_ = resolve_path(inquiry.path.value_or(""), pairing_.pairs);

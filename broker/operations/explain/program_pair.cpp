@@ -7,23 +7,26 @@ namespace rea::explain {
 ProgramPair::ProgramPair(analysis::NativeWorkers& workers, const Cancellation& cancellation, Plan plan)
     : plan_(std::move(plan)),
       cancellation_(cancellation.operation()),
-      forward_(cancellation, [this] { cancellation_.cancel(); }) {
-  if (plan_.old_file) start(old_, plan_.old_file, workers);
-  start(new_, plan_.new_file, workers);
-}
+      forward_(cancellation, [this] { cancellation_.cancel(); }),
+      summarized_(std::async(std::launch::async, [this, &workers] { summarize(workers); })) {}
 
 ProgramPair::~ProgramPair() {
   cancellation_.cancel();
 }
 
-void ProgramPair::start(Build& build, const std::function<Fd()>& file, analysis::NativeWorkers& workers) {
-  build.summarized = std::async(std::launch::async, [this, &build, &file, &workers] {
-    analysis::NativeBinary& binary = build.binary.emplace(workers, file().get(), cancellation_);
-    for (std::size_t slice = 0; slice < binary.slices().size(); ++slice) {
-      build.slices.push_back(plan_.is_added ? binary.outline(slice) : binary.summary(slice));
-    }
-    if (!plan_.wants_assembly) binary.dismiss();
-  });
+void ProgramPair::summarize(analysis::NativeWorkers& workers) {
+  analysis::NativeBinary& first = new_.binary.emplace(workers, plan_.new_file().get(), cancellation_);
+  if (plan_.old_file) old_.binary.emplace(first, plan_.old_file().get());
+  while (plan_.is_added && new_.has_more_slices()) new_.add_outline();
+  // The two builds' slices are analysed side by side, a pair at a time.
+  while (new_.has_more_slices() || old_.has_more_slices()) {
+    std::vector<Build*> builds{&new_, &old_};
+    std::erase_if(builds, std::not_fn(&Build::has_more_slices));
+    for (Build* build : builds) build->binary->start_analysis(build->slices.size());
+    for (Build* build : builds) build->add_outline();
+    for (Build* build : builds) build->binary->complete(build->slices.back(), build->slices.size() - 1);
+  }
+  if (!plan_.wants_assembly) first.dismiss();
 }
 
 std::optional<std::size_t> ProgramPair::counterpart_of(std::size_t slice) const {
@@ -41,9 +44,7 @@ std::string ProgramPair::Build::listing(std::optional<analysis::Address> address
 }
 
 void ProgramPair::compare_into(std::vector<ProgramDiff>& diffs, ContentWorker& listings) {
-  new_.summarized.get();
-  if (old_.summarized.valid()) old_.summarized.get();
-
+  summarized_.get();
   const analysis::BinarySummary nothing;
   for (std::size_t slice = 0; slice < new_.slices.size(); ++slice) {
     const std::optional<std::size_t> old_slice = counterpart_of(slice);

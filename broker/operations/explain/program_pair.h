@@ -18,8 +18,8 @@ namespace rea::explain {
 // Whether a function's assembly is compared, by itself and its place in its program's list.
 using AssemblyChoice = std::function<bool(const FunctionChange& function, std::size_t rank)>;
 
-// Two builds of a program, each in a native worker of its own. They are analysed in the background from the
-// start, and destroying the pair abandons that.
+// Two builds of a program in a fresh native worker. They are analysed in the background from the start, and
+// destroying the pair abandons that.
 class ProgramPair {
  public:
   struct Plan {
@@ -41,12 +41,13 @@ class ProgramPair {
   struct Build {
     std::optional<analysis::NativeBinary> binary;
     std::vector<analysis::BinarySummary> slices;
-    std::future<void> summarized;  // last, so that it is waited for before the rest is destroyed
 
+    [[nodiscard]] bool has_more_slices() const { return binary && slices.size() < binary->slices().size(); }
+    void add_outline() { slices.push_back(binary->outline(slices.size())); }
     std::string listing(std::optional<analysis::Address> address, std::size_t slice);
   };
 
-  void start(Build& build, const std::function<Fd()>& file, analysis::NativeWorkers& workers);
+  void summarize(analysis::NativeWorkers& workers);
   // The old slice that the new one at `slice` is compared with.
   [[nodiscard]] std::optional<std::size_t> counterpart_of(std::size_t slice) const;
 
@@ -55,6 +56,7 @@ class ProgramPair {
   Cancellation::Watch forward_;
   Build old_;
   Build new_;
+  std::future<void> summarized_;  // last, so that it is waited for before the rest is destroyed
 };
 
 }  // namespace rea::explain

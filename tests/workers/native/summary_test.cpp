@@ -123,13 +123,17 @@ TEST(KeptBodies, AreWhatASecondScanGives) {
   EXPECT_TRUE(steps(Bodies::keep) == steps(Bodies::drop));
 }
 
-TEST(Outline, OnlyNoiseIsLeftOutOfTheDigest) {
+TEST(Outline, OnlyNoiseIsLeftOutOfTheDigests) {
   const Build first("x86_64-linux-gnu", "");
   const Build rebuilt("x86_64-linux-gnu", "-Wl,--build-id=0x0a0b0c0d");
   EXPECT_EQ(rebuilt.outline.build_id, "0a0b0c0d");
-  EXPECT_EQ(first.outline.digest_without_noise, rebuilt.outline.digest_without_noise);
-  EXPECT_NE(first.outline.digest_without_noise,
-            Build("x86_64-linux-gnu", "-DLIMIT=101").outline.digest_without_noise);
+  const auto digests = [](const Build& build) {
+    std::map<std::string, Digest> by_name;
+    for (const auto& section : build.outline.sections) by_name[section.name] = section.digest;
+    return by_name;
+  };
+  EXPECT_EQ(digests(first), digests(rebuilt));
+  EXPECT_NE(digests(first), digests(Build("x86_64-linux-gnu", "-DLIMIT=101")));
   EXPECT_THAT(Build("x86_64-linux-gnu", "-Wl,-z,now").outline.hardening,
               ElementsAre("bind_now", "nx", "pie", "relro"));
 }

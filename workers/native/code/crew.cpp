@@ -28,8 +28,9 @@ Crew::Crew(const Image& image) : scanners_(processor_count()) {
 }
 
 void Crew::share(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) const {
+  const std::size_t members = cores_ == Cores::half ? (size() + 1) / 2 : size();
   // Many batches for each member, since one function can be most of a small program.
-  const std::size_t batch_size = std::clamp<std::size_t>(count / (16 * size()), 1, largest_batch);
+  const std::size_t batch_size = std::clamp<std::size_t>(count / (16 * members), 1, largest_batch);
   std::atomic<std::size_t> next = 0;
   std::vector<std::exception_ptr> failures(size());
   const auto run = [&](std::size_t member) {
@@ -45,7 +46,7 @@ void Crew::share(std::size_t count, const std::function<void(std::size_t, std::s
   };
   {
     std::vector<std::jthread> helpers;
-    for (std::size_t member = 1; member < std::min(size(), count / least_for_a_thread); ++member)
+    for (std::size_t member = 1; member < std::min(members, count / least_for_a_thread); ++member)
       helpers.emplace_back(run, member);
     run(0);
   }

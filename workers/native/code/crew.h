@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -8,6 +10,8 @@
 #include "workers/native/code/scanner.h"
 
 namespace rea::native {
+
+enum class Cores : std::uint8_t { all, half };
 
 // A scanner for each processor.
 class Crew {
@@ -17,14 +21,14 @@ class Crew {
   [[nodiscard]] std::size_t size() const { return scanners_.size(); }
   [[nodiscard]] Scanner& scanner(std::size_t member = 0) const { return *scanners_[member]; }
 
-  // For one of two builds that are analysed side by side.
-  void keep_half() { scanners_.resize((size() + 1) / 2); }
+  void use(Cores cores) { cores_ = cores; }
 
-  // Calls work(index, member) for each index below `count`, on all processors. Rethrows what it throws.
+  // Calls work(index, member) for each index below `count`, on the cores in use. Rethrows what it throws.
   void share(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) const;
 
  private:
   std::vector<std::unique_ptr<Scanner>> scanners_;
+  std::atomic<Cores> cores_ = Cores::all;
 };
 
 }  // namespace rea::native

@@ -12,6 +12,7 @@ namespace {
 // A function that is longer is scanned only this far; each instruction costs about 100 bytes.
 constexpr std::uint64_t longest_function = 8 << 20;
 constexpr std::uint64_t most_table_entries = 1 << 16;
+constexpr std::size_t steps_reserved = 1 << 14;
 
 }  // namespace
 
@@ -37,6 +38,8 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
   body_.is_irregular = false;
   marks_.clear();
   if (code_.empty()) return body_;
+  // Growing by copies would touch twice the memory.
+  body_.steps.reserve(steps_reserved);
 
   const bool is_stub = image_.section_at(extent.start)->role == Section::Role::stubs;
   flow_.begin_function(decoder(extent.is_thumb).convention(), is_stub);
@@ -63,7 +66,7 @@ void Scanner::order_steps() {
   if (runs.size() < 2) return;
   std::ranges::sort(runs, {}, [](std::span<const Step> run) { return run.front().address; });
   ordered_steps_.clear();
-  ordered_steps_.reserve(body_.steps.size());
+  ordered_steps_.reserve(body_.steps.capacity());
   for (const auto run : runs) ordered_steps_.insert(ordered_steps_.end(), run.begin(), run.end());
   body_.steps.swap(ordered_steps_);
   // Runs interleave where a jump has led into the middle of an instruction.
