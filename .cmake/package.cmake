@@ -1,14 +1,12 @@
 # The Debian package.
 
 find_package(Boost 1.81 REQUIRED)
-pkg_check_modules(icu REQUIRED QUIET icu-i18n)
-string(REGEX MATCH "^[0-9]+" icu_major ${icu_VERSION})
 
 install(FILES README.md DESTINATION share/doc/rea)
 install(DIRECTORY docs DESTINATION share/doc/rea)
 # The terms of the libraries that are compiled in, as the distribution records them.
 foreach(package libcapnp-dev libssl-dev llvm-19-dev libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev
-                nlohmann-json3-dev libcli11-dev libfmt-dev libre2-dev libtomlplusplus-dev libstdc++6)
+                nlohmann-json3-dev libcli11-dev libfmt-dev libicu-dev libre2-dev libtomlplusplus-dev libstdc++6)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/rea/licences RENAME ${package} OPTIONAL)
 endforeach()
 
@@ -20,7 +18,6 @@ captures process behaviour and explains what changed between two releases.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libicu${icu_major})  # loaded by name, so dpkg-shlibdeps misses it
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS 7zip)  # disk images
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bubblewrap, xvfb")  # Hopper
 include(CPack)

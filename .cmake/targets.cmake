@@ -27,6 +27,16 @@ function(rea_use_re2 target visibility)
   rea_use(${target} ${visibility} re2)  # for what RE2 itself needs
 endfunction()
 
+# Gives PROGRAM its own ipc/unicode.cpp, bound at link time. It takes only collation from ICU's i18n library,
+# the whole of which is slow to load.
+function(rea_link_icu program)
+  find_library(STATIC_icui18n libicui18n.a REQUIRED)
+  target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/ipc/unicode.cpp)
+  target_compile_definitions(${program} PRIVATE REA_LINKS_ICU)
+  target_link_libraries(${program} PRIVATE ${STATIC_icui18n})
+  rea_use(${program} PRIVATE icu-uc)
+endfunction()
+
 # A static library of every source file at or below the current folder, but for a `main.cpp`.
 function(rea_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

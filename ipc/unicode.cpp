@@ -12,10 +12,6 @@
 #include "ipc/error.h"
 #include "ipc/text.h"
 
-// ICU's headers add its version to each name, so the name is expanded before it is quoted.
-#define REA_QUOTED(name) #name
-#define REA_ICU_FUNCTION(name) find<decltype(name)>(REA_QUOTED(name))
-
 namespace rea::unicode {
 namespace {
 
@@ -23,6 +19,16 @@ namespace {
   throw Failure(ErrorCode::execution_failure, fmt::format("ICU failed: {}.", cause),
                 "Reinstall the distribution's ICU library, version " U_ICU_VERSION_SHORT ".");
 }
+
+#ifdef REA_LINKS_ICU
+
+struct Library {
+  explicit Library(const char* /*name*/) {}
+};
+
+#define REA_ICU_FUNCTION(name) (&(name))
+
+#else
 
 // Stays loaded for the rest of the process.
 class Library {
@@ -41,6 +47,12 @@ class Library {
  private:
   void* handle_;
 };
+
+// ICU's headers add its version to each name, so the name is expanded before it is quoted.
+#define REA_QUOTED(name) #name
+#define REA_ICU_FUNCTION(name) find<decltype(name)>(REA_QUOTED(name))
+
+#endif
 
 struct Common : Library {
   Common() : Library("libicuuc.so." U_ICU_VERSION_SHORT) {
@@ -141,11 +153,6 @@ std::u16string normalized(const UNormalizer2* form, std::u16string_view text) {
 
 bool is_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
-}
-
-void load_libraries() {
-  common();
-  collation();
 }
 
 std::string to_nfc(std::string_view text) {

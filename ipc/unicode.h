@@ -4,13 +4,11 @@
 #include <string_view>
 
 // What REA asks of ICU. Nearly every name is ASCII and needs none of it, so the libraries are loaded at first
-// use instead of at every start. All of these are safe on any thread.
+// use instead of at every start. A confined worker can load nothing, and links them with rea_link_icu(). All
+// of these are safe on any thread.
 namespace rea::unicode {
 
 bool is_ascii(std::string_view text);
-
-// For a worker, which can load nothing once it is confined. Afterwards none of these opens a file.
-void load_libraries();
 
 // `text` must be valid UTF-8.
 std::string to_nfc(std::string_view text);

@@ -10,7 +10,6 @@
 
 #include "ipc/heap.h"
 #include "ipc/launch.h"
-#include "ipc/unicode.h"
 #include "workers/artifact/confinement.h"
 #include "workers/artifact/server.h"
 #include "workers/artifact/seven_zip.h"
@@ -39,7 +38,6 @@ void warm_up() {
   std::setlocale(LC_CTYPE, "C.UTF-8");
   setenv("TZ", "UTC0", 1);
   tzset();
-  unicode::load_libraries();
 }
 
 }  // namespace
