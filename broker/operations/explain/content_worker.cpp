@@ -110,6 +110,11 @@ ContentWorker::ContentWorker(Supervisor& supervisor, const Cancellation& cancell
 
 ContentWorker::~ContentWorker() = default;
 
+void ContentWorker::start_ahead() {
+  std::call_once(started_ahead_,
+                 [this] { start_ = std::async(std::launch::async, [this] { ensure_running(); }); });
+}
+
 void ContentWorker::ensure_running() {
   const std::scoped_lock lock(turn_);
   if (worker_ && worker_->is_alive()) return;

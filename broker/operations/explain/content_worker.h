@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -28,6 +29,8 @@ class ContentWorker {
   ContentWorker& operator=(const ContentWorker&) = delete;
   ~ContentWorker();
 
+  // Starts the worker in the background, once. If it cannot start, its first use says why.
+  void start_ahead();
   // Starts the worker unless it is running. A failure here is the host's fault, not a file's.
   void ensure_running();
   // Ends the worker without waiting for it.
@@ -47,6 +50,8 @@ class ContentWorker {
   std::recursive_mutex turn_;
   std::unique_ptr<Worker> worker_;
   std::map<int, std::uint32_t> slots_;
+  std::once_flag started_ahead_;
+  std::future<void> start_;  // last, so that it is waited for before the rest is destroyed
 };
 
 }  // namespace rea::explain

@@ -6,7 +6,6 @@
 #include <array>
 #include <atomic>
 #include <functional>
-#include <future>
 #include <map>
 
 #include "broker/compare/explain/paths.h"
@@ -70,9 +69,7 @@ class Examiner {
     std::stable_sort(jobs_.begin(), jobs_.end(),
                      [](const Job& a, const Job& b) { return urgency(a) < urgency(b); });
     const bool has_work_for_two = bytes_beside_the_largest() > bytes_worth_a_launch;
-    const auto launch = std::async(std::launch::async, [&] {
-      if (has_work_for_two) workers_.content[1].ensure_running();
-    });
+    if (has_work_for_two) workers_.content[1].start_ahead();
     on_both_sides(call_, [&](const Call& part, std::size_t side) { fetch(part, side); });
 
     // Manifests give the versions whose bump is noise elsewhere.

@@ -20,7 +20,7 @@ struct Thoroughness {
   bool is_for_report = false;           // and of those at the head of each program's list
 };
 
-// Made before the packages are scanned, so that workers can start meanwhile.
+// Made before the packages are scanned, so that they can start while the slower scan ends.
 struct Workers {
   Workers(Supervisor& supervisor, const Cancellation& cancellation)
       : content{{{supervisor, cancellation}, {supervisor, cancellation}}}, native(supervisor, cancellation) {}

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
 #include <mutex>
 
 #include "broker/compare/explain/answer.h"
@@ -86,20 +85,16 @@ class Explainer {
         inquiry_(inquiry),
         packages_{Package{left, inquiry.options}, Package{right, inquiry.options}},
         workers_(call.session().supervisor(), call.cancellation()) {
-    std::future<void> launch;
     const std::string leaf_name(file_name(right.path()));
     on_both_sides(call, [&](const Call& part, std::size_t side) {
       ScanOptions& options = packages_[side].options;
       options.expand_depth = nested_levels;
       options.expands_compressed_files = false;
       options.tolerates_damaged_members = true;
-      packages_[side].open(part);
-      // After the workers that everything waits for. If it cannot start, its first use says why.
-      if (side == 0)
-        launch = std::async(std::launch::async, [this] { workers_.content[0].ensure_running(); });
       packages_[side].scan(part, leaf_name);
-      // The side that finishes first leaves a core free, and an update nearly always changes its programs.
+      // The side that finishes first leaves a core free. An update nearly always changes its programs.
       if (packages_[side].has_programs()) workers_.native.start_ahead();
+      workers_.content[0].start_ahead();
     });
     pairing_ = pair_entries(packages_[0].entries, packages_[1].entries);
     path_ = resolve_path(inquiry.path.value_or(""), pairing_.pairs);

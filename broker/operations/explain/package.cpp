@@ -19,11 +19,8 @@ bool is_one_file(const Scan& scan) {
 
 }  // namespace
 
-void Package::open(const Call& call) {
-  reader = std::make_unique<PackageReader>(call, root, options);
-}
-
 void Package::scan(const Call& call, const std::string& leaf_name) {
+  reader = std::make_unique<PackageReader>(call, root, options);
   Scan scanned = reader->scan(call);
   const Inventory listed{
       root.path(), options,

@@ -20,7 +20,6 @@ struct Package {
   EvidencePtr inventory;  // sealed, but in no ledger yet
   std::unique_ptr<PackageReader> reader;
 
-  void open(const Call& call);  // starts the reader
   // A single file's entry takes the name `leaf_name`, so that any two files make a pair.
   void scan(const Call& call, const std::string& leaf_name);
 
