@@ -4,12 +4,11 @@
 #include <atomic>
 #include <random>
 
-#include "workers/artifact/folder_access.h"
 #include "workers/streams/codecs.h"
 #include "workers/streams/deflate64.h"
 #include "workers/streams/parallel.h"
 
-namespace rea::artifact {
+namespace rea {
 namespace {
 
 // Gives its bytes in pieces of random size, so that every header and code is split somewhere.
@@ -107,15 +106,12 @@ TEST(Gzip, NoProperPrefixIsWhole) {
         << size;
 }
 
-TEST(DiskFile, NoticesThatItGrewOrShrank) {
-  for (const off_t new_size : {chunk_size, 3 * chunk_size}) {
-    const Fd file = make_memory_file("test");
-    write_all(file.get(), std::string(2 * chunk_size, 'x'));
-    const StreamPtr bytes = open_disk_file(file.duplicate(), status_of(file.get()));
-    EXPECT_EQ(bytes->next().size(), chunk_size);
-    ASSERT_EQ(ftruncate(file.get(), new_size), 0);
-    EXPECT_THROW(bytes_of(*bytes), Changed);
-  }
+TEST(Gzip, TheFirstBytesCostOnlyASmallChunk) {
+  const std::string text(3 * chunk_size, 'x');
+  const StreamPtr bytes = decompress(Codec::gzip, stream_of(zlib_deflate(text, 31, 6)));
+  const std::size_t first = bytes->next().size();
+  EXPECT_LE(first, 4096U);
+  EXPECT_EQ(first + bytes_of(*bytes).size(), text.size());
 }
 
 // Half of the jobs are under way before the rest are added, and those jump the queue.
@@ -150,4 +146,4 @@ TEST(ParallelJobs, NoneRunsUnlessStarted) {
 }
 
 }  // namespace
-}  // namespace rea::artifact
+}  // namespace rea
