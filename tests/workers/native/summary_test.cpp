@@ -117,10 +117,33 @@ TEST(KeptBodies, AreWhatASecondScanGives) {
     for (const Function& function : program.code().functions) {
       for (const Step& step : program.body_of(function).steps)
         all.emplace_back(step.address, step.use.target);
+      for (const JumpTable& table : program.body_of(function).tables)
+        all.emplace_back(table.start, table.end);
     }
     return all;
   };
   EXPECT_TRUE(steps(Bodies::keep) == steps(Bodies::drop));
+}
+
+// Printed text is remembered by the bytes before the distance, so nothing after it may be left out.
+TEST(Printing, ANumberAfterTheDistanceIsNotTakenForPartOfIt) {
+  using namespace std::string_view_literals;
+  // cmp byte ptr [rip + 0], 0 and then with 1; lea rdi, and then rsi, with the same distance
+  constexpr std::string_view code =
+      "\x80\x3d\0\0\0\0\0"
+      "\x80\x3d\0\0\0\0\x01"
+      "\x48\x8d\x3d\x10\0\0\0"
+      "\x48\x8d\x35\x10\0\0\0"sv;
+  Image image{.machine = Machine::x86_64,
+              .sections = {{.address = 0x1000, .size = code.size(), .bytes = code}},
+              .loaded_section_count = 1};
+  Decoder decoder(image, false);
+  std::vector<std::string> lines;
+  for (std::size_t at = 0; at < code.size(); at += 7) {
+    lines.push_back(decoder.print(decoder.decode(0x1000 + at, code.substr(at)).value(), {.value = "x"}));
+  }
+  EXPECT_THAT(lines,
+              ElementsAre("cmp byte ptr [x], 0x0", "cmp byte ptr [x], 0x1", "lea rdi, [x]", "lea rsi, [x]"));
 }
 
 TEST(Outline, OnlyNoiseIsLeftOutOfTheDigests) {
