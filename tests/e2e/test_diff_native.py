@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from diff_inputs import compile_program
+from native_programs import link_macho
 
 ARCHITECTURES = ["x86_64", "aarch64"]
 
@@ -125,3 +126,25 @@ def test_changed_data_is_mentioned_beside_a_changed_function(diff, architecture)
     assert [function["name"] for function in finding["quoted"]["functions"]] == ["main"]
     assert facts["Data that changed or moved"] == [".data", ".rodata"]
     assert facts["Not examined"] == ["A read-only table seems to differ under the unchanged code of look."]
+
+
+def test_universal_files_are_compared_by_architecture(rea, tmp_path):
+    def universal(name, limits):
+        code = "int limit(void) {{ return {}; }} int main(void) {{ return 0; }}"
+        slices = [link_macho(tmp_path / f"{name}-{architecture}", architecture, source=code.format(limit))
+                  for architecture, limit in limits.items()]
+        subprocess.run(["llvm-lipo-19", "-create", *slices, "-output", tmp_path / name], check=True)
+        return tmp_path / name
+
+    def findings(old, new):
+        result = rea.ok("diff", universal("old", old), universal("new", new))["evidence"]["normalized_result"]
+        return [({fact["label"]: fact["values"] for fact in finding["quoted"].get("facts", [])},
+                 [function["name"] for function in finding["quoted"].get("functions", [])])
+                for finding in result["findings"] if finding["path"] == "new"]
+
+    edited = findings({"x86_64": 1, "arm64": 1}, {"x86_64": 1, "arm64": 2})
+    assert {facts["Slice"][0]: names for facts, names in edited} == {"x86_64": [], "arm64": ["_limit"]}
+
+    dropped = findings({"x86_64": 1, "arm64": 1}, {"arm64": 2})
+    assert ({"Architectures lost": ["x86_64"]}, []) in dropped
+    assert [functions for _, functions in dropped if functions] == [["_limit"]]

@@ -15,9 +15,10 @@ namespace rea::explain {
 struct Examination {
   EntryPair pair;
   std::optional<content::Report> report;
-  std::vector<ProgramDiff> programs;  // one for each slice
-  std::string obstacle;               // why the content, or its code, could not be read
-  bool is_only_context = false;       // a manifest or changelog outside what was asked about
+  std::vector<ProgramDiff> programs;        // one for each slice
+  std::vector<std::string> dropped_slices;  // architectures that only the old file has
+  std::string obstacle;                     // why the content, or its code, could not be read
+  bool is_only_context = false;             // a manifest or changelog outside what was asked about
 
   // Whether there are bytes that only a worker can tell about. An archive's members speak for it.
   [[nodiscard]] bool needs_reading() const {

@@ -93,8 +93,13 @@ class ProgramFindings {
     finding.weight = std::ssize(program_.functions);
     if (program_.functions.empty()) {
       finding.kind = Kind::binary;
+      // What differs in a universal file may all lie in its other slices.
+      const bool may_be_equal =
+          examination_.programs.size() + examination_.dropped_slices.size() > 1 && program_.sections.empty();
       finding.reason =
-          "No function changed, but data or headers did, in ways not proved to be rebuild noise.";
+          may_be_equal
+              ? "No function or section of this slice changed, but its headers may have."
+              : "No function changed, but data or headers did, in ways not proved to be rebuild noise.";
       finding.hunks = report.hunks;
       finding.has_whole_lines = false;
     }
@@ -134,6 +139,11 @@ void add_program_findings(std::vector<Finding>& findings, const Examination& exa
   if (examination.programs.empty() && examination.obstacle.empty()) {
     findings.push_back(
         finding_about(examination.pair, Kind::binary, "Has the header of a program but no code."));
+  }
+  if (!examination.dropped_slices.empty()) {
+    findings.push_back(finding_about(examination.pair, Kind::binary,
+                                     "No longer has code for every architecture that it had."));
+    findings.back().add_fact("Architectures lost", examination.dropped_slices);
   }
   for (const ProgramDiff& program : examination.programs) {
     ProgramFindings writer(findings, examination, program);

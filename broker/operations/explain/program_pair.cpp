@@ -1,6 +1,7 @@
 #include "broker/operations/explain/program_pair.h"
 
 #include <algorithm>
+#include <set>
 
 namespace rea::explain {
 
@@ -43,11 +44,13 @@ std::string ProgramPair::Build::listing(std::optional<analysis::Address> address
   return text;
 }
 
-void ProgramPair::compare_into(std::vector<ProgramDiff>& diffs, ContentWorker& listings) {
+void ProgramPair::compare_into(Examination& examination, ContentWorker& listings) {
   summarized_.get();
   const analysis::BinarySummary nothing;
+  std::set<std::size_t> compared;
   for (std::size_t slice = 0; slice < new_.slices.size(); ++slice) {
     const std::optional<std::size_t> old_slice = counterpart_of(slice);
+    if (old_slice) compared.insert(*old_slice);
     ProgramDiff diff = compare_programs(old_slice ? old_.slices[*old_slice] : nothing, new_.slices[slice]);
     for (std::size_t rank = 0; plan_.wants_assembly && rank < diff.functions.size(); ++rank) {
       FunctionChange& function = diff.functions[rank];
@@ -56,7 +59,10 @@ void ProgramPair::compare_into(std::vector<ProgramDiff>& diffs, ContentWorker& l
                                                     new_.listing(function.new_address, slice));
       for (content::Hunk& hunk : function.assembly) hunk.heading = function.name;
     }
-    diffs.push_back(std::move(diff));
+    examination.programs.push_back(std::move(diff));
+  }
+  for (std::size_t slice = 0; slice < old_.slices.size(); ++slice) {
+    if (!compared.contains(slice)) examination.dropped_slices.push_back(old_.slices[slice].architecture);
   }
 }
 

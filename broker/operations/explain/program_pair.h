@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "broker/compare/explain/programs.h"
+#include "broker/compare/explain/examination.h"
 #include "broker/operations/analysis/native_binary.h"
 #include "broker/operations/explain/content_worker.h"
 #include "ipc/fd.h"
@@ -34,8 +34,8 @@ class ProgramPair {
   ProgramPair& operator=(const ProgramPair&) = delete;
   ~ProgramPair();
 
-  // Appends a comparison for each slice of the new build. Call it once.
-  void compare_into(std::vector<ProgramDiff>& diffs, ContentWorker& listings);
+  // Adds a comparison for each slice of the new build. Call it once.
+  void compare_into(Examination& examination, ContentWorker& listings);
 
  private:
   struct Build {
