@@ -13,13 +13,14 @@ llvm_config(llvm_libraries --link-static --libfiles object demangle
 
 # Distributions build LLVM with a name for each scheduling class of each processor. Only its debug dumps read
 # them, but the loader would patch those 100,000 pointers, in 2.5 MB of pages, at every launch.
+find_program(GNU_OBJCOPY objcopy REQUIRED)  # LLVM's, which CMake takes for Clang, lacks the option
 set(described_targets ${llvm_libraries})
 list(FILTER described_targets INCLUDE REGEX "Desc\\.a$")
 foreach(archive IN LISTS described_targets)
   get_filename_component(name ${archive} NAME)
   set(copy ${CMAKE_CURRENT_BINARY_DIR}/${name})
   add_custom_command(OUTPUT ${copy} DEPENDS ${archive} VERBATIM
-                     COMMAND ${CMAKE_OBJCOPY} --remove-relocations=*ModelSchedClassesE ${archive} ${copy})
+                     COMMAND ${GNU_OBJCOPY} --remove-relocations=*ModelSchedClassesE ${archive} ${copy})
   list(TRANSFORM llvm_libraries REPLACE "^${archive}$" ${copy})
   list(APPEND copies ${copy})
 endforeach()
