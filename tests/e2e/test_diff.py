@@ -199,6 +199,14 @@ def test_nested_archives_open_and_a_damaged_one_is_a_finding(diff):
     assert result["totals"]["removed"] == 0
 
 
+def test_an_empty_file_beside_a_damaged_archive(rea, tmp_path):
+    inner = tarball({"x.js": "".join(map(str, range(90000)))})
+    damaged = {"b.tgz": inner[:len(inner) // 2]}
+    pair = write_pair(tmp_path, damaged, damaged | {"empty.js": ""}, zipped, ".zip")
+    result = rea.ok("diff", *pair)["evidence"]["normalized_result"]
+    assert result["totals"]["added"] == 1
+
+
 def test_a_contradiction_comes_first_and_is_never_folded(rea, tmp_path):
     old, new = http_client("1.0.0", "a"), http_client("1.0.1", "b")
     (tmp_path / "a.asar").write_bytes(asar(old))

@@ -72,6 +72,8 @@ FetchedBatch PackageReader::fetch(const Call& call, const std::vector<WantedEntr
   std::uint64_t end = 0;
   for (FetchedEntry& entry : batch.entries) {
     if (!entry.unavailable.empty()) entry = {.unavailable = entry.unavailable};
+    // Room that was set aside for a file which turned out damaged may never have been written.
+    if (entry.length == 0) entry.position = 0;
     end = std::max(end, entry.position + entry.length);
   }
   if (size_of(batch.file) < end) throw_misreported();
