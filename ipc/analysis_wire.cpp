@@ -312,6 +312,7 @@ NoiseRange from_wire(wire::code::NoiseRange::Reader in) {
 void to_wire(wire::code::Outline::Builder out, const BinarySummary& value) {
   out.setFormat(as_data(value.format));
   out.setArchitecture(as_data(value.architecture));
+  out.setVariant(as_data(value.variant));
   to_wire(out.initLinkage(), value.linkage);
   out.setInstallName(as_data(value.install_name));
   out.setInterpreter(as_data(value.interpreter));
@@ -328,6 +329,7 @@ void to_wire(wire::code::Outline::Builder out, const BinarySummary& value) {
 BinarySummary from_wire(wire::code::Outline::Reader in) {
   return {.format = from_wire(in.getFormat()),
           .architecture = from_wire(in.getArchitecture()),
+          .variant = from_wire(in.getVariant()),
           .linkage = from_wire(in.getLinkage()),
           .install_name = from_wire(in.getInstallName()),
           .interpreter = from_wire(in.getInterpreter()),

@@ -50,6 +50,7 @@ struct NoiseRange {
 struct BinarySummary {
   std::string format;        // elf, mach-o, pe
   std::string architecture;  // x86_64, arm64, x86, arm; else the format's own name for it
+  std::string variant;       // Apple's finer name, such as arm64e, which tells slices apart
   Linkage linkage;           // without stubs
   std::string install_name;  // the SONAME, Mach-O install name or DLL name
   std::string interpreter;

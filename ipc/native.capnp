@@ -194,4 +194,5 @@ struct Outline {
   sections @10 :List(SectionSummary);
   noise @11 :List(NoiseRange);
   limitations @12 :List(Data);
+  variant @13 :Data;
 }

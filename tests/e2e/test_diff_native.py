@@ -5,6 +5,7 @@ import pytest
 
 from diff_inputs import compile_program
 from native_programs import link_macho
+from packages import universal_of
 
 ARCHITECTURES = ["x86_64", "aarch64"]
 
@@ -148,3 +149,24 @@ def test_universal_files_are_compared_by_architecture(rea, tmp_path):
     dropped = findings({"x86_64": 1, "arm64": 1}, {"arm64": 2})
     assert ({"Architectures lost": ["x86_64"]}, []) in dropped
     assert [functions for _, functions in dropped if functions] == [["_limit"]]
+
+
+def test_slices_of_one_processor_are_told_apart(rea, tmp_path):
+    def universal(name, limits):
+        slices = []
+        for subtype, limit in limits.items():
+            thin = link_macho(tmp_path / "thin", "arm64", source=f"int limit(void) {{ return {limit}; }}")
+            slices.append(thin.read_bytes()[:8] + subtype.to_bytes(4, "little") + thin.read_bytes()[12:])
+        (tmp_path / name).write_bytes(universal_of(*slices))
+        return tmp_path / name
+
+    def facts(old, new):
+        result = rea.ok("diff", universal("old", old), universal("new", new))["evidence"]["normalized_result"]
+        return [(fact["label"], *fact["values"], len(finding["quoted"].get("functions", [])))
+                for finding in result["findings"] for fact in finding["quoted"].get("facts", [])
+                if fact["label"] in ("Slice", "Architectures lost")]
+
+    plain, with_pac = 0, 2
+    assert sorted(facts({plain: 1, with_pac: 2}, {plain: 3, with_pac: 2})) == [("Slice", "arm64", 1),
+                                                                               ("Slice", "arm64e", 0)]
+    assert facts({plain: 1, with_pac: 2}, {with_pac: 2}) == [("Architectures lost", "arm64", 0)]

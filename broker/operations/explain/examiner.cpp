@@ -191,7 +191,7 @@ class Examiner {
     const std::optional<content::Report>& report = examination.report;
     if (report && report->form == content::Form::executable && report->noise.empty()) {
       if (!programs) programs = start_programs(part, job);
-      noting_obstacle(examination, [&] { programs->compare_into(examination, worker); });
+      noting_obstacle(examination, [&] { programs->compare_into(examination, worker, part.cancellation()); });
     }
   }
 

@@ -1,7 +1,6 @@
 #include "broker/operations/explain/program_pair.h"
 
 #include <algorithm>
-#include <set>
 
 namespace rea::explain {
 
@@ -30,11 +29,13 @@ void ProgramPair::summarize(analysis::NativeWorkers& workers) {
   if (!plan_.wants_assembly) first.dismiss();
 }
 
-std::optional<std::size_t> ProgramPair::counterpart_of(std::size_t slice) const {
-  if (old_.slices.size() == 1 && new_.slices.size() == 1) return 0;
-  const auto found =
-      std::ranges::find(old_.slices, new_.slices[slice].architecture, &analysis::BinarySummary::architecture);
-  return found != old_.slices.end() ? std::optional<std::size_t>(found - old_.slices.begin()) : std::nullopt;
+std::optional<std::size_t> ProgramPair::take_counterpart(std::size_t slice,
+                                                         std::set<std::size_t>& unmatched) const {
+  const bool are_thin = old_.slices.size() == 1 && new_.slices.size() == 1;
+  const auto found = std::ranges::find_if(unmatched, [&](std::size_t old_slice) {
+    return are_thin || old_.slices[old_slice].variant == new_.slices[slice].variant;
+  });
+  return found != unmatched.end() ? std::optional(unmatched.extract(found).value()) : std::nullopt;
 }
 
 std::string ProgramPair::Build::listing(std::optional<analysis::Address> address, std::size_t slice) {
@@ -44,13 +45,15 @@ std::string ProgramPair::Build::listing(std::optional<analysis::Address> address
   return text;
 }
 
-void ProgramPair::compare_into(Examination& examination, ContentWorker& listings) {
+void ProgramPair::compare_into(Examination& examination, ContentWorker& listings,
+                               const Cancellation& caller) {
+  const Cancellation::Watch forward(caller, [this] { cancellation_.cancel(); });
   summarized_.get();
   const analysis::BinarySummary nothing;
-  std::set<std::size_t> compared;
+  std::set<std::size_t> unmatched;
+  for (std::size_t slice = 0; slice < old_.slices.size(); ++slice) unmatched.insert(slice);
   for (std::size_t slice = 0; slice < new_.slices.size(); ++slice) {
-    const std::optional<std::size_t> old_slice = counterpart_of(slice);
-    if (old_slice) compared.insert(*old_slice);
+    const std::optional<std::size_t> old_slice = take_counterpart(slice, unmatched);
     ProgramDiff diff = compare_programs(old_slice ? old_.slices[*old_slice] : nothing, new_.slices[slice]);
     for (std::size_t rank = 0; plan_.wants_assembly && rank < diff.functions.size(); ++rank) {
       FunctionChange& function = diff.functions[rank];
@@ -61,8 +64,9 @@ void ProgramPair::compare_into(Examination& examination, ContentWorker& listings
     }
     examination.programs.push_back(std::move(diff));
   }
-  for (std::size_t slice = 0; slice < old_.slices.size(); ++slice) {
-    if (!compared.contains(slice)) examination.dropped_slices.push_back(old_.slices[slice].architecture);
+  for (const std::size_t slice : unmatched) {
+    const analysis::BinarySummary& dropped = old_.slices[slice];
+    examination.dropped_slices.push_back(dropped.variant.empty() ? dropped.architecture : dropped.variant);
   }
 }
 

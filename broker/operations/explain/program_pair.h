@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <functional>
 #include <future>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,7 +35,7 @@ class ProgramPair {
   ~ProgramPair();
 
   // Adds a comparison for each slice of the new build. Call it once.
-  void compare_into(Examination& examination, ContentWorker& listings);
+  void compare_into(Examination& examination, ContentWorker& listings, const Cancellation& caller);
 
  private:
   struct Build {
@@ -48,8 +48,8 @@ class ProgramPair {
   };
 
   void summarize(analysis::NativeWorkers& workers);
-  // The old slice that the new one at `slice` is compared with.
-  [[nodiscard]] std::optional<std::size_t> counterpart_of(std::size_t slice) const;
+  // The old slice that the new one at `slice` is compared with, which no other then can be.
+  std::optional<std::size_t> take_counterpart(std::size_t slice, std::set<std::size_t>& unmatched) const;
 
   Plan plan_;
   Cancellation cancellation_;

@@ -72,6 +72,9 @@ class MachOLoader {
       case macho::CPU_TYPE_ARM64: set(Machine::arm64, "arm64"); break;
       default: set(Machine::other, file_.getArchTriple().getArchName().str());
     }
+    const char* variant = nullptr;
+    MachOObjectFile::getArchTriple(header.cputype, header.cpusubtype, nullptr, &variant);
+    outline_.variant = variant != nullptr ? variant : outline_.architecture;
     const bool is_movable = (header.flags & macho::MH_PIE) != 0 || header.filetype != macho::MH_EXECUTE;
     image_.has_fixed_addresses = !is_movable && !file_.is64Bit();
     if (is_movable) outline_.hardening.emplace_back("pie");
