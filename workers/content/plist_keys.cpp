@@ -85,7 +85,9 @@ std::optional<KeyedValues> flatten_plist(std::string_view bytes) {
   if (bytes.starts_with("bplist")) {
     plist_from_bin(bytes.data(), bytes.size(), &root);
   } else {
-    plist_from_xml(bytes.data(), bytes.size(), &root);
+    // A copy ends with a NUL, in case the parser looks one byte too far. The mapped bytes may end with their
+    // page.
+    plist_from_xml(std::string(bytes).c_str(), bytes.size(), &root);
   }
   const std::unique_ptr<void, decltype(&plist_free)> owner(root, plist_free);
   Flattener flattener;

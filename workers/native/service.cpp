@@ -64,9 +64,9 @@ struct Slice {
 
   Program program;
   std::atomic<std::uint64_t> bytes_scanned = 0;
-  std::shared_future<void> analysis;
   std::optional<FunctionPage> first_page;
   std::vector<std::string_view> distinct_strings;
+  std::shared_future<void> analysis;  // last, since its thread writes the others
 };
 
 class Service final : public wire::code::Engine::Server {

@@ -13,12 +13,12 @@ using Service = wire::code::Engine;
 
 constexpr std::size_t most_documents = 128;
 constexpr std::uint64_t most_summary_bytes = std::uint64_t{1} << 30;
+constexpr std::size_t most_string_page_bytes = 10 << 20;
 constexpr auto longest_stall = std::chrono::minutes(2);
 
 std::vector<std::string> split_at_nuls(std::string_view bytes) {
   std::vector<std::string> parts;
   for (std::size_t end = 0; (end = bytes.find('\0')) != bytes.npos; bytes.remove_prefix(end + 1)) {
-    // No string is empty, and a page of them would cost thirty times its size.
     if (end > 0) parts.emplace_back(bytes.substr(0, end));
   }
   return parts;
@@ -215,7 +215,12 @@ std::vector<FunctionSummary> EngineClient::functions(Request request) {
 std::vector<std::string> EngineClient::strings(Request request) {
   return ask_all_pages(
       request, [](auto& engine) { return engine.stringsRequest(); },
-      [](auto page) { return split_at_nuls(view(page.getStrings())); });
+      [this](auto page) {
+        // Once split, short strings take sixteen times their size.
+        if (page.getStrings().size() > most_string_page_bytes)
+          worker_->reject("an oversized page of strings");
+        return split_at_nuls(view(page.getStrings()));
+      });
 }
 
 std::vector<std::string> EngineClient::assembly(Request request, Address address) {

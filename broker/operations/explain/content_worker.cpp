@@ -111,8 +111,8 @@ ContentWorker::ContentWorker(Supervisor& supervisor, const Cancellation& cancell
 ContentWorker::~ContentWorker() = default;
 
 void ContentWorker::start_ahead() {
-  std::call_once(started_ahead_,
-                 [this] { start_ = std::async(std::launch::async, [this] { ensure_running(); }); });
+  if (!is_started_ahead_.exchange(true))
+    start_ = std::async(std::launch::async, [this] { ensure_running(); });
 }
 
 void ContentWorker::ensure_running() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <future>
 #include <map>
@@ -50,7 +51,7 @@ class ContentWorker {
   std::recursive_mutex turn_;
   std::unique_ptr<Worker> worker_;
   std::map<int, std::uint32_t> slots_;
-  std::once_flag started_ahead_;
+  std::atomic<bool> is_started_ahead_ = false;
   std::future<void> start_;  // last, so that it is waited for before the rest is destroyed
 };
 

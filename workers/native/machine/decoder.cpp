@@ -160,7 +160,9 @@ struct Decoder::State {
 
   // The few bytes of an x86 call, jump or lea that come before its distance. They say all the rest of it.
   [[nodiscard]] std::string_view stem_of(const Instruction& instruction) const {
-    constexpr std::size_t longest = 7;  // too short to hold a second number that could pass for the distance
+    // In seven bytes, only one can follow a distance. The last four then equal the distance only if all five
+    // are alike, and the stem still holds one of them.
+    constexpr std::size_t longest = 7;
     const unsigned width = instruction.size == 2 ? 1 : 4;
     if (!is_x86() || !(instruction.is_direct() || instruction.is_pc_relative) || instruction.size <= width ||
         instruction.size > longest) {
