@@ -75,7 +75,7 @@ EventLoop::EventLoop(std::initializer_list<int> signals) {
 EventLoop::~EventLoop() = default;
 
 void EventLoop::run(const std::function<void()>& work) {
-  NoStackTraces no_stack_traces;
+  [[maybe_unused]] NoStackTraces no_stack_traces;
   auto finished = kj::newPromiseAndFulfiller<void>();
   std::packaged_task<void()> task(work);
   std::thread thread([&] {

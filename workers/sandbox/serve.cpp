@@ -87,7 +87,7 @@ Fd LentDescriptors::take(std::uint32_t slot) {
 
 void serve(const std::function<Layers()>& confine_self,
            const std::function<capnp::Capability::Client(LentDescriptors&)>& make_service) {
-  NoStackTraces no_stack_traces;
+  [[maybe_unused]] NoStackTraces no_stack_traces;
   // KJ makes its descriptors and signal handlers now, while it still may.
   auto io = kj::setupAsyncIo();
   auto socket = io.lowLevelProvider->wrapUnixSocketFd(rpc_descriptor);
