@@ -156,6 +156,7 @@ analysis::FunctionSummary summarize(const Program& program, const Function& func
 analysis::BinarySummary outline_of(const Program& program) {
   const Image& image = program.image();
   analysis::BinarySummary outline = image.outline;
+  if (outline.variant.empty()) outline.variant = outline.architecture;
   outline.linkage = program.declared_linkage();
   outline.noise = credible_noise(image);
 

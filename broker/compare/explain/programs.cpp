@@ -298,7 +298,7 @@ bool FunctionChange::answers_to(std::string_view wanted) const {
 
 ProgramDiff compare_programs(const BinarySummary& before, const BinarySummary& after) {
   ProgramDiff diff{
-      .architecture = after.variant.empty() ? after.architecture : after.variant,
+      .architecture = after.variant,
       .libraries = Turnover::between(before.linkage.libraries, after.linkage.libraries),
       .loader_settings = Turnover::between(loader_settings_of(before), loader_settings_of(after)),
       .hardening = Turnover::between(before.hardening, after.hardening),

@@ -1,7 +1,5 @@
 #include "broker/operations/analysis/native_binary.h"
 
-#include <span>
-
 #include "broker/supervisor/worker.h"
 
 namespace rea::analysis {
@@ -27,21 +25,15 @@ std::unique_ptr<Worker> NativeWorkers::take(const Cancellation& cancellation) {
 
 NativeBinary::NativeBinary(NativeWorkers& workers, int descriptor, const Cancellation& cancellation)
     : cancellation_(cancellation),
-      client_(std::make_shared<EngineClient>(workers.take(cancellation), descriptor, cancellation)) {
-  list_slices();
-}
+      client_(std::make_shared<EngineClient>(workers.take(cancellation), descriptor, cancellation)),
+      slice_count_(client_->documents().size()) {}
 
 NativeBinary::NativeBinary(const NativeBinary& other_build, int descriptor)
     : cancellation_(other_build.cancellation_),
       client_(other_build.client_),
       first_document_(client_->documents().size()) {
   client_->open(descriptor, cancellation_);
-  list_slices();
-}
-
-void NativeBinary::list_slices() {
-  for (const Document& document : std::span(client_->documents()).subspan(first_document_))
-    slices_.push_back(document.architecture);
+  slice_count_ = client_->documents().size() - first_document_;
 }
 
 EngineClient::Request NativeBinary::about(std::size_t slice) const {

@@ -41,8 +41,8 @@ class NativeBinary {
   NativeBinary(const NativeBinary&) = delete;
   NativeBinary& operator=(const NativeBinary&) = delete;
 
-  // The architecture of each slice; only a universal Mach-O has more than one.
-  [[nodiscard]] const std::vector<std::string>& slices() const { return slices_; }
+  // Only a universal Mach-O has more than one.
+  [[nodiscard]] std::size_t slice_count() const { return slice_count_; }
 
   // Everything but `functions` and `strings`, which needs no analysis.
   BinarySummary outline(std::size_t slice = 0);
@@ -59,13 +59,12 @@ class NativeBinary {
   void dismiss();
 
  private:
-  void list_slices();
   [[nodiscard]] EngineClient::Request about(std::size_t slice) const;
 
   const Cancellation& cancellation_;
   std::shared_ptr<EngineClient> client_;
   std::size_t first_document_ = 0;
-  std::vector<std::string> slices_;
+  std::size_t slice_count_ = 0;
 };
 
 }  // namespace rea::analysis

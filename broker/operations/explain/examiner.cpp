@@ -226,8 +226,7 @@ class Examiner {
   }
 
   [[nodiscard]] bool wants_assembly(const FunctionChange& function, std::size_t rank) const {
-    return thoroughness_.function ? function.answers_to(*thoroughness_.function)
-                                  : thoroughness_.is_for_report && rank < functions_in_report;
+    return thoroughness_.function ? function.answers_to(*thoroughness_.function) : rank < functions_in_report;
   }
 
   const Call& call_;

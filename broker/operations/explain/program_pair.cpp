@@ -64,10 +64,7 @@ void ProgramPair::compare_into(Examination& examination, ContentWorker& listings
     }
     examination.programs.push_back(std::move(diff));
   }
-  for (const std::size_t slice : unmatched) {
-    const analysis::BinarySummary& dropped = old_.slices[slice];
-    examination.dropped_slices.push_back(dropped.variant.empty() ? dropped.architecture : dropped.variant);
-  }
+  for (const std::size_t slice : unmatched) examination.dropped_slices.push_back(old_.slices[slice].variant);
 }
 
 }  // namespace rea::explain

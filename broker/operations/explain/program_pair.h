@@ -42,7 +42,7 @@ class ProgramPair {
     std::optional<analysis::NativeBinary> binary;
     std::vector<analysis::BinarySummary> slices;
 
-    [[nodiscard]] bool has_more_slices() const { return binary && slices.size() < binary->slices().size(); }
+    [[nodiscard]] bool has_more_slices() const { return binary && slices.size() < binary->slice_count(); }
     void add_outline() { slices.push_back(binary->outline(slices.size())); }
     std::string listing(std::optional<analysis::Address> address, std::size_t slice);
   };

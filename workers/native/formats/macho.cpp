@@ -74,7 +74,7 @@ class MachOLoader {
     }
     const char* variant = nullptr;
     MachOObjectFile::getArchTriple(header.cputype, header.cpusubtype, nullptr, &variant);
-    outline_.variant = variant != nullptr ? variant : outline_.architecture;
+    if (variant != nullptr) outline_.variant = variant;
     const bool is_movable = (header.flags & macho::MH_PIE) != 0 || header.filetype != macho::MH_EXECUTE;
     image_.has_fixed_addresses = !is_movable && !file_.is64Bit();
     if (is_movable) outline_.hardening.emplace_back("pie");
