@@ -41,6 +41,7 @@ AssemblyWriter::AssemblyWriter(const Program& program, const Function& function,
 }
 
 std::optional<std::string> AssemblyWriter::label(Address target) const {
+  if (!body_.contains(target)) return std::nullopt;
   const auto found = std::lower_bound(labels_.begin(), labels_.end(), target);
   if (found == labels_.end() || *found != target) return std::nullopt;
   return label_name(found - labels_.begin() + 1);
@@ -56,9 +57,9 @@ std::string AssemblyWriter::quoted(std::string_view text) const {
 
 std::optional<std::string> AssemblyWriter::loaded_constant(const Step& step, const Use& use) const {
   const Image& image = program_.image();
+  if (use.kind != ReferenceKind::read || step.is_indexed) return std::nullopt;
   const Section* section = image.section_at(use.target);
-  if (use.kind != ReferenceKind::read || step.is_indexed || section == nullptr || section->permissions.write)
-    return std::nullopt;
+  if (section == nullptr || section->permissions.write) return std::nullopt;
   const std::size_t width = std::size_t{step.width} * (step.second_data != no_register ? 2 : 1);
   std::string bytes(image.bytes_from(use.target).substr(0, width));
   if (bytes.empty() || image.pointer_at(use.target) != nullptr) return std::nullopt;
@@ -84,9 +85,8 @@ std::string AssemblyWriter::describe(Address target) {
   }
   if (body_.contains(target)) return "self+";
 
-  const Section* section = image.section_at(target);
   const Literal* string = program_.string_at(target);
-  if (string != nullptr && !section->permissions.write) return quoted(string->text);
+  if (string != nullptr && !image.section_at(target)->permissions.write) return quoted(string->text);
 
   const Function* function = is_code ? program_.function_holding(target) : nullptr;
   const Name* original = program_.names().original_holding(function != nullptr ? function->start : target);
@@ -144,7 +144,9 @@ std::string AssemblyWriter::text(const Step& step) {
       suffix += '}';
     }
   }
-  return decoder_->print(step, names) + suffix;
+  std::string line = decoder_->print(step, names);
+  if (!suffix.empty()) line += suffix;
+  return line;
 }
 
 std::string AssemblyWriter::note(const Step& step) const {
@@ -187,19 +189,22 @@ AssemblyWriter::Fingerprint AssemblyWriter::fingerprint() {
   Fingerprint result;
   result.bytes.reserve(4 * (body_.end - body_.start));
   // Each part begins with its length, so that no string or name can pass for further instructions.
-  const auto add = [&](char kind, std::string_view part) {
-    const auto size = static_cast<std::uint32_t>(part.size());
-    (result.bytes += kind).append(reinterpret_cast<const char*>(&size), sizeof size).append(part);
+  const auto add_text = [&](const std::string& text) {
+    const auto size = static_cast<std::uint32_t>(text.size());
+    (result.bytes += 'T').append(reinterpret_cast<const char*>(&size), sizeof size).append(text);
+    ++result.instruction_count;
+  };
+  const auto add_bytes = [&](const Step& step) {
+    (result.bytes += static_cast<char>(step.size)).append(code.substr(step.address - body_.start, step.size));
     ++result.instruction_count;
   };
   visit([&](std::size_t) { result.bytes += 'L'; },
         [&](const Step& step) {
           const bool holds_no_address = !step.use && !step.immediate_use && !step.holds_partial_address &&
                                         step.flow != Flow::indirect_jump;
-          if (holds_no_address) return add('B', code.substr(step.address - body_.start, step.size));
-          add('T', text(step));
+          holds_no_address ? add_bytes(step) : add_text(text(step));
         },
-        [&](const std::string& line) { add('T', line); });
+        add_text);
   return result;
 }
 

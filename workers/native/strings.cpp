@@ -9,6 +9,7 @@ namespace rea::native {
 namespace {
 
 constexpr std::size_t shortest_run = 4;
+constexpr std::size_t literals_reserved = 1 << 14;
 
 bool is_printable_ascii(std::uint64_t code) {
   return (code >= 0x20 && code < 0x7f) || code == '\t' || code == '\n' || code == '\r' || code == 0x1b;
@@ -55,6 +56,7 @@ class StringFinder {
   }
 
   Strings find() {
+    found_.literals.reserve(literals_reserved);
     for (const Section& section : image_.sections) {
       if (section.is_loaded && (section.role == Section::Role::data || !image_.has_section_table))
         scan(section);
@@ -68,26 +70,34 @@ class StringFinder {
     auto pointer = std::partition_point(image_.pointers.begin(), image_.pointers.end(),
                                         [&](const Pointer& each) { return each.at < section.address; });
     next_start_ = std::lower_bound(starts_.begin(), starts_.end(), section.address);
-    for (std::size_t position = 0; position < bytes.size();) {
-      // A relocated word can look like text. Guessed pointers are no proof that it is not.
-      while (pointer != image_.pointers.end() && pointer->at + image_.word_size <= section.address + position)
-        ++pointer;
-      std::size_t limit = bytes.size();
-      if (pointer != image_.pointers.end() && !(image_.has_fixed_addresses && image_.format == Format::elf))
-        limit = std::min<std::uint64_t>(limit, pointer->at - section.address);
+    // A relocated word can look like text. Guessed pointers are no proof that it is not.
+    if (image_.has_fixed_addresses && image_.format == Format::elf) pointer = image_.pointers.end();
+    std::size_t position = 0;
+    for (; pointer != image_.pointers.end() && pointer->at - section.address < bytes.size(); ++pointer) {
+      const std::size_t word = pointer->at - section.address;
+      position = std::max<std::size_t>(scan_between(section, position, word), word + image_.word_size);
+    }
+    scan_between(section, position, bytes.size());
+  }
 
-      const std::size_t end = end_of_text(bytes.substr(0, limit), position);
+  // Returns where it stopped, which a UTF-16 string can put past `limit`.
+  std::size_t scan_between(const Section& section, std::size_t position, std::size_t limit) {
+    const std::string_view bytes = section.bytes.substr(0, limit);
+    while (position < limit) {
+      const std::size_t end = end_of_text(bytes, position);
       const std::size_t wide_end = end == position + 1 ? add_utf16(section, position) : 0;
       if (wide_end == 0 && end > position) add_utf8(section, position, end);
       position = std::max({end, wide_end, position + 1});
     }
+    return position;
   }
 
   void add_utf8(const Section& section, std::size_t start, std::size_t end) {
-    const bool is_terminated = end < section.bytes.size() && section.bytes[end] == '\0';
     const Address run_end = section.address + end;
     while (next_start_ != starts_.end() && *next_start_ < section.address + start) ++next_start_;
     auto next = next_start_;
+    if (end - start < shortest_run && (next == starts_.end() || *next >= run_end)) return;
+    const bool is_terminated = end < section.bytes.size() && section.bytes[end] == '\0';
     std::uint64_t tail_bytes_left = 16 * (end - start) + 4096;  // else many tails would be quadratic
     for (Address address = section.address + start; address < run_end;) {
       const bool is_referenced = next != starts_.end() && *next == address;
@@ -107,6 +117,8 @@ class StringFinder {
   // text must be terminated and at least half ASCII.
   std::size_t add_utf16(const Section& section, std::size_t start) {
     if ((section.address + start) % 2 != 0 || section.address + start < not_wide_before_) return 0;
+    // Spares compressed data the loop: any string that it accepts has ASCII among its first nine units.
+    if (section.bytes.substr(start, 18).find('\0') == std::string_view::npos) return 0;
     std::size_t ascii = 0;
     std::size_t position = start;
     for (;; position += 2) {

@@ -118,6 +118,7 @@ void summarize_uses(const Program& program, const Body& body, analysis::Function
     }
   };
   for (const Step& step : body.steps) {
+    if (step.is_direct() && body.contains(step.use.target)) continue;
     if (step.use) add(step, step.use);
     if (step.immediate_use) add(step, step.immediate_use);
   }

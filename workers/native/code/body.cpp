@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "workers/native/sorted.h"
 
@@ -26,11 +27,10 @@ std::vector<Address> Body::labels() const {
   }
   for (const JumpTable& table : tables) found.insert(found.end(), table.targets.begin(), table.targets.end());
   sort_distinct(found);
-  std::erase_if(found, [&](Address target) {
-    const Step* step = step_at(target);
-    return step == nullptr || step->address != target;
-  });
-  return found;
+  std::vector<Address> starts;
+  std::ranges::set_intersection(found, steps | std::views::transform(&Step::address),
+                                std::back_inserter(starts));
+  return starts;
 }
 
 std::vector<analysis::Block> Body::blocks() const {

@@ -10,6 +10,8 @@
 namespace rea::native {
 namespace {
 
+constexpr std::size_t edges_reserved = 1 << 15;
+
 bool never_returns(std::string_view import) {
   static constexpr std::array<std::string_view, 19> names{
       "abort",          "exit",        "Exit",          "stack_chk_fail", "assert_fail", "assert_rtn",
@@ -45,6 +47,8 @@ class Discovery {
       : image_(image), crew_(crew), bodies_(bodies), bytes_scanned_(bytes_scanned), findings_(crew.size()) {}
 
   CodeMap run() {
+    // Growing by copies would touch twice the memory.
+    findings_[0].edges.reserve(edges_reserved);
     for (const Pointer& pointer : image_.pointers) note_pointer(pointer);
     find_stubs();
     add_hints();
@@ -245,9 +249,10 @@ class Discovery {
     // On 32-bit Arm a conditional return looks like any other instruction.
     if (image_.machine != Machine::arm && body.never_returns())
       findings_[member].dead_ends.push_back(body.start);
-    // Where a function of unknown extent ends depends on what is found later.
-    if (bodies_ == Bodies::keep && function.is_declared) findings_[member].bodies.push_back(body);
     bytes_scanned_ += body.end - body.start;
+    // Where a function of unknown extent ends depends on what is found later.
+    if (bodies_ == Bodies::keep && function.is_declared)
+      findings_[member].bodies.push_back(crew_.scanner(member).take_body());
   }
 
   void record(const Body& body, Findings& found) const {

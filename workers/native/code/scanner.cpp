@@ -1,6 +1,7 @@
 #include "workers/native/code/scanner.h"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -13,6 +14,7 @@ namespace {
 constexpr std::uint64_t longest_function = 8 << 20;
 constexpr std::uint64_t most_table_entries = 1 << 16;
 constexpr std::size_t steps_reserved = 1 << 14;
+constexpr std::size_t marks_added_ahead = 256;
 
 }  // namespace
 
@@ -34,12 +36,13 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
   code_ = image_.bytes_from(extent.start).substr(0, std::min(extent.limit - extent.start, longest_function));
   body_.start = body_.end = extent.start;
   body_.steps.clear();
+  walked_.clear();
   body_.tables.clear();
   body_.is_irregular = false;
   marks_.clear();
   if (code_.empty()) return body_;
   // Growing by copies would touch twice the memory.
-  body_.steps.reserve(steps_reserved);
+  walked_.reserve(steps_reserved);
 
   const bool is_stub = image_.section_at(extent.start)->role == Section::Role::stubs;
   flow_.begin_function(decoder(extent.is_thumb).convention(), is_stub);
@@ -49,7 +52,6 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
 
   order_steps();
   std::erase_if(body_.tables, [](const JumpTable& table) { return table.targets.empty(); });
-  body_.end = extent.start + marks_.size();
   if (const auto end = extent.is_declared ? std::nullopt : end_before_tail_call())
     return scan({extent.start, *end, false, extent.is_thumb}, surroundings);
   return body_;
@@ -58,17 +60,14 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
 // Each walk has left a run of steps in order, so the runs are sorted instead of the far more numerous steps.
 void Scanner::order_steps() {
   std::vector<std::span<const Step>> runs;
-  for (auto first = body_.steps.begin(); first != body_.steps.end();) {
+  for (auto first = walked_.begin(); first != walked_.end();) {
     auto end = first + 1;
-    while (end != body_.steps.end() && end->address == (end - 1)->end()) ++end;
+    while (end != walked_.end() && end->address == (end - 1)->end()) ++end;
     runs.emplace_back(std::exchange(first, end), end);
   }
-  if (runs.size() < 2) return;
   std::ranges::sort(runs, {}, [](std::span<const Step> run) { return run.front().address; });
-  ordered_steps_.clear();
-  ordered_steps_.reserve(body_.steps.capacity());
-  for (const auto run : runs) ordered_steps_.insert(ordered_steps_.end(), run.begin(), run.end());
-  body_.steps.swap(ordered_steps_);
+  body_.steps.reserve(walked_.size());
+  for (const auto run : runs) body_.steps.insert(body_.steps.end(), run.begin(), run.end());
   // Runs interleave where a jump has led into the middle of an instruction.
   if (!std::ranges::is_sorted(body_.steps, {}, &Step::address))
     std::ranges::sort(body_.steps, {}, &Step::address);
@@ -107,7 +106,8 @@ void Scanner::mark(Address address, std::uint64_t size, Mark first, Mark rest) {
   if (!is_inside(address) || size == 0) return;
   const std::uint64_t offset = address - extent_.start;
   const std::uint64_t end = std::min<std::uint64_t>(offset + size, code_.size());
-  if (marks_.size() < end) marks_.resize(end);
+  if (marks_.size() < end) marks_.resize(end + marks_added_ahead);
+  body_.end = std::max(body_.end, extent_.start + end);
   for (std::uint64_t at = offset; at < end; ++at) {
     if (marks_[at] == Mark::unseen) marks_[at] = at == offset ? first : rest;
   }
@@ -148,15 +148,15 @@ void Scanner::walk(Address address) {
                                  : std::nullopt;
     if (!instruction || mark_at(instruction->end() - 1) != Mark::unseen) {
       // Code that ends with a call that never returns may be followed by padding, then anything.
-      const auto last = std::find_if(body_.steps.rbegin(), body_.steps.rend(),
-                                     [](const Step& step) { return !step.is_padding; });
-      if (last == body_.steps.rend() || !last->is_call()) body_.is_irregular = true;
+      const auto last =
+          std::find_if(walked_.rbegin(), walked_.rend(), [](const Step& step) { return !step.is_padding; });
+      if (last == walked_.rend() || !last->is_call()) body_.is_irregular = true;
       return;
     }
     mark(address, instruction->size, Mark::instruction, Mark::inside_instruction);
-    body_.steps.push_back({*instruction});
-    const Value destination = flow_.apply(body_.steps);
-    if (!continue_after(body_.steps.back(), destination)) return;
+    walked_.push_back({*instruction});
+    const Value destination = flow_.apply(walked_);
+    if (!continue_after(walked_.back(), destination)) return;
     address = instruction->end();
   }
 }
@@ -231,25 +231,30 @@ bool Scanner::read_table_entry(const OpenTable& open) {
 
 // Landing pads, and the cases of a table that was not understood.
 void Scanner::sweep_unreached() {
-  const Address limit = extent_.start + code_.size();
+  marks_.resize(code_.size());
+  const auto is_unseen = [](Mark mark) { return mark == Mark::unseen; };
+  const auto is_a_start = [](Mark mark) { return mark == Mark::array || mark == Mark::instruction; };
+  const auto address_of = [&](auto mark) { return extent_.start + (mark - marks_.begin()); };
   bool is_in_array = false;
-  for (Address address = extent_.start; address < limit; ++address) {
-    const Mark found = mark_at(address);
-    if (found == Mark::array || found == Mark::instruction) is_in_array = found == Mark::array;
-    if (found != Mark::unseen || is_in_array) continue;
+  for (auto seen = marks_.begin(); seen != marks_.end();) {
+    const auto gap = std::find_if(seen, marks_.end(), is_unseen);
+    const auto before_gap = std::ranges::subrange(seen, gap) | std::views::reverse;
+    if (const auto last = std::ranges::find_if(before_gap, is_a_start); last != before_gap.end())
+      is_in_array = *last == Mark::array;
+    seen = std::find_if_not(gap, marks_.end(), is_unseen);
+    if (!is_in_array) sweep(address_of(gap), address_of(seen));
+  }
+}
 
-    Address gap_end = address;
-    while (gap_end < limit && mark_at(gap_end) == Mark::unseen) ++gap_end;
-    for (; address < gap_end && mark_at(address) == Mark::unseen; ++address) {
-      address = skip_padding(address, gap_end, extent_.is_thumb);
-      if (address >= gap_end) break;
-      flow_.restore_preserved_anchors();
-      walk(address);
-      follow_paths();
-      if (mark_at(address) != Mark::instruction) address = gap_end;  // the rest is data
-      while (address + 1 < gap_end && mark_at(address + 1) != Mark::unseen) ++address;
-    }
-    address = gap_end - 1;
+void Scanner::sweep(Address address, Address end) {
+  while (address < end && mark_at(address) == Mark::unseen) {
+    address = skip_padding(address, end, extent_.is_thumb);
+    if (address >= end) return;
+    flow_.restore_preserved_anchors();
+    walk(address);
+    follow_paths();
+    if (mark_at(address) != Mark::instruction) return;  // the rest is data
+    while (address < end && mark_at(address) != Mark::unseen) ++address;
   }
 }
 

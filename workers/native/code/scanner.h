@@ -4,6 +4,7 @@
 #include <deque>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "workers/native/code/value_flow.h"
@@ -31,6 +32,8 @@ class Scanner {
 
   // Valid until the next scan.
   const Body& scan(const Extent& extent, Surroundings surroundings);
+  // What the last scan gave, to keep.
+  Body take_body() { return std::exchange(body_, {}); }
 
   // The first address from `start` on that is not padding between functions.
   Address skip_padding(Address start, Address limit, bool is_thumb);
@@ -61,6 +64,7 @@ class Scanner {
   void open_table(const Step& jump, Value layout);
   bool read_table_entry(const OpenTable& open);
   void sweep_unreached();
+  void sweep(Address address, Address end);
   void order_steps();
   std::optional<Address> end_before_tail_call();
 
@@ -72,7 +76,7 @@ class Scanner {
   Surroundings surroundings_;
   std::string_view code_;
   Body body_;
-  std::vector<Step> ordered_steps_;  // only to be reused
+  std::vector<Step> walked_;  // in the order of their discovery
   std::vector<Mark> marks_;
   std::vector<Path> branches_;
   std::vector<Path> after_calls_;  // a heap

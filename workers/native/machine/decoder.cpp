@@ -159,34 +159,56 @@ struct Decoder::State {
   }
 
   // The few bytes of an x86 call, jump or lea that come before its distance. They say all the rest of it.
-  [[nodiscard]] std::string_view stem_of(const Instruction& instruction) const {
+  // They come as one number, which is 0 for any other instruction.
+  [[nodiscard]] std::uint32_t stem_of(const Instruction& instruction) const {
     // In seven bytes, only one can follow a distance. The last four then equal the distance only if all five
     // are alike, and the stem still holds one of them.
     constexpr std::size_t longest = 7;
     const unsigned width = instruction.size == 2 ? 1 : 4;
     if (!is_x86() || !(instruction.is_direct() || instruction.is_pc_relative) || instruction.size <= width ||
         instruction.size > longest) {
-      return {};
+      return 0;
     }
     const std::string_view bytes = image.bytes_from(instruction.address).substr(0, instruction.size);
     const auto distance = read_number(bytes, bytes.size() - width, width);
     const bool ends_with_it =
         distance && instruction.end() + sign_extend(*distance, 8 * width) == instruction.value;
-    return ends_with_it ? bytes.substr(0, bytes.size() - width) : std::string_view();
+    if (!ends_with_it) return 0;
+    const unsigned length = instruction.size - width;
+    return static_cast<std::uint32_t>(length << 24 | read_number(bytes, 0, length).value());
   }
 
-  // With a mark for each operand that has a name. Empty if the bytes are no instruction.
-  std::string text_with_marks(const Instruction& instruction, const OperandNames& names) {
-    const bool marks_only_value = !names.value.empty() && names.immediate.empty();
-    const std::string stem(marks_only_value ? stem_of(instruction) : "");
-    if (const auto known = printed_by_stem.find(stem); known != printed_by_stem.end()) return known->second;
-
-    if (read(instruction.address, image.bytes_from(instruction.address)) == 0) return {};
+  std::string print_named(const Instruction& instruction, const OperandNames& names) {
+    if (read(instruction.address, image.bytes_from(instruction.address)) == 0) return "(bad)";
     if (!names.value.empty()) mark(instruction.value_operand, value_symbol);
     if (!names.immediate.empty()) mark(instruction.immediate_operand, immediate_symbol);
-    const std::string& text = print_marked();
-    if (!stem.empty() && printed_by_stem.size() < most_remembered) printed_by_stem.emplace(stem, text);
+    std::string text = print_marked();
+    // Both are found first, and the later is replaced first, since a name may spell a mark.
+    const std::size_t value_place = text.find(value_mark);
+    replace_mark(text, text.find(immediate_mark), immediate_mark, names.immediate);
+    replace_mark(text, value_place, value_mark, names.value);
+    if (value_place == std::string::npos && !names.value.empty()) text += " {" + names.value + "}";
+    // A linker turns adrp into adr at the end of a page, to avoid a fault of the Cortex-A53.
+    if (instruction.effect == Effect::anchor && text.starts_with("adr ")) text.insert(3, "p");
     return text;
+  }
+
+  // The text on either side of the value's name.
+  struct Frame {
+    std::string before;
+    std::string after;
+  };
+
+  // Most instructions that name something share their frame with many others. Null for the rest.
+  const Frame* frame_of(const Instruction& instruction) {
+    const std::uint32_t stem = stem_of(instruction);
+    if (stem == 0) return nullptr;
+    if (const auto known = frames.find(stem); known != frames.end()) return &known->second;
+    if (frames.size() == most_remembered) return nullptr;
+    const std::string text = print_named(instruction, {.value = std::string(value_mark)});
+    const std::size_t place = text.find(value_mark);
+    if (place == std::string::npos) return nullptr;
+    return &(frames[stem] = {text.substr(0, place), text.substr(place + value_mark.size())});
   }
 
   void mark(std::uint8_t operand, const llvm::MCExpr* symbol) {
@@ -211,7 +233,7 @@ struct Decoder::State {
   llvm::MCInst raw;
   std::string shape;
   std::unordered_map<std::string, std::string> printed;  // by shape
-  std::unordered_map<std::string, std::string> printed_by_stem;
+  std::unordered_map<std::uint32_t, Frame> frames;       // by stem
 };
 
 Decoder::Decoder(const Image& image, bool is_thumb) : state_(std::make_unique<State>(image, is_thumb)) {}
@@ -229,15 +251,11 @@ std::optional<Instruction> Decoder::decode(Address address, std::string_view byt
 }
 
 std::string Decoder::print(const Instruction& instruction, const OperandNames& names) {
-  std::string text = state_->text_with_marks(instruction, names);
-  if (text.empty()) return "(bad)";
-  // Both are found first, and the later is replaced first, since a name may spell a mark.
-  const std::size_t value_place = text.find(value_mark);
-  replace_mark(text, text.find(immediate_mark), immediate_mark, names.immediate);
-  replace_mark(text, value_place, value_mark, names.value);
-  if (value_place == std::string::npos && !names.value.empty()) text += " {" + names.value + "}";
-  // A linker turns adrp into adr at the end of a page, to avoid a fault of the Cortex-A53.
-  if (instruction.effect == Effect::anchor && text.starts_with("adr ")) text.insert(3, "p");
+  const bool names_only_value = !names.value.empty() && names.immediate.empty();
+  const State::Frame* frame = names_only_value ? state_->frame_of(instruction) : nullptr;
+  if (frame == nullptr) return state_->print_named(instruction, names);
+  std::string text = frame->before;
+  text.append(names.value).append(frame->after);
   return text;
 }
 

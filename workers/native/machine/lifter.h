@@ -6,7 +6,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -68,17 +67,23 @@ std::unique_ptr<Lifter> make_arm_lifter(Vocabulary& vocabulary, bool is_thumb);
 template <class Form>
 class FormCache {
  public:
-  explicit FormCache(const Vocabulary& vocabulary) : forms_(vocabulary.opcode_count()) {}
+  explicit FormCache(const Vocabulary& vocabulary) : places_(vocabulary.opcode_count()) {}
 
+  // Valid until the next call.
   template <class Classify>
   const Form& get(const llvm::MCInst& raw, Classify classify) {
-    std::optional<Form>& form = forms_[raw.getOpcode()];
-    if (!form) form = classify();
-    return *form;
+    std::uint16_t& place = places_[raw.getOpcode()];
+    if (place == 0) {
+      forms_.push_back(classify());
+      place = static_cast<std::uint16_t>(forms_.size());
+    }
+    return forms_[place - 1];
   }
 
  private:
-  std::vector<std::optional<Form>> forms_;
+  // A program uses a few hundred of tens of thousands. LLVM's own opcodes have 16 bits.
+  std::vector<std::uint16_t> places_;  // in forms_, from 1
+  std::vector<Form> forms_;
 };
 
 bool starts_with_one_of(std::string_view name, std::initializer_list<std::string_view> prefixes);
