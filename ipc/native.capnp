@@ -27,8 +27,10 @@ interface Engine {
 
   outline @10 (document :UInt32) -> (failure :Failure, outline :Outline);
   functions @11 (document :UInt32, first :UInt64) -> (failure :Failure, functions :List(FunctionSummary), next :UInt64);
-  strings @12 (document :UInt32, first :UInt64) -> (failure :Failure, strings :Data, next :UInt64);
-  # For both, `next` is 0 on the last page. Each string ends with a NUL.
+  strings @12 (document :UInt32, first :UInt64, otherBuild :Int32 = -1)
+      -> (failure :Failure, strings :Data, next :UInt64);
+  # For both, `next` is 0 on the last page. The strings are those that the document `otherBuild`, if there is
+  # one, lacks. Each ends with a NUL.
   assembly @13 (document :UInt32, address :UInt64) -> (failure :Failure, lines :List(Data));
 }
 

@@ -170,3 +170,14 @@ def test_slices_of_one_processor_are_told_apart(rea, tmp_path):
     assert sorted(facts({plain: 1, with_pac: 2}, {plain: 3, with_pac: 2})) == [("Slice", "arm64", 1),
                                                                                ("Slice", "arm64e", 0)]
     assert facts({plain: 1, with_pac: 2}, {with_pac: 2}) == [("Architectures lost", "arm64", 0)]
+
+
+def test_only_strings_that_one_build_lacks_are_listed(diff):
+    def with_texts(*texts):
+        return {"source": source() + "".join(f'const char text{n}[] = "{text}";' for n, text in enumerate(texts))}
+
+    [finding] = diff(with_texts("kept in both", "zebra lost", "apple lost", "apple lost"),
+                     with_texts("pear gained", "kept in both", "kept in both", "fig gained"))["findings"]
+    facts = {fact["label"]: fact["values"] for fact in finding["quoted"]["facts"]}
+    assert facts["Strings gained"] == ["fig gained", "pear gained"]
+    assert facts["Strings lost"] == ["apple lost", "zebra lost"]

@@ -58,14 +58,16 @@ struct Slice {
     program.analyze(bodies, bytes_scanned);
     // These are asked for next, and for most programs they are all that is asked.
     first_page = summarize_page(program, 0);
-    distinct_strings = native::distinct_strings(program);
+    strings();
     program.use_cores(Cores::all);
   }
+
+  const StringSet& strings() { return string_set ? *string_set : string_set.emplace(program); }
 
   Program program;
   std::atomic<std::uint64_t> bytes_scanned = 0;
   std::optional<FunctionPage> first_page;
-  std::vector<std::string_view> distinct_strings;
+  std::optional<StringSet> string_set;
   std::shared_future<void> analysis;  // last, since its thread writes the others
 };
 
@@ -167,9 +169,11 @@ class Service final : public wire::code::Engine::Server {
   }
 
   kj::Promise<void> strings(StringsContext context) override {
-    return query(context, [&](Program& program, auto params, auto results) {
-      auto& all = slices_.at(params.getDocument()).distinct_strings;
-      if (all.empty()) all = distinct_strings(program);
+    return answer(context, [&](auto params, auto results) {
+      const StringSet none;
+      const std::int32_t other = params.getOtherBuild();
+      const auto all =
+          analyzed(params.getDocument()).strings().without(other < 0 ? none : analyzed(other).strings());
       std::string page;
       std::size_t next = params.getFirst();
       for (; next < all.size() && page.size() < string_bytes_per_page; ++next)
@@ -196,12 +200,16 @@ class Service final : public wire::code::Engine::Server {
     return slice.analysis;
   }
 
+  Slice& analyzed(std::size_t document) {
+    Slice& slice = slices_.at(document);
+    start(slice, Bodies::drop).get();
+    return slice;
+  }
+
   template <class Context, class Body>
   kj::Promise<void> query(Context context, Body body) {
     return answer(context, [&](auto params, auto results) {
-      Slice& slice = slices_.at(params.getDocument());
-      start(slice, Bodies::drop).get();
-      body(slice.program, params, results);
+      body(analyzed(params.getDocument()).program, params, results);
     });
   }
 

@@ -190,19 +190,27 @@ std::vector<analysis::FunctionSummary> summarize_functions(const Program& progra
   return summaries;
 }
 
-std::vector<std::string_view> distinct_strings(const Program& program) {
+StringSet::StringSet(const Program& program) {
   const Image& image = program.image();
   const std::vector<NoiseRange> noise = credible_noise(image);
-  std::vector<std::string_view> texts;
+  members_.reserve(program.strings().size());
   for (const Literal& literal : program.strings()) {
     const Section& section = *image.section_at(literal.address);
     const std::uint64_t offset = section.file_offset + (literal.address - section.address);
     const bool is_noise = std::any_of(noise.begin(), noise.end(), [&](const NoiseRange& range) {
       return range.file_offset < offset + literal.size && offset < range.file_offset + range.size;
     });
-    if (!is_noise) texts.push_back(literal.text);
+    if (!is_noise) members_.push_back({std::hash<std::string_view>()(literal.text), literal.text});
   }
-  sort_distinct(texts);
+  sort_distinct(members_);
+}
+
+std::vector<std::string_view> StringSet::without(const StringSet& other) const {
+  std::vector<Member> own;
+  std::ranges::set_difference(members_, other.members_, std::back_inserter(own));
+  std::vector<std::string_view> texts;
+  for (const Member& member : own) texts.push_back(member.text);
+  std::ranges::sort(texts);
   return texts;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "workers/native/program.h"
@@ -15,7 +15,24 @@ analysis::BinarySummary outline_of(const Program& program);
 std::vector<analysis::FunctionSummary> summarize_functions(const Program& program,
                                                            std::span<const Function> functions);
 
-// Distinct and sorted, without those in rebuild noise.
-std::vector<std::string_view> distinct_strings(const Program& program);
+// A program's distinct strings, without those in rebuild noise.
+class StringSet {
+ public:
+  StringSet() = default;
+  explicit StringSet(const Program& program);
+
+  // Sorted.
+  [[nodiscard]] std::vector<std::string_view> without(const StringSet& other) const;
+
+ private:
+  struct Member {
+    std::size_t hash;  // first, since numbers sort faster than texts
+    std::string_view text;
+
+    auto operator<=>(const Member&) const = default;
+  };
+
+  std::vector<Member> members_;
+};
 
 }  // namespace rea::native

@@ -208,16 +208,6 @@ std::vector<std::string> names_of(const std::vector<Symbol>& symbols) {
   return names;
 }
 
-// Several times as fast as Turnover::between on the many strings of a program.
-Turnover turnover_of_sorted(const std::vector<std::string>& before, const std::vector<std::string>& after) {
-  if (!std::ranges::is_sorted(before) || !std::ranges::is_sorted(after))
-    return Turnover::between(before, after);
-  Turnover turnover;
-  std::ranges::set_difference(after, before, std::back_inserter(turnover.gained));
-  std::ranges::set_difference(before, after, std::back_inserter(turnover.lost));
-  return turnover;
-}
-
 std::vector<std::string> loader_settings_of(const BinarySummary& program) {
   std::vector<std::string> settings;
   if (!program.architecture.empty()) settings.push_back("architecture " + program.architecture);
@@ -304,7 +294,7 @@ ProgramDiff compare_programs(const BinarySummary& before, const BinarySummary& a
       .hardening = Turnover::between(before.hardening, after.hardening),
       .imports = Turnover::between(names_of(before.linkage.imports), names_of(after.linkage.imports)),
       .exports = Turnover::between(names_of(before.linkage.exports), names_of(after.linkage.exports)),
-      .strings = turnover_of_sorted(before.strings, after.strings),
+      .strings = {.gained = after.own_strings, .lost = before.own_strings},
       .sections = differing_sections(before, after),
       .limitations = after.limitations};
   for (std::string& limitation : Turnover::between(after.limitations, before.limitations).gained) {

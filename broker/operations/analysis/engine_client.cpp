@@ -212,9 +212,14 @@ std::vector<FunctionSummary> EngineClient::functions(Request request) {
       [](auto page) { return list_from_wire(page.getFunctions()); });
 }
 
-std::vector<std::string> EngineClient::strings(Request request) {
+std::vector<std::string> EngineClient::strings(Request request, std::optional<std::size_t> other_build) {
   return ask_all_pages(
-      request, [](auto& engine) { return engine.stringsRequest(); },
+      request,
+      [&](auto& engine) {
+        auto message = engine.stringsRequest();
+        if (other_build) message.setOtherBuild(static_cast<std::int32_t>(*other_build));
+        return message;
+      },
       [this](auto page) {
         // Once split, short strings take sixteen times their size.
         if (page.getStrings().size() > most_string_page_bytes)

@@ -58,7 +58,8 @@ class EngineClient {
 
   BinarySummary outline(Request request);
   std::vector<FunctionSummary> functions(Request request);
-  std::vector<std::string> strings(Request request);
+  // Those that the document `other_build` lacks.
+  std::vector<std::string> strings(Request request, std::optional<std::size_t> other_build);
   std::vector<std::string> assembly(Request request, Address address);
 
  private:

@@ -48,10 +48,18 @@ void NativeBinary::start_analysis(std::size_t slice) {
   client_->start_summary(about(slice));
 }
 
-void NativeBinary::complete(BinarySummary& outline, std::size_t slice) {
+std::vector<FunctionSummary> NativeBinary::functions(std::size_t slice) {
   client_->analyze(about(slice), {});
-  outline.functions = client_->functions(about(slice));
-  outline.strings = client_->strings(about(slice));
+  return client_->functions(about(slice));
+}
+
+std::vector<std::string> NativeBinary::strings(std::size_t slice) {
+  return client_->strings(about(slice), std::nullopt);
+}
+
+std::vector<std::string> NativeBinary::strings_not_in(std::size_t slice, const NativeBinary& other_build,
+                                                      std::size_t other_slice) {
+  return client_->strings(about(slice), other_build.about(other_slice).document);
 }
 
 std::vector<std::string> NativeBinary::assembly(Address address, std::size_t slice) {

@@ -44,12 +44,16 @@ class NativeBinary {
   // Only a universal Mach-O has more than one.
   [[nodiscard]] std::size_t slice_count() const { return slice_count_; }
 
-  // Everything but `functions` and `strings`, which needs no analysis.
+  // Everything but `functions` and `own_strings`, which needs no analysis.
   BinarySummary outline(std::size_t slice = 0);
   // Starts the analysis and returns, so that another build's can run beside it.
   void start_analysis(std::size_t slice);
-  // Waits for the analysis, and adds `functions` and `strings`.
-  void complete(BinarySummary& outline, std::size_t slice);
+  // Waits for the analysis.
+  std::vector<FunctionSummary> functions(std::size_t slice);
+  // Once the slices that they name are analysed.
+  std::vector<std::string> strings(std::size_t slice);
+  std::vector<std::string> strings_not_in(std::size_t slice, const NativeBinary& other_build,
+                                          std::size_t other_slice);
 
   // The function at `address` as lines with no address in them, fit for a line diff: labels
   // (".L3:") and instructions, without padding.

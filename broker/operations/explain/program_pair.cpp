@@ -24,18 +24,36 @@ void ProgramPair::summarize(analysis::NativeWorkers& workers) {
     std::erase_if(builds, std::not_fn(&Build::has_more_slices));
     for (Build* build : builds) build->binary->start_analysis(build->slices.size());
     for (Build* build : builds) build->add_outline();
-    for (Build* build : builds) build->binary->complete(build->slices.back(), build->slices.size() - 1);
+    for (Build* build : builds)
+      build->slices.back().functions = build->binary->functions(build->slices.size() - 1);
   }
+  match_slices();
+  if (!plan_.is_added) add_own_strings();
   if (!plan_.wants_assembly) first.dismiss();
 }
 
-std::optional<std::size_t> ProgramPair::take_counterpart(std::size_t slice,
-                                                         std::set<std::size_t>& unmatched) const {
+void ProgramPair::match_slices() {
+  for (std::size_t slice = 0; slice < old_.slices.size(); ++slice) dropped_.insert(slice);
   const bool are_thin = old_.slices.size() == 1 && new_.slices.size() == 1;
-  const auto found = std::ranges::find_if(unmatched, [&](std::size_t old_slice) {
-    return are_thin || old_.slices[old_slice].variant == new_.slices[slice].variant;
-  });
-  return found != unmatched.end() ? std::optional(unmatched.extract(found).value()) : std::nullopt;
+  for (const analysis::BinarySummary& slice : new_.slices) {
+    const auto found = std::ranges::find_if(dropped_, [&](std::size_t old_slice) {
+      return are_thin || old_.slices[old_slice].variant == slice.variant;
+    });
+    counterparts_.push_back(found != dropped_.end() ? std::optional(dropped_.extract(found).value())
+                                                    : std::nullopt);
+  }
+}
+
+// The worker leaves out what the builds share, which is nearly all.
+void ProgramPair::add_own_strings() {
+  for (std::size_t slice = 0; slice < new_.slices.size(); ++slice) {
+    if (const std::optional<std::size_t> old_slice = counterparts_[slice]) {
+      new_.slices[slice].own_strings = new_.binary->strings_not_in(slice, *old_.binary, *old_slice);
+      old_.slices[*old_slice].own_strings = old_.binary->strings_not_in(*old_slice, *new_.binary, slice);
+    } else {
+      new_.slices[slice].own_strings = new_.binary->strings(slice);
+    }
+  }
 }
 
 std::string ProgramPair::Build::listing(std::optional<analysis::Address> address, std::size_t slice) {
@@ -50,10 +68,8 @@ void ProgramPair::compare_into(Examination& examination, ContentWorker& listings
   const Cancellation::Watch forward(caller, [this] { cancellation_.cancel(); });
   summarized_.get();
   const analysis::BinarySummary nothing;
-  std::set<std::size_t> unmatched;
-  for (std::size_t slice = 0; slice < old_.slices.size(); ++slice) unmatched.insert(slice);
   for (std::size_t slice = 0; slice < new_.slices.size(); ++slice) {
-    const std::optional<std::size_t> old_slice = take_counterpart(slice, unmatched);
+    const std::optional<std::size_t> old_slice = counterparts_[slice];
     ProgramDiff diff = compare_programs(old_slice ? old_.slices[*old_slice] : nothing, new_.slices[slice]);
     for (std::size_t rank = 0; plan_.wants_assembly && rank < diff.functions.size(); ++rank) {
       FunctionChange& function = diff.functions[rank];
@@ -64,7 +80,7 @@ void ProgramPair::compare_into(Examination& examination, ContentWorker& listings
     }
     examination.programs.push_back(std::move(diff));
   }
-  for (const std::size_t slice : unmatched) examination.dropped_slices.push_back(old_.slices[slice].variant);
+  for (const std::size_t slice : dropped_) examination.dropped_slices.push_back(old_.slices[slice].variant);
 }
 
 }  // namespace rea::explain

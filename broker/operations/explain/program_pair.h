@@ -48,14 +48,16 @@ class ProgramPair {
   };
 
   void summarize(analysis::NativeWorkers& workers);
-  // The old slice that the new one at `slice` is compared with, which no other then can be.
-  std::optional<std::size_t> take_counterpart(std::size_t slice, std::set<std::size_t>& unmatched) const;
+  void match_slices();
+  void add_own_strings();
 
   Plan plan_;
   Cancellation cancellation_;
   Cancellation::Watch forward_;
   Build old_;
   Build new_;
+  std::vector<std::optional<std::size_t>> counterparts_;  // the old slice for each new one
+  std::set<std::size_t> dropped_;                         // the old slices that are left
   std::future<void> summarized_;  // last, so that it is waited for before the rest is destroyed
 };
 
