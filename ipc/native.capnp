@@ -10,10 +10,11 @@ interface Engine {
   open @0 (slot :UInt32) -> (failure :Failure, documents :List(Document));
   # The documents of a second file are numbered on from those of the first.
 
-  analyze @1 (document :UInt32, forSummary :Bool, onlyStart :Bool)
-      -> (failure :Failure, finished :Bool, done :UInt64, total :UInt64);
+  analyze @1 (document :UInt32) -> (failure :Failure, finished :Bool, done :UInt64, total :UInt64);
   # Starts the analysis and waits a moment for it. Ask again until it has finished: every method
-  # below but `outline` needs it. `forSummary` says that `functions` will follow.
+  # below but `outline` needs it.
+  startSummaries @14 (document :UInt32, otherBuild :Int32 = -1) -> (failure :Failure);
+  # Starts the analysis, in the form that suits `functions`, and beside it that of `otherBuild` if there is one.
 
   list @2 (document :UInt32, query :ListQuery) -> (failure :Failure, items :List(Item), total :UInt64);
   findName @3 (document :UInt32, name :Data) -> (failure :Failure, address :MaybeAddress, nearMatches :List(Data));

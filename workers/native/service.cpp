@@ -55,7 +55,8 @@ struct Slice {
     if (bodies == Bodies::drop) return program.analyze(bodies, bytes_scanned);
     // The other build is being analysed beside this one.
     program.use_cores(Cores::half);
-    program.analyze(bodies, bytes_scanned);
+    program.analyze(bodies, bytes_scanned, shared_scans.get());
+    shared_scans.reset();
     // These are asked for next, and for most programs they are all that is asked.
     first_page = summarize_page(program, 0);
     strings();
@@ -65,6 +66,7 @@ struct Slice {
   const StringSet& strings() { return string_set ? *string_set : string_set.emplace(program); }
 
   Program program;
+  std::shared_ptr<SharedScans> shared_scans;
   std::atomic<std::uint64_t> bytes_scanned = 0;
   std::optional<FunctionPage> first_page;
   std::optional<StringSet> string_set;
@@ -93,11 +95,22 @@ class Service final : public wire::code::Engine::Server {
   kj::Promise<void> analyze(AnalyzeContext context) override {
     return answer(context, [&](auto params, auto results) {
       Slice& slice = slices_.at(params.getDocument());
-      const Bodies bodies = params.getForSummary() ? Bodies::keep : Bodies::drop;
-      results.setFinished(start(slice, bodies).wait_for(params.getOnlyStart() ? 0ms : progress_interval) ==
+      results.setFinished(start(slice, Bodies::drop).wait_for(progress_interval) ==
                           std::future_status::ready);
       results.setTotal(slice.program.code_size());
       results.setDone(std::min(slice.bytes_scanned.load(), results.getTotal()));
+    });
+  }
+
+  kj::Promise<void> startSummaries(StartSummariesContext context) override {
+    return answer(context, [&](auto params, auto) {
+      Slice& first = slices_.at(params.getDocument());
+      Slice& second = params.getOtherBuild() < 0 ? first : slices_.at(params.getOtherBuild());
+      if (&first != &second && !first.analysis.valid() && !second.analysis.valid())
+        first.shared_scans = second.shared_scans =
+            SharedScans::between(first.program.image(), second.program.image());
+      start(first, Bodies::keep);
+      start(second, Bodies::keep);
     });
   }
 

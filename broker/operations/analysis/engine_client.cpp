@@ -98,11 +98,10 @@ void EngineClient::dismiss() {
   worker_->dismiss();
 }
 
-void EngineClient::start_summary(Request request) {
-  ask(request, [](auto& engine) {
-    auto message = engine.analyzeRequest();
-    message.setForSummary(true);
-    message.setOnlyStart(true);
+void EngineClient::start_summaries(Request request, std::optional<std::size_t> other_build) {
+  ask(request, [&](auto& engine) {
+    auto message = engine.startSummariesRequest();
+    if (other_build) message.setOtherBuild(static_cast<std::int32_t>(*other_build));
     return message;
   });
 }

@@ -42,8 +42,8 @@ class EngineClient {
   // At least one.
   [[nodiscard]] const std::vector<Document>& documents() const { return documents_; }
 
-  // Starts the analysis, in the form that suits functions(), and does not wait for it.
-  void start_summary(Request request);
+  // Starts the analysis, and that of `other_build`, in the form that suits functions(). It does not wait.
+  void start_summaries(Request request, std::optional<std::size_t> other_build);
   // Returns once the document is analysed, at once if it was before.
   void analyze(Request request, const OnProgress& on_progress);
 

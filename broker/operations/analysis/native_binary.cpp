@@ -44,8 +44,10 @@ BinarySummary NativeBinary::outline(std::size_t slice) {
   return client_->outline(about(slice));
 }
 
-void NativeBinary::start_analysis(std::size_t slice) {
-  client_->start_summary(about(slice));
+void NativeBinary::start_analysis(std::size_t slice, const NativeBinary* other_build) {
+  client_->start_summaries(about(slice), other_build != nullptr
+                                             ? std::optional(other_build->about(slice).document)
+                                             : std::nullopt);
 }
 
 std::vector<FunctionSummary> NativeBinary::functions(std::size_t slice) {

@@ -6,11 +6,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <cstdio>
 #include <locale>
 #include <map>
 
 #include "ipc/fd.h"
+#include "tests/workers/native/compile.h"
 
 namespace rea::native {
 namespace {
@@ -39,19 +39,12 @@ constexpr std::string_view source = R"(
 class Build {
  public:
   Build(std::string_view triple, std::string_view flags) {
-    const Fd input = make_memory_file("source");
-    write_all(input.get(), source);
-    const std::string command = fmt::format(
-        "clang --target={} -w -O2 -fPIC -shared -nostdlib -fno-builtin -fuse-ld=lld "
-        "-Wl,--build-id=0x01020304 "
-        "-DIMPORT=atoi -DTEXT='\"hello\"' -DLIMIT=100 -DFACTOR=1.2345 -DFIRST=3 -DSECOND=4 {} "
-        "-xc /proc/{}/fd/{} -o -",
-        triple, flags, getpid(), input.get());
-    FILE* output = popen(command.c_str(), "re");
-    bytes_ = read_all(fileno(output), 1 << 24).value();
-    EXPECT_EQ(pclose(output), 0) << command;
-
-    Program program(bytes_);
+    const std::string bytes = compile(
+        source, triple,
+        fmt::format("-Wl,--build-id=0x01020304 -DIMPORT=atoi -DTEXT='\"hello\"' -DLIMIT=100 -DFACTOR=1.2345 "
+                    "-DFIRST=3 -DSECOND=4 {}",
+                    flags));
+    Program program(bytes);
     std::atomic<std::uint64_t> scanned = 0;
     program.analyze(Bodies::keep, scanned);
     outline = outline_of(program);
@@ -70,9 +63,6 @@ class Build {
 
   analysis::BinarySummary outline;
   std::map<std::string, analysis::FunctionSummary> functions;
-
- private:
-  std::string bytes_;
 };
 
 using testing::ElementsAre;

@@ -39,7 +39,8 @@ struct Body {
   Address end = 0;
   std::vector<Step> steps;  // by address
   std::vector<JumpTable> tables;
-  bool is_irregular = false;  // it holds bytes that are no instruction, or runs into what follows
+  bool is_irregular = false;       // it holds bytes that are no instruction, or runs into what follows
+  bool has_dropped_table = false;  // what looked like a table had no sound entry
 
   [[nodiscard]] bool contains(Address address) const { return address >= start && address < end; }
   // The step that holds `address`.

@@ -38,13 +38,19 @@ struct Findings {
   std::vector<Address> taken;  // its address is taken: a function, or data kept among code
   std::vector<Address> read;   // among code, yet certainly data
   std::vector<Function> guessed;
-  std::vector<Body> bodies;
+  std::vector<std::shared_ptr<const Body>> bodies;
 };
 
 class Discovery {
  public:
-  Discovery(const Image& image, const Crew& crew, Bodies bodies, std::atomic<std::uint64_t>& bytes_scanned)
-      : image_(image), crew_(crew), bodies_(bodies), bytes_scanned_(bytes_scanned), findings_(crew.size()) {}
+  Discovery(const Image& image, const Crew& crew, Bodies bodies, SharedScans* shared,
+            std::atomic<std::uint64_t>& bytes_scanned)
+      : image_(image),
+        crew_(crew),
+        bodies_(bodies),
+        shared_(shared),
+        bytes_scanned_(bytes_scanned),
+        findings_(crew.size()) {}
 
   CodeMap run() {
     // Growing by copies would touch twice the memory.
@@ -91,7 +97,7 @@ class Discovery {
     };
     for (Findings& found : findings_)
       std::erase_if(found.bodies,
-                    [&](const Body& body) { return std::ranges::any_of(body.steps, calls_one); });
+                    [&](const auto& body) { return std::ranges::any_of(body->steps, calls_one); });
     for (auto& [start, function] : functions_) {
       if (!function.is_declared) unscanned_.push_back(&function);
     }
@@ -224,6 +230,7 @@ class Discovery {
       std::sort(batch.begin(), batch.end(),
                 [](auto* left, auto* right) { return left->start < right->start; });
       batch.erase(std::unique(batch.begin(), batch.end()), batch.end());
+      if (shared_ != nullptr && shared_->goes_backwards(image_)) std::ranges::reverse(batch);
       crew_.share(batch.size(), [&](std::size_t index, std::size_t member) { scan(*batch[index], member); });
 
       std::vector<Address> called = gather(&Findings::called);
@@ -238,7 +245,11 @@ class Discovery {
   }
 
   void scan(Function& function, std::size_t member) {
-    const Body& body = crew_.scanner(member).scan(function, surroundings());
+    // Where a function of unknown extent ends depends on what is found later.
+    const bool is_kept = bodies_ == Bodies::keep && function.is_declared;
+    Scanner& scanner = crew_.scanner(member);
+    const Body& body = is_kept ? *findings_[member].bodies.emplace_back(body_to_keep(function, scanner))
+                               : scanner.scan(function, surroundings());
     function.end = std::max(body.end, function.start + 1);
     // Outside the sections kept for stubs, as in PE, a bare jump to an import is one.
     const auto slot = body.forwarding_slot();
@@ -250,9 +261,14 @@ class Discovery {
     if (image_.machine != Machine::arm && body.never_returns())
       findings_[member].dead_ends.push_back(body.start);
     bytes_scanned_ += body.end - body.start;
-    // Where a function of unknown extent ends depends on what is found later.
-    if (bodies_ == Bodies::keep && function.is_declared)
-      findings_[member].bodies.push_back(crew_.scanner(member).take_body());
+  }
+
+  std::shared_ptr<const Body> body_to_keep(const Extent& extent, Scanner& scanner) const {
+    if (auto known = shared_ != nullptr ? shared_->find(extent, map_.dead_ends) : nullptr) return known;
+    scanner.scan(extent, surroundings());
+    auto body = std::make_shared<const Body>(scanner.take_body());
+    if (shared_ != nullptr) shared_->offer(extent, map_.dead_ends, body);
+    return body;
   }
 
   void record(const Body& body, Findings& found) const {
@@ -373,6 +389,7 @@ class Discovery {
   const Image& image_;
   const Crew& crew_;
   Bodies bodies_;
+  SharedScans* shared_;
   std::atomic<std::uint64_t>& bytes_scanned_;
   std::vector<Findings> findings_;
   std::map<Address, Function> functions_;
@@ -411,9 +428,9 @@ void add_edges(const Image& image, const Step& step, std::vector<Edge>& edges) {
   }
 }
 
-CodeMap discover_code(const Image& image, const Crew& crew, Bodies bodies,
+CodeMap discover_code(const Image& image, const Crew& crew, Bodies bodies, SharedScans* shared,
                       std::atomic<std::uint64_t>& bytes_scanned) {
-  return Discovery(image, crew, bodies, bytes_scanned).run();
+  return Discovery(image, crew, bodies, shared, bytes_scanned).run();
 }
 
 }  // namespace rea::native

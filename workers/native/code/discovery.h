@@ -1,9 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <vector>
 
 #include "workers/native/code/crew.h"
+#include "workers/native/code/shared_scans.h"
 
 namespace rea::native {
 
@@ -26,15 +28,15 @@ struct CodeMap {
   std::vector<Function> functions;  // by start
   std::vector<Edge> edges;          // by target, then source; without jumps within a function
   std::vector<Address> dead_ends;
-  std::vector<Body> bodies;  // by start; only those that another scan would give again
+  std::vector<std::shared_ptr<const Body>> bodies;  // by start; only those that another scan would give again
 };
 
 // Keeping them spares a second scan of each function, for about twenty times the code's size in memory.
 enum class Bodies : std::uint8_t { drop, keep };
 
 // Finds every function and reference, from what the file declares and then from the code itself.
-// `bytes_scanned` grows meanwhile.
-CodeMap discover_code(const Image& image, const Crew& crew, Bodies bodies,
+// `bytes_scanned` grows meanwhile. `shared` may be null, and serves only bodies that are kept.
+CodeMap discover_code(const Image& image, const Crew& crew, Bodies bodies, SharedScans* shared,
                       std::atomic<std::uint64_t>& bytes_scanned);
 
 // Appends the references that `step` makes, those to what it reaches through a pointer too.

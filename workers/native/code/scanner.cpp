@@ -38,7 +38,7 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
   body_.steps.clear();
   walked_.clear();
   body_.tables.clear();
-  body_.is_irregular = false;
+  body_.is_irregular = body_.has_dropped_table = false;
   marks_.clear();
   if (code_.empty()) return body_;
   // Growing by copies would touch twice the memory.
@@ -51,7 +51,8 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
   if (extent.is_declared) sweep_unreached();
 
   order_steps();
-  std::erase_if(body_.tables, [](const JumpTable& table) { return table.targets.empty(); });
+  body_.has_dropped_table =
+      std::erase_if(body_.tables, [](const JumpTable& table) { return table.targets.empty(); }) > 0;
   if (const auto end = extent.is_declared ? std::nullopt : end_before_tail_call())
     return scan({extent.start, *end, false, extent.is_thumb}, surroundings);
   return body_;

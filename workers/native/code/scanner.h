@@ -17,6 +17,8 @@ struct Extent {
   Address limit = 0;
   bool is_declared = false;  // the file says that all of it is this function's, reached or not
   bool is_thumb = false;
+
+  auto operator<=>(const Extent&) const = default;
 };
 
 // What the rest of the program has shown so far. Both are sorted.
@@ -26,6 +28,7 @@ struct Surroundings {
 };
 
 // Disassembles one function at a time by following its control flow. Each thread needs its own.
+// SharedScans must know of everything in the image that a scan reads.
 class Scanner {
  public:
   explicit Scanner(const Image& image) : image_(image), flow_(image) {}

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "workers/native/code/scanner.h"
+
+namespace rea::native {
+
+// After a version bump or a small patch, two builds often have one layout and differ in a few bytes.
+// Whichever comes to a function first then scans it for both, provided that the other's scan would read the
+// very same bytes. So no result depends on who was first. Safe on any thread.
+class SharedScans {
+ public:
+  // Null unless the builds have one layout. Both must outlive it.
+  static std::shared_ptr<SharedScans> between(const Image& first, const Image& second);
+
+  SharedScans(const Image& first, const Image& second) : first_(first), second_(second) {}
+
+  // The second build takes its functions from the far end, so that the two meet in the middle.
+  [[nodiscard]] bool goes_backwards(const Image& image) const { return &image == &second_; }
+
+  // For scans that know of no objects yet.
+  void offer(const Extent& extent, std::span<const Address> dead_ends, std::shared_ptr<const Body> body);
+  std::shared_ptr<const Body> find(const Extent& extent, std::span<const Address> dead_ends) const;
+
+ private:
+  [[nodiscard]] bool are_equal(Address start, std::uint64_t size) const;
+
+  const Image& first_;
+  const Image& second_;
+  mutable std::mutex mutex_;
+  std::vector<Address> dead_ends_;  // those that every one of the bodies was scanned with
+  std::map<Extent, std::shared_ptr<const Body>> bodies_;
+};
+
+}  // namespace rea::native
