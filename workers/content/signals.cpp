@@ -189,12 +189,14 @@ void observe_addresses(Report& report, std::string_view added, std::string_view 
   const std::vector<std::string_view> candidates = urls_in(added);
   if (candidates.empty()) return;
   const std::vector<std::string_view> known = urls_in(before);
+  std::vector<std::string> gained = only_in(candidates, known);
+  if (gained.empty()) return;
   std::unordered_set<std::string> known_hosts{""};
   for (std::string_view url : known) known_hosts.insert(host_of(url));
 
   std::vector<std::string> urls;
   std::vector<std::string> hosts;
-  for (std::string& url : only_in(candidates, known)) {
+  for (std::string& url : gained) {
     std::string host = host_of(url);
     if (host.empty()) continue;
     if (known_hosts.insert(host).second) hosts.push_back(std::move(host));
