@@ -28,7 +28,7 @@ std::string suggestion_for(std::string_view typed, const Words& candidates) {
 }
 
 const Command& command_named(const std::string& name) {
-  if (const Command* command = catalog().find_command(name)) return *command;
+  if (const Command* command = find_command(name)) return *command;
   Words names;
   for (const Command& command : catalog().commands) names.push_back(command.name);
   throw UsageError{"COMMAND_NOT_FOUND", fmt::format("There is no command {}.", quote(name)),

@@ -214,8 +214,7 @@ std::string Server::initialize(const std::string& id, const Json& params) {
 
 void Server::enqueue(const std::shared_ptr<OpenRequest>& request) {
   const bool is_tool_call = request->method.lane == Lane::tool_calls;
-  const Operation* tool =
-      is_tool_call ? catalog().find_operation(request->cancellation.operation()) : nullptr;
+  const Operation* tool = is_tool_call ? find_operation(request->cancellation.operation()) : nullptr;
 
   const std::lock_guard lock(mutex_);
   require(!open_requests_.contains(request->id), "Member id repeats that of a request that is still open.");

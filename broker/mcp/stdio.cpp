@@ -33,7 +33,7 @@ void open_startup_target(Session& session, Cancellation& cancellation) {
   const std::string path = session.authority().settings()->hopper_target_path;
   if (path.empty()) return;
   try {
-    Dispatcher(session, cancellation).run(*catalog().find_operation("open_binary"), Json{{"path", path}});
+    Dispatcher(session, cancellation).run(*find_operation("open_binary"), Json{{"path", path}});
   } catch (const Failure& failure) {
     if (cancellation.is_cancelled()) return;
     Error error = failure.error();

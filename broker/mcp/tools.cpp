@@ -29,7 +29,7 @@ void write_tool(JsonWriter& out, const Operation& tool, Revision revision) {
 }
 
 const Operation& tool_named(const std::string& name) {
-  if (const Operation* tool = catalog().find_operation(name)) return *tool;
+  if (const Operation* tool = find_operation(name)) return *tool;
   std::vector<std::string> names;
   for (const Operation& tool : catalog().operations) names.push_back(tool.name);
   const auto meant = near_miss(name, names);

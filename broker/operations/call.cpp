@@ -49,7 +49,7 @@ EvidencePtr Call::preview(std::string_view operation, const Json& arguments) con
 }
 
 Outcome Call::invoke(std::string_view operation, const Json& arguments, FrontEnd front_end) const {
-  const Operation* found = catalog().find_operation(operation);
+  const Operation* found = find_operation(operation);
   if (found == nullptr) throw std::logic_error("no operation is named " + std::string(operation));
   Cancellation part(cancellation_.operation());
   const Cancellation::Watch watch(cancellation_, [&part] { part.cancel(); });

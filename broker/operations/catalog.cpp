@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <stdexcept>
 
 namespace rea {
 
-// Each family of operations declares itself. Their order here is that of tools/list and of the help.
+// Each family of operations declares itself. Their order in the parts is that of tools/list and of the help.
 void add_explanations(Catalog& catalog);
 void add_target_tools(Catalog& catalog);
 void add_inventory(Catalog& catalog);
@@ -30,29 +31,57 @@ void add_policy(Catalog& catalog);
 
 namespace {
 
-Catalog assemble() {
-  Catalog all;
-  add_explanations(all);
-  add_target_tools(all);
-  add_inventory(all);
-  add_read_artifact(all);
-  add_extract_artifact(all);
-  add_session(all);
-  add_analysis(all);
-  add_apple_utilities(all);
-  add_snapshots(all);
-  add_evidence_reading(all);
-  add_bundles(all);
-  add_unknowns(all);
-  add_capture(all);
-  add_function_derivations(all);
-  add_changed_behavior(all);
-  add_judgements(all);
-  add_derived_commands(all);
-  add_policy(all);
-  add_reference_source(all);
-  add_installation(all);
-  return all;
+using Family = void (*)(Catalog&);
+
+template <class Items>
+void move_to_end(Items& all, Items& more) {
+  std::ranges::move(more, std::back_inserter(all));
+}
+
+// Declaring everything is a quarter of the time that the process takes to start, so a command pays only for
+// the parts up to its own. A family sees no declaration outside its part, so one that has been handed out is
+// final.
+class Assembly {
+ public:
+  // Adds parts until `find` gives something, or none is left.
+  template <class Find>
+  auto until(Find find) {
+    const std::scoped_lock lock(mutex_);
+    while (!find(all_) && parts_added_ < parts_.size()) add(parts_[parts_added_++]);
+    return find(all_);
+  }
+
+  const Catalog& whole() {
+    until([](const Catalog&) { return false; });
+    return all_;
+  }
+
+ private:
+  void add(const std::vector<Family>& families) {
+    Catalog part;
+    for (const Family declare : families) declare(part);
+    move_to_end(all_.operations, part.operations);
+    move_to_end(all_.commands, part.commands);
+    move_to_end(all_.resources, part.resources);
+    all_.completers.merge(part.completers);
+  }
+
+  const std::vector<std::vector<Family>> parts_{
+      {add_explanations},
+      {add_target_tools, add_inventory, add_read_artifact, add_extract_artifact, add_session, add_analysis,
+       add_apple_utilities, add_snapshots},
+      {add_evidence_reading, add_bundles, add_unknowns, add_capture, add_function_derivations,
+       add_changed_behavior, add_judgements, add_derived_commands, add_policy, add_reference_source,
+       add_installation}};
+  std::mutex mutex_;
+  std::size_t parts_added_ = 0;
+  Catalog all_;
+};
+
+Assembly& assembly() {
+  // Never destroyed: taking it apart would only delay every command's exit.
+  static auto* const only = new Assembly;
+  return *only;
 }
 
 std::vector<Field> with_target(TargetUse use, Field target, const std::vector<Field>& input) {
@@ -65,9 +94,15 @@ std::vector<Field> with_target(TargetUse use, Field target, const std::vector<Fi
 }  // namespace
 
 const Catalog& catalog() {
-  // Never destroyed: taking it apart would only delay every command's exit.
-  static const Catalog* const all = new Catalog(assemble());
-  return *all;
+  return assembly().whole();
+}
+
+const Operation* find_operation(std::string_view name) {
+  return assembly().until([&](const Catalog& so_far) { return so_far.find_operation(name); });
+}
+
+const Command* find_command(std::string_view name_or_alias) {
+  return assembly().until([&](const Catalog& so_far) { return so_far.find_command(name_or_alias); });
 }
 
 Outcome Outcome::of(EvidencePtr evidence) {
@@ -107,7 +142,7 @@ std::vector<Field> fields_of(const Operation& operation) {
 std::vector<Field> fields_of(const Command& command) {
   const Field target = Field::text("target", "The file or folder to examine.").required();
   if (command.operation.empty()) return with_target(command.target, target, command.input);
-  const Operation* operation = catalog().find_operation(command.operation);
+  const Operation* operation = find_operation(command.operation);
   if (operation == nullptr) throw std::logic_error("no tool stands behind the command " + command.name);
   return with_target(operation->target, target, operation->input);
 }

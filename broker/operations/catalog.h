@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -109,9 +110,9 @@ using Completer = std::function<std::vector<std::string>(Session&)>;
 
 // Everything that REA can do, declared once. Both front ends derive from it.
 struct Catalog {
-  std::vector<Operation> operations;
-  std::vector<Command> commands;
-  std::vector<Resource> resources;
+  std::deque<Operation> operations;
+  std::deque<Command> commands;
+  std::deque<Resource> resources;
   std::map<std::string, Completer> completers;  // by argument or variable name
 
   [[nodiscard]] const Operation* find_operation(std::string_view name) const;
@@ -125,5 +126,8 @@ std::vector<Field> fields_of(const Operation& operation);
 std::vector<Field> fields_of(const Command& command);
 
 const Catalog& catalog();
+// Null if there is none. These declare no more of the catalog than they must.
+const Operation* find_operation(std::string_view name);
+const Command* find_command(std::string_view name_or_alias);
 
 }  // namespace rea

@@ -48,7 +48,7 @@ Outcome Dispatcher::run(const Operation& operation, const Json& arguments,
 }
 
 Outcome Dispatcher::run(const Command& command, const Json& arguments) const {
-  if (!command.handler) return run(*catalog().find_operation(command.operation), arguments);
+  if (!command.handler) return run(*find_operation(command.operation), arguments);
   Operation operation{.name = command.name,
                       .target = command.target,
                       .input = command.input,

@@ -63,8 +63,7 @@ std::optional<SnapshotTarget> snapshot_target(const TargetIdentity& identity) {
 
 Handler AnswerCache::in_front_of(const Operation& tool) {
   return [ask_provider = tool.handler](Call& call) {
-    return call.session().state<AnswerCache>()->answer(call, *catalog().find_operation(call.name()),
-                                                       ask_provider);
+    return call.session().state<AnswerCache>()->answer(call, *find_operation(call.name()), ask_provider);
   };
 }
 

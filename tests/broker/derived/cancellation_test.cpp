@@ -61,8 +61,7 @@ TEST(Derivations, CancellingAtAnyYieldPointPublishesNothing) {
         };
         pass_point({});
         try {
-          Dispatcher(session, cancellation, {.progress = pass_point})
-              .run(*catalog().find_operation(name), arguments);
+          Dispatcher(session, cancellation, {.progress = pass_point}).run(*find_operation(name), arguments);
         } catch (const Failure& failure) {
           EXPECT_EQ(failure.error().code, ErrorCode::cancelled) << failure.what();
         }
