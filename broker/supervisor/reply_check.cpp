@@ -73,6 +73,10 @@ void visit_fields(const capnp::DynamicStruct::Reader& record, const Fields& fiel
 void visit_list(const capnp::DynamicList::Reader& list) {
   const capnp::Type type = list.getSchema().getElementType();
   if (!holds_pointers(type)) return;
+  if (type.isData()) {
+    for ([[maybe_unused]] const auto element : list.as<capnp::List<capnp::Data>>()) continue;
+    return;
+  }
   if (!type.isStruct()) {
     for (const auto element : list) visit(element);
     return;

@@ -50,9 +50,11 @@ bool stands_as_version(std::string_view text, std::size_t at, std::string_view v
   if (is_digit_at(text, end) || (is_digit_at(text, end + 1) && text[end] == '.')) return false;
   // The publisher chooses the version, and may choose one that spells an address or a host name.
   static const Pattern address(R"(\d{1,3}(\.\d{1,3}){3}|.*\.[a-zA-Z]{2,})");
-  static const Pattern full_label(R"((?i)version\W{0,12}(string>)?$)");
   if (lead_in(text, at).ends_with("://")) return false;
-  if (RE2::FullMatch(version, address)) return RE2::PartialMatch(lead_in(text, at), full_label);
+  if (RE2::FullMatch(version, address)) {
+    static const Pattern full_label(R"((?i)version\W{0,12}(string>)?$)");
+    return RE2::PartialMatch(lead_in(text, at), full_label);
+  }
   const auto is_separator = [](char c) { return c == '.' || c == '-'; };
   if (std::count_if(version.begin(), version.end(), is_separator) >= 2) return true;
   static const Pattern label(R"((?i)(version\W{0,12}(string>)?|\bv)$)");
