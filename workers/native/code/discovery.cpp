@@ -230,7 +230,10 @@ class Discovery {
       std::sort(batch.begin(), batch.end(),
                 [](auto* left, auto* right) { return left->start < right->start; });
       batch.erase(std::unique(batch.begin(), batch.end()), batch.end());
-      if (shared_ != nullptr && shared_->goes_backwards(image_)) std::ranges::reverse(batch);
+      if (shared_ != nullptr) {
+        std::ranges::sort(batch, {}, [](const Function* each) { return each->limit - each->start; });
+        if (shared_->takes_largest_first(image_)) std::ranges::reverse(batch);
+      }
       crew_.share(batch.size(), [&](std::size_t index, std::size_t member) { scan(*batch[index], member); });
 
       std::vector<Address> called = gather(&Findings::called);

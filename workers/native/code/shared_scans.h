@@ -20,8 +20,8 @@ class SharedScans {
 
   SharedScans(const Image& first, const Image& second) : first_(first), second_(second) {}
 
-  // The second build takes its functions from the far end, so that the two meet in the middle.
-  [[nodiscard]] bool goes_backwards(const Image& image) const { return &image == &second_; }
+  // The other takes the smallest first. They meet in the middle, where scanning one twice costs little.
+  [[nodiscard]] bool takes_largest_first(const Image& image) const { return &image == &first_; }
 
   // For scans that know of no objects yet.
   void offer(const Extent& extent, std::span<const Address> dead_ends, std::shared_ptr<const Body> body);
