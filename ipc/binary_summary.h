@@ -55,7 +55,8 @@ struct BinarySummary {
   std::string install_name;  // the SONAME, Mach-O install name or DLL name
   std::string interpreter;
   std::vector<std::string> search_paths;  // RPATH and RUNPATH
-  // Those that the build it is compared with lacks, distinct and sorted; none from noise or symbol tables.
+  // Those that the build it is compared with lacks, sorted, and each cut to 1 MiB. None is from noise or
+  // symbol tables.
   std::vector<std::string> own_strings;
 
   // The protections that it has, sorted: pie, nx, relro, bind_now, stack_protector, fortify, ibt,

@@ -10,11 +10,11 @@ interface Engine {
   open @0 (slot :UInt32) -> (failure :Failure, documents :List(Document));
   # The documents of a second file are numbered on from those of the first.
 
-  analyze @1 (document :UInt32) -> (failure :Failure, finished :Bool, done :UInt64, total :UInt64);
-  # Starts the analysis and waits a moment for it. Ask again until it has finished: every method
-  # below but `outline` needs it.
   startSummaries @14 (document :UInt32, otherBuild :Int32 = -1) -> (failure :Failure);
-  # Starts the analysis, in the form that suits `functions`, and beside it that of `otherBuild` if there is one.
+  # Starts the analysis in the form that suits `functions`, and beside it that of `otherBuild`, if any.
+  analyze @1 (document :UInt32) -> (failure :Failure, finished :Bool, done :UInt64, total :UInt64);
+  # Starts the analysis unless it has begun, and waits a moment for it. Ask again until it has finished: every
+  # method below but `outline` needs it.
 
   list @2 (document :UInt32, query :ListQuery) -> (failure :Failure, items :List(Item), total :UInt64);
   findName @3 (document :UInt32, name :Data) -> (failure :Failure, address :MaybeAddress, nearMatches :List(Data));
@@ -31,7 +31,7 @@ interface Engine {
   strings @12 (document :UInt32, first :UInt64, otherBuild :Int32 = -1)
       -> (failure :Failure, strings :Data, next :UInt64);
   # For both, `next` is 0 on the last page. The strings are those that the document `otherBuild`, if there is
-  # one, lacks. Each ends with a NUL.
+  # one, lacks. Each ends with a NUL, and their pages are asked for in order.
   assembly @13 (document :UInt32, address :UInt64) -> (failure :Failure, lines :List(Data));
 }
 

@@ -47,7 +47,7 @@ class Assembly {
   template <class Find>
   auto until(Find find) {
     const std::scoped_lock lock(mutex_);
-    while (!find(all_) && parts_added_ < parts_.size()) add(parts_[parts_added_++]);
+    for (; !find(all_) && parts_added_ < parts_.size(); ++parts_added_) add(parts_[parts_added_]);
     return find(all_);
   }
 

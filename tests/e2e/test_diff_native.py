@@ -174,10 +174,22 @@ def test_slices_of_one_processor_are_told_apart(rea, tmp_path):
 
 def test_only_strings_that_one_build_lacks_are_listed(diff):
     def with_texts(*texts):
-        return {"source": source() + "".join(f'const char text{n}[] = "{text}";' for n, text in enumerate(texts))}
+        arrays = "".join(f'const char text{n}[] = "{text}";' for n, text in enumerate(texts))
+        return {"source": source() + arrays}
 
     [finding] = diff(with_texts("kept in both", "zebra lost", "apple lost", "apple lost"),
                      with_texts("pear gained", "kept in both", "kept in both", "fig gained"))["findings"]
     facts = {fact["label"]: fact["values"] for fact in finding["quoted"]["facts"]}
     assert facts["Strings gained"] == ["fig gained", "pear gained"]
     assert facts["Strings lost"] == ["apple lost", "zebra lost"]
+
+
+def test_gained_strings_that_fill_several_pages_are_all_counted(rea, tmp_path):
+    program = compile_program(tmp_path / "old", source=source() + "const char room[12 << 20] = {1};")
+    texts = b"".join(b"%04d " % n + b"x" * 10000 + b"\0" for n in range(1000))
+    old = program.read_bytes()
+    start = old.index(bytes(len(texts) + 4096)) + 4096
+    (tmp_path / "new").write_bytes(old[:start] + texts + old[start + len(texts):])
+    [finding] = rea.ok("diff", program, tmp_path / "new")["evidence"]["normalized_result"]["findings"]
+    [gained] = [fact for fact in finding["quoted"]["facts"] if fact["label"] == "Strings gained"]
+    assert len(gained["values"]) + gained["more"] == 1000

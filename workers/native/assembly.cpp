@@ -189,6 +189,7 @@ AssemblyWriter::Fingerprint AssemblyWriter::fingerprint() {
   Fingerprint result;
   result.bytes.reserve(4 * (body_.end - body_.start));
   // Each part begins with its length, so that no string or name can pass for further instructions.
+  // That of an instruction is at most 32, which tells it from the letters.
   const auto add_text = [&](const std::string& text) {
     const auto size = static_cast<std::uint32_t>(text.size());
     (result.bytes += 'T').append(reinterpret_cast<const char*>(&size), sizeof size).append(text);

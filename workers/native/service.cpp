@@ -70,12 +70,20 @@ struct Slice {
   std::atomic<std::uint64_t> bytes_scanned = 0;
   std::optional<FunctionPage> first_page;
   std::optional<StringSet> string_set;
+  std::vector<std::string_view> strings_being_paged;
   std::shared_future<void> analysis;  // last, since its thread writes the others
 };
 
 class Service final : public wire::code::Engine::Server {
  public:
   explicit Service(LentDescriptors& descriptors) : descriptors_(descriptors) {}
+
+  // One slice's analysis may be reading another's image.
+  ~Service() {
+    for (const Slice& slice : slices_) {
+      if (slice.analysis.valid()) slice.analysis.wait();
+    }
+  }
 
   kj::Promise<void> open(OpenContext context) override {
     return answer(context, [&](auto params, auto results) {
@@ -185,8 +193,9 @@ class Service final : public wire::code::Engine::Server {
     return answer(context, [&](auto params, auto results) {
       const StringSet none;
       const std::int32_t other = params.getOtherBuild();
-      const auto all =
-          analyzed(params.getDocument()).strings().without(other < 0 ? none : analyzed(other).strings());
+      Slice& slice = analyzed(params.getDocument());
+      auto& all = slice.strings_being_paged;
+      if (params.getFirst() == 0) all = slice.strings().without(other < 0 ? none : analyzed(other).strings());
       std::string page;
       std::size_t next = params.getFirst();
       for (; next < all.size() && page.size() < string_bytes_per_page; ++next)

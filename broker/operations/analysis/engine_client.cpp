@@ -98,10 +98,10 @@ void EngineClient::dismiss() {
   worker_->dismiss();
 }
 
-void EngineClient::start_summaries(Request request, std::optional<std::size_t> other_build) {
+void EngineClient::start_summaries(Request request, std::optional<std::size_t> other_document) {
   ask(request, [&](auto& engine) {
     auto message = engine.startSummariesRequest();
-    if (other_build) message.setOtherBuild(static_cast<std::int32_t>(*other_build));
+    if (other_document) message.setOtherBuild(static_cast<std::int32_t>(*other_document));
     return message;
   });
 }
@@ -211,12 +211,12 @@ std::vector<FunctionSummary> EngineClient::functions(Request request) {
       [](auto page) { return list_from_wire(page.getFunctions()); });
 }
 
-std::vector<std::string> EngineClient::strings(Request request, std::optional<std::size_t> other_build) {
+std::vector<std::string> EngineClient::strings(Request request, std::optional<std::size_t> other_document) {
   return ask_all_pages(
       request,
       [&](auto& engine) {
         auto message = engine.stringsRequest();
-        if (other_build) message.setOtherBuild(static_cast<std::int32_t>(*other_build));
+        if (other_document) message.setOtherBuild(static_cast<std::int32_t>(*other_document));
         return message;
       },
       [this](auto page) {

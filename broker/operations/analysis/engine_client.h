@@ -42,8 +42,8 @@ class EngineClient {
   // At least one.
   [[nodiscard]] const std::vector<Document>& documents() const { return documents_; }
 
-  // Starts the analysis, and that of `other_build`, in the form that suits functions(). It does not wait.
-  void start_summaries(Request request, std::optional<std::size_t> other_build);
+  // Starts the analysis, and that of `other_document`, in the form that suits functions(). It does not wait.
+  void start_summaries(Request request, std::optional<std::size_t> other_document);
   // Returns once the document is analysed, at once if it was before.
   void analyze(Request request, const OnProgress& on_progress);
 
@@ -58,8 +58,8 @@ class EngineClient {
 
   BinarySummary outline(Request request);
   std::vector<FunctionSummary> functions(Request request);
-  // Those that the document `other_build` lacks.
-  std::vector<std::string> strings(Request request, std::optional<std::size_t> other_build);
+  // Those that the document `other_document` lacks.
+  std::vector<std::string> strings(Request request, std::optional<std::size_t> other_document);
   std::vector<std::string> assembly(Request request, Address address);
 
  private:

@@ -44,7 +44,7 @@ BinarySummary NativeBinary::outline(std::size_t slice) {
   return client_->outline(about(slice));
 }
 
-void NativeBinary::start_analysis(std::size_t slice, const NativeBinary* other_build) {
+void NativeBinary::start_summaries(std::size_t slice, const NativeBinary* other_build) {
   client_->start_summaries(about(slice), other_build != nullptr
                                              ? std::optional(other_build->about(slice).document)
                                              : std::nullopt);

@@ -47,7 +47,7 @@ class NativeBinary {
   // Everything but `functions` and `own_strings`, which needs no analysis.
   BinarySummary outline(std::size_t slice = 0);
   // Starts the analysis of that slice in this build and in the other, if any, and returns.
-  void start_analysis(std::size_t slice, const NativeBinary* other_build);
+  void start_summaries(std::size_t slice, const NativeBinary* other_build);
   // Waits for the analysis.
   std::vector<FunctionSummary> functions(std::size_t slice);
   // Once the slices that they name are analysed.

@@ -22,7 +22,7 @@ void ProgramPair::summarize(analysis::NativeWorkers& workers) {
   while (new_.has_more_slices() || old_.has_more_slices()) {
     std::vector<Build*> builds{&new_, &old_};
     std::erase_if(builds, std::not_fn(&Build::has_more_slices));
-    builds[0]->binary->start_analysis(builds[0]->slices.size(), builds.size() > 1 ? &*old_.binary : nullptr);
+    builds[0]->binary->start_summaries(builds[0]->slices.size(), builds.size() > 1 ? &*old_.binary : nullptr);
     for (Build* build : builds) build->add_outline();
     for (Build* build : builds)
       build->slices.back().functions = build->binary->functions(build->slices.size() - 1);

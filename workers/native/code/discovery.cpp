@@ -69,7 +69,10 @@ class Discovery {
   // cases of a switch and other places inside a function that has not been found yet.
   void find_undeclared() {
     constexpr int most_rounds = 16;
+    if (shared_ != nullptr && (bodies_ == Bodies::drop || !shared_->admits(map_.dead_ends)))
+      shared_ = nullptr;
     scan_until_settled();
+    shared_ = nullptr;  // from here on, more dead ends are learned
     for (int round = 0; round < most_rounds; ++round) {
       const std::size_t known = functions_.size();
       const bool has_learned = learn_dead_ends();
@@ -267,10 +270,10 @@ class Discovery {
   }
 
   std::shared_ptr<const Body> body_to_keep(const Extent& extent, Scanner& scanner) const {
-    if (auto known = shared_ != nullptr ? shared_->find(extent, map_.dead_ends) : nullptr) return known;
+    if (auto known = shared_ != nullptr ? shared_->find(extent) : nullptr) return known;
     scanner.scan(extent, surroundings());
     auto body = std::make_shared<const Body>(scanner.take_body());
-    if (shared_ != nullptr) shared_->offer(extent, map_.dead_ends, body);
+    if (shared_ != nullptr) shared_->offer(extent, body);
     return body;
   }
 

@@ -1,6 +1,7 @@
 #include "workers/native/code/shared_scans.h"
 
 #include <algorithm>
+#include <span>
 #include <tuple>
 
 #include "workers/native/sorted.h"
@@ -36,8 +37,13 @@ std::shared_ptr<SharedScans> SharedScans::between(const Image& first, const Imag
                                                              : nullptr;
 }
 
-void SharedScans::offer(const Extent& extent, std::span<const Address> dead_ends,
-                        std::shared_ptr<const Body> body) {
+bool SharedScans::admits(const std::vector<Address>& dead_ends) {
+  const std::scoped_lock lock(mutex_);
+  if (!dead_ends_) dead_ends_ = dead_ends;
+  return dead_ends == *dead_ends_;
+}
+
+void SharedScans::offer(const Extent& extent, std::shared_ptr<const Body> body) {
   const auto is_equal = [&](const JumpTable& table) {
     return are_equal(table.start, table.end - table.start + widest_table_entry);
   };
@@ -45,15 +51,13 @@ void SharedScans::offer(const Extent& extent, std::span<const Address> dead_ends
       !std::ranges::all_of(body->tables, is_equal))
     return;
   const std::scoped_lock lock(mutex_);
-  if (bodies_.empty()) dead_ends_.assign(dead_ends.begin(), dead_ends.end());
-  if (std::ranges::equal(dead_ends, dead_ends_)) bodies_.emplace(extent, std::move(body));
+  bodies_.emplace(extent, std::move(body));
 }
 
-std::shared_ptr<const Body> SharedScans::find(const Extent& extent,
-                                              std::span<const Address> dead_ends) const {
+std::shared_ptr<const Body> SharedScans::find(const Extent& extent) const {
   const std::scoped_lock lock(mutex_);
   const auto found = bodies_.find(extent);
-  return found != bodies_.end() && std::ranges::equal(dead_ends, dead_ends_) ? found->second : nullptr;
+  return found != bodies_.end() ? found->second : nullptr;
 }
 
 // False for a range that leaves its section.

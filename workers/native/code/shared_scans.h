@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <span>
+#include <optional>
 #include <vector>
 
 #include "workers/native/code/scanner.h"
@@ -23,9 +23,12 @@ class SharedScans {
   // The other takes the smallest first. They meet in the middle, where scanning one twice costs little.
   [[nodiscard]] bool takes_largest_first(const Image& image) const { return &image == &first_; }
 
-  // For scans that know of no objects yet.
-  void offer(const Extent& extent, std::span<const Address> dead_ends, std::shared_ptr<const Body> body);
-  std::shared_ptr<const Body> find(const Extent& extent, std::span<const Address> dead_ends) const;
+  // Whether a build that knows of just these dead ends may take part. The first to ask always may.
+  bool admits(const std::vector<Address>& dead_ends);
+
+  // For scans that know of those dead ends, and of no objects yet.
+  void offer(const Extent& extent, std::shared_ptr<const Body> body);
+  std::shared_ptr<const Body> find(const Extent& extent) const;
 
  private:
   [[nodiscard]] bool are_equal(Address start, std::uint64_t size) const;
@@ -33,7 +36,7 @@ class SharedScans {
   const Image& first_;
   const Image& second_;
   mutable std::mutex mutex_;
-  std::vector<Address> dead_ends_;  // those that every one of the bodies was scanned with
+  std::optional<std::vector<Address>> dead_ends_;
   std::map<Extent, std::shared_ptr<const Body>> bodies_;
 };
 

@@ -235,7 +235,7 @@ class X86Lifter final : public Lifter {
         instruction.value = Vocabulary::number(raw, instruction.value_operand);
         return set(Effect::advance, first, first);
       case Shape::pop:  // or by calling the next instruction and popping the return address
-        if (!image_.bytes_from(instruction.address - 5).starts_with("\xe8\0\0\0\0"sv)) return;
+        if (!is_narrow() || !image_.bytes_from(instruction.address - 5).starts_with("\xe8\0\0\0\0"sv)) return;
         instruction.value = instruction.address;
         return set(Effect::anchor, first, no_register);
       default: return;
