@@ -55,7 +55,9 @@ def test_no_program_binds_the_shared_cpp_runtime(prefix, build):
         pytest.skip("the sanitizers need the shared runtime")
     for program in [prefix / "bin/rea", *(prefix / "libexec/rea").glob("*-worker")]:
         needed = output_of("readelf", "--dynamic", program)
-        assert "libc.so" in needed and not re.search(r"lib(stdc\+\+|fmt|re2|toml|icui18n)", needed), program
+        if program.name == "rea-artifact-worker":  # libarchive loads this one anyway
+            needed = needed.replace("libicuuc", "")
+        assert "libc.so" in needed and not re.search(r"lib(stdc\+\+|fmt|re2|toml|icu)", needed), program
 
 
 @pytest.mark.parametrize("worker", ["apple", "content"])
