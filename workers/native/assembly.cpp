@@ -144,9 +144,7 @@ std::string AssemblyWriter::text(const Step& step) {
       suffix += '}';
     }
   }
-  std::string line = decoder_->print(step, names);
-  if (!suffix.empty()) line += suffix;
-  return line;
+  return decoder_->print(step, names) + suffix;
 }
 
 std::string AssemblyWriter::note(const Step& step) const {

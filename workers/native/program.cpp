@@ -69,8 +69,7 @@ const analysis::Import* Program::import_behind(Address address) const {
 const Body& Program::body_of(const Function& function, std::size_t member) const {
   static const Body nothing;
   if (image_->machine == Machine::other) return nothing;
-  const auto kept = std::ranges::lower_bound(code_.bodies, function.start, {}, &Body::start);
-  if (kept != code_.bodies.end() && (*kept)->start == function.start) return **kept;
+  if (const auto* kept = first_at(code_.bodies, function.start, &Body::start)) return **kept;
   return crew_.scanner(member).scan(function, {code_.dead_ends, objects_});
 }
 

@@ -53,8 +53,6 @@ struct Slice {
 
   void analyze(Bodies bodies) {
     if (bodies == Bodies::drop) return program.analyze(bodies, bytes_scanned);
-    // The other build is being analysed beside this one.
-    program.use_cores(Cores::half);
     program.analyze(bodies, bytes_scanned, shared_scans.get());
     shared_scans.reset();
     // These are asked for next, and for most programs they are all that is asked.
@@ -114,9 +112,13 @@ class Service final : public wire::code::Engine::Server {
     return answer(context, [&](auto params, auto) {
       Slice& first = slices_.at(params.getDocument());
       Slice& second = params.getOtherBuild() < 0 ? first : slices_.at(params.getOtherBuild());
-      if (&first != &second && !first.analysis.valid() && !second.analysis.valid())
-        first.shared_scans = second.shared_scans =
-            SharedScans::between(first.program.image(), second.program.image());
+      if (&first != &second && !first.analysis.valid() && !second.analysis.valid()) {
+        const auto shared = SharedScans::between(first.program.image(), second.program.image());
+        for (Slice* slice : {&first, &second}) {
+          slice->shared_scans = shared;
+          slice->program.use_cores(Cores::half);
+        }
+      }
       start(first, Bodies::keep);
       start(second, Bodies::keep);
     });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -34,9 +35,8 @@ std::span<const Element> all_within(const std::vector<Element>& elements, analys
 
 template <class Element, class Key>
 const Element* first_at(const std::vector<Element>& elements, analysis::Address address, Key key) {
-  const auto found = std::partition_point(elements.begin(), elements.end(),
-                                          [&](const Element& element) { return element.*key < address; });
-  return found != elements.end() && (*found).*key == address ? &*found : nullptr;
+  const auto found = std::ranges::lower_bound(elements, address, {}, key);
+  return found != elements.end() && std::invoke(key, *found) == address ? &*found : nullptr;
 }
 
 // The least of `addresses` above `address`, or the greatest address there is.
