@@ -25,7 +25,9 @@ foreach(archive IN LISTS described_targets)
   list(APPEND copies ${copy})
 endforeach()
 
-rea_worker(native ${llvm_libraries})
+find_package(Boost 1.81 REQUIRED)
+
+rea_worker(native Boost::headers ${llvm_libraries})
 target_sources(rea_native PRIVATE ${copies})
 rea_use(rea_native PUBLIC zlib libzstd)
 rea_use_re2(rea_native PUBLIC)

@@ -1,6 +1,6 @@
 #include "workers/native/assembly.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -25,126 +25,135 @@ bool is_address_pair(const Step& first, const Step& second) {
          second.use.is_in_operand && second.base == first.data && second.data == first.data;
 }
 
-std::string label_name(std::size_t number) {
-  return ".L" + std::to_string(number);
+void write_number(std::string& out, std::size_t number) {
+  const fmt::format_int digits(number);
+  out.append(digits.data(), digits.size());
 }
 
 }  // namespace
 
-AssemblyWriter::AssemblyWriter(const Program& program, const Function& function, Purpose purpose,
+AssemblyWriter::AssemblyWriter(Referents& referents, const Function& function, Purpose purpose,
                                std::size_t member)
-    : program_(program),
+    : referents_(referents),
+      program_(referents.program()),
       purpose_(purpose),
-      body_(program.body_of(function, member)),
+      body_(program_.body_of(function, member)),
+      code_(program_.image().bytes_from(body_.start)),
       labels_(body_.labels()) {
-  if (!body_.steps.empty()) decoder_ = &program.crew().scanner(member).decoder(function.is_thumb);
+  if (!body_.steps.empty()) decoder_ = &program_.crew().scanner(member).decoder(function.is_thumb);
 }
 
-std::optional<std::string> AssemblyWriter::label(Address target) const {
-  if (!body_.contains(target)) return std::nullopt;
+bool AssemblyWriter::write_label(std::string& out, Address target) const {
+  if (!body_.contains(target)) return false;
   const auto found = std::lower_bound(labels_.begin(), labels_.end(), target);
-  if (found == labels_.end() || *found != target) return std::nullopt;
-  return label_name(found - labels_.begin() + 1);
+  if (found == labels_.end() || *found != target) return false;
+  write_number(out += ".L", found - labels_.begin() + 1);
+  return true;
 }
 
-std::string AssemblyWriter::quoted(std::string_view text) const {
-  // Its length marks its end as surely as escapes would, at a fraction of their cost.
-  if (purpose_ == Purpose::hashing) return ('"' + std::to_string(text.size()) + ':').append(text);
+void AssemblyWriter::write_string(std::string& out, std::string_view text) const {
+  if (purpose_ == Purpose::hashing) {
+    // Its length marks its end as surely as escapes would, at a fraction of their cost.
+    write_number(out += '"', text.size());
+    (out += ':') += text;
+    return;
+  }
   constexpr std::size_t longest_shown = 96;
   const std::string_view shown = utf8_prefix(text, longest_shown);
-  return fmt::format("\"{}\"{}", inert(shown), shown.size() < text.size() ? "..." : "");
+  out += fmt::format("\"{}\"{}", inert(shown), shown.size() < text.size() ? "..." : "");
 }
 
-std::optional<std::string> AssemblyWriter::loaded_constant(const Step& step, const Use& use) const {
+bool AssemblyWriter::write_loaded_constant(std::string& out, const Step& step, const Use& use) const {
   const Image& image = program_.image();
-  if (use.kind != ReferenceKind::read || step.is_indexed) return std::nullopt;
+  if (use.kind != ReferenceKind::read || step.is_indexed) return false;
   const Section* section = image.section_at(use.target);
-  if (section == nullptr || section->permissions.write) return std::nullopt;
+  if (section == nullptr || section->permissions.write) return false;
   const std::size_t width = std::size_t{step.width} * (step.second_data != no_register ? 2 : 1);
   std::string bytes(image.bytes_from(use.target).substr(0, width));
-  if (bytes.empty() || image.pointer_at(use.target) != nullptr) return std::nullopt;
+  if (bytes.empty() || image.pointer_at(use.target) != nullptr) return false;
   std::reverse(bytes.begin(), bytes.end());
-  return "const 0x" + to_hex(bytes);
+  out.append("const 0x").append(to_hex(bytes));
+  return true;
 }
 
-std::string AssemblyWriter::unnamed(std::map<Address, std::size_t>& seen, std::string_view kind,
-                                    Address target) const {
-  if (purpose_ == Purpose::diffing) return std::string(kind);
-  return std::string(kind) + '#' + std::to_string(seen.try_emplace(target, seen.size() + 1).first->second);
+void AssemblyWriter::write_unnamed(std::string& out, std::string_view kind, Numbers& seen,
+                                   Address target) const {
+  out += kind;
+  if (purpose_ != Purpose::diffing)
+    write_number(out += '#', seen.try_emplace(target, seen.size() + 1).first->second);
 }
 
-std::string AssemblyWriter::describe(Address target) {
-  const Image& image = program_.image();
-  const bool is_code = image.is_code(target);
-  if (is_code) target = program_.own_function_behind(image.code_address(target));
-  if (target == body_.start) return "self";
-  if (auto local = label(target)) return std::move(*local);
-  if (std::any_of(body_.tables.begin(), body_.tables.end(),
-                  [&](const auto& table) { return table.start == target; })) {
-    return "table";
-  }
-  if (body_.contains(target)) return "self+";
+void AssemblyWriter::write_target(std::string& out, Address target) {
+  const auto [address, section, function, string, original, import] = referents_.at(target);
+  if (address == body_.start) return void(out += "self");
+  if (write_label(out, address)) return;
+  if (body_.has_table_at(address)) return void(out += "table");
+  if (body_.contains(address)) return void(out += "self+");
+  if (string != nullptr && !section->permissions.write) return write_string(out, string->text);
 
-  const Literal* string = program_.string_at(target);
-  if (string != nullptr && !image.section_at(target)->permissions.write) return quoted(string->text);
-
-  const Function* function = is_code ? program_.function_holding(target) : nullptr;
-  const Name* original = program_.names().original_holding(function != nullptr ? function->start : target);
   const Address start =
-      function != nullptr ? function->start : (original != nullptr ? original->address : target);
-  std::string name;
+      function != nullptr ? function->start : (original != nullptr ? original->address : address);
+  const std::size_t size_before = out.size();
   if (purpose_ != Purpose::hashing) {
-    name = inert(program_.names().at(start));
+    out += inert(program_.names().at(start));
   } else if (original != nullptr && original->is_linkage) {
-    name = original->linked;
+    out += original->linked;
   }
-  // Where in another function a jump lands changes whenever that function does.
-  if (function != nullptr)
-    return (name.empty() ? unnamed(functions_, "fn", start) : name) + (target != start ? "+" : "");
-  if (name.empty()) return unnamed(data_, "data", target);
-  return target != start ? fmt::format("{}+{:#x}", name, target - start) : name;
+  const bool is_named = out.size() > size_before;
+  if (function != nullptr) {
+    if (!is_named) write_unnamed(out, "fn", functions_, start);
+    // Where in another function a jump lands changes whenever that function does.
+    if (address != start) out += '+';
+  } else if (!is_named) {
+    write_unnamed(out, "data", data_, address);
+  } else if (address != start) {
+    out += fmt::format("+{:#x}", address - start);
+  }
 }
 
-std::string AssemblyWriter::operand(const Step& step, const Use& use) {
-  if (step.is_direct() && step.flow != Flow::call) {
-    if (auto local = label(use.target)) return std::move(*local);
-  }
-  if (auto constant = loaded_constant(step, use)) return std::move(*constant);
+void AssemblyWriter::write_operand(std::string& out, const Step& step, const Use& use) {
+  if (step.is_direct() && step.flow != Flow::call && write_label(out, use.target)) return;
+  if (write_loaded_constant(out, step, use)) return;
   const Pointer* pointer = step.is_indexed ? nullptr : pointer_behind(program_.image(), use);
-  if (pointer == nullptr) return describe(use.target);
-  if (!pointer->is_import()) return "&" + describe(pointer->target);
+  if (pointer == nullptr) return write_target(out, use.target);
+  out += '&';
+  if (!pointer->is_import()) return write_target(out, pointer->target);
   const analysis::Import& import = program_.image().outline.linkage.imports[pointer->import];
   const std::string name = import.name.starts_with('#') ? import.library + import.name : import.name;
-  return "&" + inert(import.demangled.empty() || purpose_ == Purpose::hashing ? name : import.demangled);
+  out += inert(import.demangled.empty() || purpose_ == Purpose::hashing ? name : import.demangled);
 }
 
-std::string AssemblyWriter::text(const Step& step) {
-  if (step.is_padding && step.flow == Flow::next) return "nop";
-  OperandNames names;
-  std::string suffix;
+void AssemblyWriter::write_step(std::string& out, const Step& step) {
+  if (step.is_padding && step.flow == Flow::next) return void(out += "nop");
+  value_.clear();
+  immediate_.clear();
+  // What is reached through a register. The operands stay as they are, and this follows them.
+  std::string reached;
   if (step.holds_partial_address) {
-    names.value = program_.image().machine == Machine::arm64 ? "page" : "base";
-  } else if (step.use && step.use.is_in_operand) {
-    names.value = operand(step, step.use);
+    value_ = program_.image().machine == Machine::arm64 ? "page" : "base";
   } else if (step.use) {
-    // Reached through a register: the operands stay as they are, and what they lead to follows.
-    const std::string target = operand(step, step.use);
-    if (!target.starts_with("data")) suffix = " {" + target + "}";
+    write_operand(step.use.is_in_operand ? value_ : reached, step, step.use);
+    if (reached.starts_with("data")) reached.clear();
   }
-  if (step.immediate_use.is_in_operand) {
-    names.immediate = operand(step, step.immediate_use);
-  } else if (step.immediate_use) {
-    suffix = " {" + operand(step, step.immediate_use) + "}";
+  if (step.immediate_use) {
+    if (!step.immediate_use.is_in_operand) reached.clear();
+    write_operand(step.immediate_use.is_in_operand ? immediate_ : reached, step, step.immediate_use);
   }
   if (step.flow == Flow::indirect_jump) {
     for (const JumpTable& table : body_.tables) {
       if (table.jump != step.address) continue;
-      suffix = " {";
-      for (const Address target : table.targets) suffix += (suffix.size() > 2 ? ", " : "") + describe(target);
-      suffix += '}';
+      reached.clear();
+      for (const Address target : table.targets) write_target(reached += reached.empty() ? "" : ", ", target);
     }
   }
-  return decoder_->print(step, names) + suffix;
+  decoder_->print(out, step, code_.substr(step.address - body_.start), {value_, immediate_});
+  if (!reached.empty()) out.append(" {").append(reached) += '}';
+}
+
+std::string AssemblyWriter::text(const Step& step) {
+  std::string line;
+  write_step(line, step);
+  return line;
 }
 
 std::string AssemblyWriter::note(const Step& step) const {
@@ -167,7 +176,9 @@ void AssemblyWriter::visit(OnLabel on_label, OnStep on_step, OnPair on_pair) {
     const auto next = step + 1;
     if (has_pairs && next != body_.steps.end() && !is_labelled(*next) && is_address_pair(*step, *next)) {
       ++step;
-      on_pair(fmt::format("adr x{}, {}", step->data, operand(*step, step->use)));
+      std::string line = fmt::format("adr x{}, ", step->data);
+      write_operand(line, *step, step->use);
+      on_pair(std::move(line));
     } else if (!step->is_padding) {
       on_step(*step);
     }
@@ -176,14 +187,13 @@ void AssemblyWriter::visit(OnLabel on_label, OnStep on_step, OnPair on_pair) {
 
 std::vector<std::string> AssemblyWriter::lines() {
   std::vector<std::string> all;
-  visit([&](std::size_t number) { all.push_back(label_name(number) + ":"); },
+  visit([&](std::size_t number) { all.push_back(fmt::format(".L{}:", number)); },
         [&](const Step& step) { all.push_back(text(step)); },
         [&](std::string line) { all.push_back(std::move(line)); });
   return all;
 }
 
 AssemblyWriter::Fingerprint AssemblyWriter::fingerprint() {
-  const std::string_view code = program_.image().bytes_from(body_.start);
   Fingerprint result;
   result.bytes.reserve(4 * (body_.end - body_.start));
   // Each part begins with its length, so that no string or name can pass for further instructions.
@@ -194,14 +204,19 @@ AssemblyWriter::Fingerprint AssemblyWriter::fingerprint() {
     ++result.instruction_count;
   };
   const auto add_bytes = [&](const Step& step) {
-    (result.bytes += static_cast<char>(step.size)).append(code.substr(step.address - body_.start, step.size));
+    (result.bytes += static_cast<char>(step.size))
+        .append(code_.substr(step.address - body_.start, step.size));
     ++result.instruction_count;
   };
+  std::string line;
   visit([&](std::size_t) { result.bytes += 'L'; },
         [&](const Step& step) {
           const bool holds_no_address = !step.use && !step.immediate_use && !step.holds_partial_address &&
                                         step.flow != Flow::indirect_jump;
-          holds_no_address ? add_bytes(step) : add_text(text(step));
+          if (holds_no_address) return add_bytes(step);
+          line.clear();
+          write_step(line, step);
+          add_text(line);
         },
         add_text);
   return result;

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
-#include "workers/native/program.h"
+#include "workers/native/referents.h"
 
 namespace rea::native {
 
@@ -20,7 +19,7 @@ class AssemblyWriter {
     hashing,  // whole strings, and only the names that stripping keeps
   };
 
-  AssemblyWriter(const Program& program, const Function& function, Purpose purpose, std::size_t member = 0);
+  AssemblyWriter(Referents& referents, const Function& function, Purpose purpose, std::size_t member = 0);
 
   [[nodiscard]] const Body& body() const { return body_; }
 
@@ -43,20 +42,29 @@ class AssemblyWriter {
   template <class OnLabel, class OnStep, class OnPair>
   void visit(OnLabel on_label, OnStep on_step, OnPair on_pair);
 
-  [[nodiscard]] std::optional<std::string> label(Address target) const;
-  [[nodiscard]] std::string quoted(std::string_view text) const;
-  [[nodiscard]] std::optional<std::string> loaded_constant(const Step& step, const Use& use) const;
-  std::string operand(const Step& step, const Use& use);
-  std::string describe(Address target);
-  std::string unnamed(std::map<Address, std::size_t>& seen, std::string_view kind, Address target) const;
+  using Numbers = boost::unordered_flat_map<Address, std::size_t>;
 
+  // Each appends to `out`. Those that return false have had nothing to add.
+  void write_step(std::string& out, const Step& step);
+  void write_operand(std::string& out, const Step& step, const Use& use);
+  bool write_loaded_constant(std::string& out, const Step& step, const Use& use) const;
+  void write_target(std::string& out, Address target);
+  bool write_label(std::string& out, Address target) const;
+  void write_string(std::string& out, std::string_view text) const;
+  void write_unnamed(std::string& out, std::string_view kind, Numbers& seen, Address target) const;
+
+  Referents& referents_;
   const Program& program_;
   Purpose purpose_;
   const Body& body_;
+  std::string_view code_;
   Decoder* decoder_ = nullptr;
   std::vector<Address> labels_;
-  std::map<Address, std::size_t> functions_;
-  std::map<Address, std::size_t> data_;
+  Numbers functions_;
+  Numbers data_;
+  // Kept from step to step for their memory.
+  std::string value_;
+  std::string immediate_;
 };
 
 }  // namespace rea::native

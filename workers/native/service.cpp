@@ -211,7 +211,8 @@ class Service final : public wire::code::Engine::Server {
     return query(context, [](Program& program, auto params, auto results) {
       const Function* function = program.function_holding(params.getAddress());
       if (function == nullptr) return;
-      const auto lines = AssemblyWriter(program, *function, AssemblyWriter::Purpose::diffing).lines();
+      Referents referents(program);
+      const auto lines = AssemblyWriter(referents, *function, AssemblyWriter::Purpose::diffing).lines();
       to_wire(results.initLines(wire_size(lines)), lines);
     });
   }

@@ -1,7 +1,7 @@
 #include "workers/native/summary.h"
 
 #include <algorithm>
-#include <set>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "workers/native/assembly.h"
 #include "workers/native/sorted.h"
@@ -54,20 +54,20 @@ void hash_without_noise(Sha256& hasher, std::string_view bytes, std::uint64_t fi
 }
 
 // Keeps the first of each, in order.
-template <class Element>
+template <class Element, class Key = Element>
 class FirstUses {
  public:
   explicit FirstUses(std::vector<Element>& list) : list_(list) {}
 
-  bool add(Element element) {
-    if (!seen_.insert(element).second) return false;
-    list_.push_back(std::move(element));
+  bool add(const Key& key) {
+    if (!seen_.insert(key).second) return false;
+    list_.emplace_back(key);
     return true;
   }
 
  private:
   std::vector<Element>& list_;
-  std::set<Element> seen_;
+  boost::unordered_flat_set<Key> seen_;
 };
 
 // Up to the next thing that is referred to, with addresses blanked and alignment left off.
@@ -88,33 +88,32 @@ std::string table_content(const Program& program, Address address) {
   return bytes;
 }
 
-void summarize_uses(const Program& program, const Body& body, analysis::FunctionSummary& summary,
+void summarize_uses(Referents& referents, const Body& body, analysis::FunctionSummary& summary,
                     Sha256& hasher) {
   FirstUses callees(summary.callees);
   FirstUses imports(summary.imports);
-  FirstUses strings(summary.strings);
+  FirstUses<std::string, std::string_view> strings(summary.strings);
   FirstUses data(summary.data);
-  const Image& image = program.image();
+  const Program& program = referents.program();
   const auto add = [&](const Step& step, const Use& use) {
-    const Pointer* pointer = step.is_indexed ? nullptr : pointer_behind(image, use);
-    Address target = pointer != nullptr && !pointer->is_import() ? pointer->target : use.target;
-    if (const analysis::Import* import = program.import_behind(target)) {
+    const Pointer* pointer = step.is_indexed ? nullptr : pointer_behind(program.image(), use);
+    const Referent used =
+        referents.at(pointer != nullptr && !pointer->is_import() ? pointer->target : use.target);
+    if (const analysis::Import* import = used.import) {
       imports.add(import->name.starts_with('#') ? import->library + import->name : import->name);
       return;
     }
-    if (image.is_code(target)) target = program.own_function_behind(image.code_address(target));
-    if (body.contains(target) || image.section_at(target) == nullptr) return;
-    const auto starts_there = [&](const JumpTable& table) { return table.start == target; };
+    if (body.contains(used.address) || used.section == nullptr) return;
     const bool is_loaded_constant = use.kind == ReferenceKind::read && pointer == nullptr &&
-                                    !step.is_indexed && !image.section_at(target)->permissions.write;
-    if (const Function* function = program.function_holding(target)) {
-      callees.add(function->start);
-    } else if (std::any_of(body.tables.begin(), body.tables.end(), starts_there)) {
+                                    !step.is_indexed && !used.section->permissions.write;
+    if (used.function != nullptr) {
+      callees.add(used.function->start);
+    } else if (body.has_table_at(used.address)) {
       return;
-    } else if (const Literal* string = program.string_at(target)) {
-      strings.add(std::string(string->text));
-    } else if (!is_loaded_constant && data.add(target)) {
-      hasher.update(table_content(program, target));
+    } else if (used.string != nullptr) {
+      strings.add(used.string->text);
+    } else if (!is_loaded_constant && data.add(used.address)) {
+      hasher.update(table_content(program, used.address));
     }
   };
   for (const Step& step : body.steps) {
@@ -125,8 +124,9 @@ void summarize_uses(const Program& program, const Body& body, analysis::Function
   summary.table_hash = hasher.finish();
 }
 
-analysis::FunctionSummary summarize(const Program& program, const Function& function, std::size_t member) {
-  AssemblyWriter writer(program, function, AssemblyWriter::Purpose::hashing, member);
+analysis::FunctionSummary summarize(Referents& referents, const Function& function, std::size_t member) {
+  const Program& program = referents.program();
+  AssemblyWriter writer(referents, function, AssemblyWriter::Purpose::hashing, member);
   const Body& body = writer.body();
   analysis::FunctionSummary summary{.address = function.start,
                                     .size = function.end - function.start,
@@ -148,7 +148,7 @@ analysis::FunctionSummary summarize(const Program& program, const Function& func
     add_bytes_before(function.is_declared ? function.limit : function.end);
   }
   summary.hash = hasher.finish();
-  summarize_uses(program, body, summary, hasher);
+  summarize_uses(referents, body, summary, hasher);
   return summary;
 }
 
@@ -184,8 +184,9 @@ std::vector<analysis::FunctionSummary> summarize_functions(const Program& progra
     if (!function.is_stub()) own.push_back(&function);
   }
   std::vector<analysis::FunctionSummary> summaries(own.size());
+  std::vector<Referents> referents(program.crew().size(), Referents(program));
   program.crew().share(own.size(), [&](std::size_t index, std::size_t member) {
-    summaries[index] = summarize(program, *own[index], member);
+    summaries[index] = summarize(referents[member], *own[index], member);
   });
   return summaries;
 }

@@ -130,7 +130,8 @@ TEST(Printing, ANumberAfterTheDistanceIsNotTakenForPartOfIt) {
   Decoder decoder(image, false);
   std::vector<std::string> lines;
   for (std::size_t at = 0; at < code.size(); at += 7) {
-    lines.push_back(decoder.print(decoder.decode(0x1000 + at, code.substr(at)).value(), {.value = "x"}));
+    const std::string_view bytes = code.substr(at);
+    decoder.print(lines.emplace_back(), decoder.decode(0x1000 + at, bytes).value(), bytes, {.value = "x"});
   }
   EXPECT_THAT(lines,
               ElementsAre("cmp byte ptr [x], 0x0", "cmp byte ptr [x], 0x1", "lea rdi, [x]", "lea rsi, [x]"));

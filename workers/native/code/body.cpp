@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
 #include "workers/native/sorted.h"
 
@@ -15,22 +14,29 @@ bool is_direct_jump(const Step& step) {
 
 }  // namespace
 
+bool Body::has_table_at(Address address) const {
+  return std::ranges::find(tables, address, &JumpTable::start) != tables.end();
+}
+
 const Step* Body::step_at(Address address) const {
   const Step* step = last_at_or_before(steps, address, &Step::address);
   return step != nullptr && address < step->end() ? step : nullptr;
 }
 
 std::vector<Address> Body::labels() const {
+  std::vector<bool> is_target(end - start);
+  const auto mark = [&](Address target) {
+    if (contains(target)) is_target[target - start] = true;
+  };
+  for (const Step& step : steps) {
+    if (is_direct_jump(step)) mark(step.use.target);
+  }
+  for (const JumpTable& table : tables) std::ranges::for_each(table.targets, mark);
   std::vector<Address> found;
   for (const Step& step : steps) {
-    if (is_direct_jump(step)) found.push_back(step.use.target);
+    if (is_target[step.address - start]) found.push_back(step.address);
   }
-  for (const JumpTable& table : tables) found.insert(found.end(), table.targets.begin(), table.targets.end());
-  sort_distinct(found);
-  std::vector<Address> starts;
-  std::ranges::set_intersection(found, steps | std::views::transform(&Step::address),
-                                std::back_inserter(starts));
-  return starts;
+  return found;
 }
 
 std::vector<analysis::Block> Body::blocks() const {

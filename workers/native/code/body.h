@@ -43,6 +43,7 @@ struct Body {
   bool has_dropped_table = false;  // what looked like a table had no sound entry
 
   [[nodiscard]] bool contains(Address address) const { return address >= start && address < end; }
+  [[nodiscard]] bool has_table_at(Address address) const;
   // The step that holds `address`.
   [[nodiscard]] const Step* step_at(Address address) const;
   // Where branches and tables lead within it, ascending.

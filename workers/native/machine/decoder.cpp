@@ -10,8 +10,8 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <mutex>
-#include <unordered_map>
 
 #include "ipc/error.h"
 #include "workers/native/machine/lifter.h"
@@ -160,7 +160,7 @@ struct Decoder::State {
 
   // The few bytes of an x86 call, jump or lea that come before its distance. They say all the rest of it.
   // They come as one number, which is 0 for any other instruction.
-  [[nodiscard]] std::uint32_t stem_of(const Instruction& instruction) const {
+  [[nodiscard]] std::uint32_t stem_of(const Instruction& instruction, std::string_view bytes) const {
     // In seven bytes, only one can follow a distance. The last four then equal the distance only if all five
     // are alike, and the stem still holds one of them.
     constexpr std::size_t longest = 7;
@@ -169,17 +169,14 @@ struct Decoder::State {
         instruction.size > longest) {
       return 0;
     }
-    const std::string_view bytes = image.bytes_from(instruction.address).substr(0, instruction.size);
-    const auto distance = read_number(bytes, bytes.size() - width, width);
-    const bool ends_with_it =
-        distance && instruction.end() + sign_extend(*distance, 8 * width) == instruction.value;
-    if (!ends_with_it) return 0;
+    const std::uint64_t whole = read_number(bytes, 0, instruction.size).value();
     const unsigned length = instruction.size - width;
-    return static_cast<std::uint32_t>(length << 24 | read_number(bytes, 0, length).value());
+    if (instruction.end() + sign_extend(whole >> 8 * length, 8 * width) != instruction.value) return 0;
+    return static_cast<std::uint32_t>(length << 24 | (whole & ((1U << 8 * length) - 1)));
   }
 
-  std::string print_named(const Instruction& instruction, const OperandNames& names) {
-    if (read(instruction.address, image.bytes_from(instruction.address)) == 0) return "(bad)";
+  std::string print_named(const Instruction& instruction, std::string_view bytes, OperandNames names) {
+    if (read(instruction.address, bytes) == 0) return "(bad)";
     if (!names.value.empty()) mark(instruction.value_operand, value_symbol);
     if (!names.immediate.empty()) mark(instruction.immediate_operand, immediate_symbol);
     std::string text = print_marked();
@@ -187,7 +184,8 @@ struct Decoder::State {
     const std::size_t value_place = text.find(value_mark);
     replace_mark(text, text.find(immediate_mark), immediate_mark, names.immediate);
     replace_mark(text, value_place, value_mark, names.value);
-    if (value_place == std::string::npos && !names.value.empty()) text += " {" + names.value + "}";
+    if (value_place == std::string::npos && !names.value.empty())
+      text.append(" {").append(names.value) += '}';
     // A linker turns adrp into adr at the end of a page, to avoid a fault of the Cortex-A53.
     if (instruction.effect == Effect::anchor && text.starts_with("adr ")) text.insert(3, "p");
     return text;
@@ -200,12 +198,12 @@ struct Decoder::State {
   };
 
   // Most instructions that name something share their frame with many others. Null for the rest.
-  const Frame* frame_of(const Instruction& instruction) {
-    const std::uint32_t stem = stem_of(instruction);
+  const Frame* frame_of(const Instruction& instruction, std::string_view bytes) {
+    const std::uint32_t stem = stem_of(instruction, bytes);
     if (stem == 0) return nullptr;
     if (const auto known = frames.find(stem); known != frames.end()) return &known->second;
     if (frames.size() == most_remembered) return nullptr;
-    const std::string text = print_named(instruction, {.value = std::string(value_mark)});
+    const std::string text = print_named(instruction, bytes, {.value = value_mark});
     const std::size_t place = text.find(value_mark);
     if (place == std::string::npos) return nullptr;
     return &(frames[stem] = {text.substr(0, place), text.substr(place + value_mark.size())});
@@ -232,8 +230,8 @@ struct Decoder::State {
   llvm::raw_null_ostream discarded;
   llvm::MCInst raw;
   std::string shape;
-  std::unordered_map<std::string, std::string> printed;  // by shape
-  std::unordered_map<std::uint32_t, Frame> frames;       // by stem
+  boost::unordered_flat_map<std::string, std::string> printed;  // by shape
+  boost::unordered_flat_map<std::uint32_t, Frame> frames;       // by stem
 };
 
 Decoder::Decoder(const Image& image, bool is_thumb) : state_(std::make_unique<State>(image, is_thumb)) {}
@@ -250,13 +248,14 @@ std::optional<Instruction> Decoder::decode(Address address, std::string_view byt
   return instruction;
 }
 
-std::string Decoder::print(const Instruction& instruction, const OperandNames& names) {
+void Decoder::print(std::string& out, const Instruction& instruction, std::string_view bytes,
+                    OperandNames names) {
   const bool names_only_value = !names.value.empty() && names.immediate.empty();
-  const State::Frame* frame = names_only_value ? state_->frame_of(instruction) : nullptr;
-  if (frame == nullptr) return state_->print_named(instruction, names);
-  std::string text = frame->before;
-  text.append(names.value).append(frame->after);
-  return text;
+  if (const State::Frame* frame = names_only_value ? state_->frame_of(instruction, bytes) : nullptr) {
+    out.append(frame->before).append(names.value).append(frame->after);
+  } else {
+    out += state_->print_named(instruction, bytes, names);
+  }
 }
 
 Convention Decoder::convention() const {

@@ -12,8 +12,8 @@ namespace rea::native {
 
 // What to print in place of an instruction's `value` and `immediate`; empty keeps the number.
 struct OperandNames {
-  std::string value;
-  std::string immediate;
+  std::string_view value;
+  std::string_view immediate;
 };
 
 // What the calling convention says about registers, as bit masks.
@@ -34,8 +34,8 @@ class Decoder {
   // `bytes` start at `address`. Nothing if they are no instruction.
   std::optional<Instruction> decode(Address address, std::string_view bytes);
 
-  // "mnemonic operand, operand"; Intel syntax on x86.
-  std::string print(const Instruction& instruction, const OperandNames& names);
+  // Appends "mnemonic operand, operand", in Intel syntax on x86. `bytes` start at the instruction.
+  void print(std::string& out, const Instruction& instruction, std::string_view bytes, OperandNames names);
 
   [[nodiscard]] Convention convention() const;
 
