@@ -15,9 +15,9 @@ Program::Program(std::string_view bytes) : image_(load_image(bytes)), crew_(*ima
   for (analysis::Import& import : image_->outline.linkage.imports) import.demangled = demangle(import.name);
 }
 
-void Program::analyze(Bodies bodies, std::atomic<std::uint64_t>& bytes_scanned, SharedScans* shared) {
-  constexpr std::uint64_t most_code_kept = 4 << 20;
-  code_ = discover_code(*image_, crew_, code_size() <= most_code_kept ? bodies : Bodies::drop, shared,
+void Program::analyze(Skeletons skeletons, std::atomic<std::uint64_t>& bytes_scanned, SharedScans* shared) {
+  constexpr std::uint64_t most_code_kept = 16 << 20;
+  code_ = discover_code(*image_, crew_, code_size() <= most_code_kept ? skeletons : Skeletons::drop, shared,
                         bytes_scanned);
   names_ = Names(*image_, code_, crew_);
   strings_ = find_strings(*image_, code_.edges);
@@ -26,7 +26,8 @@ void Program::analyze(Bodies bodies, std::atomic<std::uint64_t>& bytes_scanned, 
   }
   // Only now is it known whether a table was read on into the next object.
   const auto overruns = [&](const JumpTable& table) { return table.end > next_after(objects_, table.start); };
-  std::erase_if(code_.bodies, [&](const auto& body) { return std::ranges::any_of(body->tables, overruns); });
+  std::erase_if(code_.skeletons,
+                [&](const auto& kept) { return std::ranges::any_of(kept->tables, overruns); });
 }
 
 std::uint64_t Program::code_size() const {
@@ -69,8 +70,15 @@ const analysis::Import* Program::import_behind(Address address) const {
 const Body& Program::body_of(const Function& function, std::size_t member) const {
   static const Body nothing;
   if (image_->machine == Machine::other) return nothing;
-  if (const auto* kept = first_at(code_.bodies, function.start, &Body::start)) return **kept;
   return crew_.scanner(member).scan(function, {code_.dead_ends, objects_});
+}
+
+std::shared_ptr<const Skeleton> Program::skeleton(const Function& function, std::size_t member) const {
+  if (const auto* kept = first_at(code_.skeletons, function.start, &Skeleton::start)) return *kept;
+  Extent own = function;
+  if (!function.is_declared) own.limit = function.end;
+  return std::make_shared<const Skeleton>(
+      skeleton_of(body_of(function, member), own, *image_, crew_.scanner(member)));
 }
 
 analysis::Linkage Program::linkage() const {

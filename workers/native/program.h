@@ -21,7 +21,7 @@ class Program {
   void use_cores(Cores cores) { crew_.use(cores); }
 
   // `bytes_scanned` grows towards code_size() meanwhile.
-  void analyze(Bodies bodies, std::atomic<std::uint64_t>& bytes_scanned, SharedScans* shared = nullptr);
+  void analyze(Skeletons skeletons, std::atomic<std::uint64_t>& bytes_scanned, SharedScans* shared = nullptr);
   [[nodiscard]] std::uint64_t code_size() const;
 
   [[nodiscard]] const Image& image() const { return *image_; }
@@ -43,6 +43,8 @@ class Program {
 
   // Valid until `member` of the crew scans again.
   [[nodiscard]] const Body& body_of(const Function& function, std::size_t member = 0) const;
+  [[nodiscard]] std::shared_ptr<const Skeleton> skeleton(const Function& function,
+                                                         std::size_t member = 0) const;
 
   [[nodiscard]] analysis::Linkage linkage() const;
   // Without the stubs that analysis finds, so it may be asked for while that runs.

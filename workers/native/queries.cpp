@@ -246,8 +246,7 @@ std::optional<analysis::Procedure> describe_procedure(const Program& program,
   analysis::Procedure procedure{.id = *id, .callers = callers_of(program, id->address)};
   if (function == nullptr) return procedure;
 
-  Referents referents(program);
-  AssemblyWriter writer(referents, *function, AssemblyWriter::Purpose::reading);
+  AssemblyWriter writer(program, *function, AssemblyWriter::Purpose::reading);
   const Body& body = writer.body();
   std::vector<Edge> outgoing = edges_from(program, body);
   procedure.blocks = body.blocks();

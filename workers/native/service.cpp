@@ -51,9 +51,9 @@ FunctionPage summarize_page(const Program& program, std::uint64_t first) {
 struct Slice {
   explicit Slice(std::string_view bytes) : program(bytes) {}
 
-  void analyze(Bodies bodies) {
-    if (bodies == Bodies::drop) return program.analyze(bodies, bytes_scanned);
-    program.analyze(bodies, bytes_scanned, shared_scans.get());
+  void analyze(Skeletons skeletons) {
+    if (skeletons == Skeletons::drop) return program.analyze(skeletons, bytes_scanned);
+    program.analyze(skeletons, bytes_scanned, shared_scans.get());
     shared_scans.reset();
     // These are asked for next, and for most programs they are all that is asked.
     first_page = summarize_page(program, 0);
@@ -101,7 +101,7 @@ class Service final : public wire::code::Engine::Server {
   kj::Promise<void> analyze(AnalyzeContext context) override {
     return answer(context, [&](auto params, auto results) {
       Slice& slice = slices_.at(params.getDocument());
-      results.setFinished(start(slice, Bodies::drop).wait_for(progress_interval) ==
+      results.setFinished(start(slice, Skeletons::drop).wait_for(progress_interval) ==
                           std::future_status::ready);
       results.setTotal(slice.program.code_size());
       results.setDone(std::min(slice.bytes_scanned.load(), results.getTotal()));
@@ -119,8 +119,8 @@ class Service final : public wire::code::Engine::Server {
           slice->program.use_cores(Cores::half);
         }
       }
-      start(first, Bodies::keep);
-      start(second, Bodies::keep);
+      start(first, Skeletons::keep);
+      start(second, Skeletons::keep);
     });
   }
 
@@ -211,23 +211,22 @@ class Service final : public wire::code::Engine::Server {
     return query(context, [](Program& program, auto params, auto results) {
       const Function* function = program.function_holding(params.getAddress());
       if (function == nullptr) return;
-      Referents referents(program);
-      const auto lines = AssemblyWriter(referents, *function, AssemblyWriter::Purpose::diffing).lines();
+      const auto lines = AssemblyWriter(program, *function, AssemblyWriter::Purpose::diffing).lines();
       to_wire(results.initLines(wire_size(lines)), lines);
     });
   }
 
  private:
   // On a thread of its own, so that progress can be asked for.
-  static const std::shared_future<void>& start(Slice& slice, Bodies bodies) {
+  static const std::shared_future<void>& start(Slice& slice, Skeletons skeletons) {
     if (!slice.analysis.valid())
-      slice.analysis = std::async(std::launch::async, &Slice::analyze, &slice, bodies);
+      slice.analysis = std::async(std::launch::async, &Slice::analyze, &slice, skeletons);
     return slice.analysis;
   }
 
   Slice& analyzed(std::size_t document) {
     Slice& slice = slices_.at(document);
-    start(slice, Bodies::drop).get();
+    start(slice, Skeletons::drop).get();
     return slice;
   }
 

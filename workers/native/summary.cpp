@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "workers/native/assembly.h"
+#include "workers/native/operands.h"
 #include "workers/native/sorted.h"
 
 namespace rea::native {
@@ -88,8 +88,8 @@ std::string table_content(const Program& program, Address address) {
   return bytes;
 }
 
-void summarize_uses(Referents& referents, const Body& body, analysis::FunctionSummary& summary,
-                    Sha256& hasher) {
+void summarize_uses(Referents& referents, const Skeleton& skeleton, analysis::FunctionSummary& summary) {
+  Sha256 hasher;
   FirstUses callees(summary.callees);
   FirstUses imports(summary.imports);
   FirstUses<std::string, std::string_view> strings(summary.strings);
@@ -103,12 +103,12 @@ void summarize_uses(Referents& referents, const Body& body, analysis::FunctionSu
       imports.add(import->name.starts_with('#') ? import->library + import->name : import->name);
       return;
     }
-    if (body.contains(used.address) || used.section == nullptr) return;
+    if (skeleton.contains(used.address) || used.section == nullptr) return;
     const bool is_loaded_constant = use.kind == ReferenceKind::read && pointer == nullptr &&
                                     !step.is_indexed && !used.section->permissions.write;
     if (used.function != nullptr) {
       callees.add(used.function->start);
-    } else if (body.has_table_at(used.address)) {
+    } else if (skeleton.has_table_at(used.address)) {
       return;
     } else if (used.string != nullptr) {
       strings.add(used.string->text);
@@ -116,39 +116,39 @@ void summarize_uses(Referents& referents, const Body& body, analysis::FunctionSu
       hasher.update(table_content(program, used.address));
     }
   };
-  for (const Step& step : body.steps) {
-    if (step.is_direct() && body.contains(step.use.target)) continue;
+  for (const Step& step : skeleton.references) {
+    if (step.is_direct() && skeleton.contains(step.use.target)) continue;
     if (step.use) add(step, step.use);
     if (step.immediate_use) add(step, step.immediate_use);
   }
   summary.table_hash = hasher.finish();
 }
 
+// The skeleton with its blanks filled in.
+Digest hash_of(Referents& referents, const Skeleton& skeleton) {
+  OperandNamer namer(referents, skeleton, skeleton.labels, OperandNamer::Purpose::hashing);
+  std::string text = skeleton.digest.hex();
+  for (const Step& step : skeleton.references) {
+    const OperandNamer::Naming& naming = namer.name(step);
+    // With their lengths, so that no string or name can pass for further ones.
+    const std::array sizes{static_cast<std::uint32_t>(naming.value.size()),
+                           static_cast<std::uint32_t>(naming.immediate.size()),
+                           static_cast<std::uint32_t>(naming.reached.size())};
+    text.append(reinterpret_cast<const char*>(sizes.data()), sizeof sizes);
+    text.append(naming.value).append(naming.immediate).append(naming.reached);
+  }
+  return sha256(text);
+}
+
 analysis::FunctionSummary summarize(Referents& referents, const Function& function, std::size_t member) {
   const Program& program = referents.program();
-  AssemblyWriter writer(referents, function, AssemblyWriter::Purpose::hashing, member);
-  const Body& body = writer.body();
+  const std::shared_ptr<const Skeleton> skeleton = program.skeleton(function, member);
   analysis::FunctionSummary summary{.address = function.start,
                                     .size = function.end - function.start,
-                                    .name = std::string(program.names().at(function.start))};
-  const AssemblyWriter::Fingerprint fingerprint = writer.fingerprint();
-  summary.instruction_count = fingerprint.instruction_count;
-  Sha256 hasher;
-  hasher.update(fingerprint.bytes);
-  // What could not be disassembled counts as it is: better a false change than a hidden one.
-  if (body.steps.empty() || body.is_irregular) {
-    Address from = function.start;
-    const auto add_bytes_before = [&](Address to) {
-      if (from < to) hasher.update(program.image().bytes_from(from).substr(0, to - from));
-    };
-    for (const Step& step : body.steps) {
-      add_bytes_before(step.address);
-      from = step.end();
-    }
-    add_bytes_before(function.is_declared ? function.limit : function.end);
-  }
-  summary.hash = hasher.finish();
-  summarize_uses(referents, body, summary, hasher);
+                                    .name = std::string(program.names().at(function.start)),
+                                    .instruction_count = skeleton->instruction_count,
+                                    .hash = hash_of(referents, *skeleton)};
+  summarize_uses(referents, *skeleton, summary);
   return summary;
 }
 

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "tests/workers/native/compile.h"
-#include "workers/native/program.h"
+#include "tests/workers/native/findings.h"
 
 namespace rea::native {
 namespace {
@@ -45,7 +45,7 @@ constexpr std::string_view source = R"(
 
 void analyze(Program& program, SharedScans* shared) {
   std::atomic<std::uint64_t> scanned = 0;
-  program.analyze(Bodies::keep, scanned, shared);
+  program.analyze(Skeletons::keep, scanned, shared);
 }
 
 // The second build is analysed after the first, so it takes every scan that is on offer.
@@ -57,31 +57,15 @@ struct Pair {
     analyze(second, shared.get());
   }
 
-  [[nodiscard]] std::size_t bodies_in_common() const {
-    return std::ranges::count_if(second.code().bodies, [&](const auto& body) {
-      return std::ranges::find(first.code().bodies, body) != first.code().bodies.end();
+  [[nodiscard]] std::size_t skeletons_in_common() const {
+    return std::ranges::count_if(second.code().skeletons, [&](const auto& kept) {
+      return std::ranges::find(first.code().skeletons, kept) != first.code().skeletons.end();
     });
   }
 
   Program first;
   Program second;
 };
-
-std::vector<std::uint64_t> all_that_was_found(const Program& program) {
-  std::vector<std::uint64_t> found;
-  for (const Function& function : program.code().functions) {
-    const Body& body = program.body_of(function);
-    found.insert(found.end(), {function.start, function.end, body.is_irregular ? 1U : 0U});
-    for (const Step& step : body.steps) {
-      found.insert(found.end(), {step.address, step.size, step.value, step.immediate, step.clobbered,
-                                 step.use.target, step.immediate_use.target});
-    }
-    for (const JumpTable& table : body.tables)
-      found.insert(found.end(), table.targets.begin(), table.targets.end());
-  }
-  for (const Edge& edge : program.code().edges) found.insert(found.end(), {edge.source, edge.target});
-  return found;
-}
 
 void expect_as_if_alone(std::string_view first, std::string_view second) {
   Program alone(second);
@@ -95,8 +79,8 @@ TEST_P(Sharing, OnlyTheChangedFunctionIsScannedTwice) {
   const std::string bytes = compile(source, GetParam());
   std::string edited(source);
   edited.replace(edited.find("99"), 2, "98");
-  EXPECT_EQ(Pair(bytes, bytes).bodies_in_common(), 3U);
-  EXPECT_EQ(Pair(bytes, compile(edited, GetParam())).bodies_in_common(), 2U);
+  EXPECT_EQ(Pair(bytes, bytes).skeletons_in_common(), 3U);
+  EXPECT_EQ(Pair(bytes, compile(edited, GetParam())).skeletons_in_common(), 2U);
 }
 
 TEST_P(Sharing, NoChangeOfOneByteIsHidden) {

@@ -11,6 +11,7 @@
 
 #include "ipc/fd.h"
 #include "tests/workers/native/compile.h"
+#include "tests/workers/native/findings.h"
 
 namespace rea::native {
 namespace {
@@ -46,7 +47,7 @@ class Build {
                     flags));
     Program program(bytes);
     std::atomic<std::uint64_t> scanned = 0;
-    program.analyze(Bodies::keep, scanned);
+    program.analyze(Skeletons::keep, scanned);
     outline = outline_of(program);
     for (auto& function : summarize_functions(program, program.code().functions))
       functions[function.name] = function;
@@ -92,27 +93,60 @@ TEST_P(Summary, AnImportAStringAConstantOrATableChangesIt) {
 INSTANTIATE_TEST_SUITE_P(Machines, Summary,
                          testing::Values("x86_64-linux-gnu", "aarch64-linux-gnu", "i686-linux-gnu"));
 
+std::string assemble_function(std::string_view code, std::string_view triple) {
+  return compile(
+      fmt::format(R"(__asm__(".text; .globl f; .type f, @function; f: {}; .size f, . - f");)", code), triple);
+}
+
+Digest hash_of(std::string_view code) {
+  const std::string bytes = assemble_function(code, "x86_64-linux-gnu");
+  Program program(bytes);
+  std::atomic<std::uint64_t> scanned = 0;
+  program.analyze(Skeletons::keep, scanned);
+  return summarize_functions(program, program.code().functions).at(0).hash;
+}
+
+TEST(Hashing, AJumpCountsByItsConditionAndLabelAndNotByItsDistance) {
+  const Digest hash = hash_of("je 1f; jl 2f; 1: inc %eax; 2: ret");
+  EXPECT_EQ(hash, hash_of("je 1f; jl 2f; .fill 200, 1, 0x90; 1: inc %eax; 2: ret"));
+  EXPECT_NE(hash, hash_of("jne 1f; jl 2f; 1: inc %eax; 2: ret"));
+  EXPECT_NE(hash, hash_of("je 2f; jl 1f; 1: inc %eax; 2: ret"));
+}
+
+TEST(Hashing, BytesThatAreNoInstructionCount) {
+  EXPECT_NE(hash_of("inc %eax; .byte 6, 1"), hash_of("inc %eax; .byte 6, 2"));
+}
+
+// GNU as pads with `lea esi, [esi]`, whatever esi holds.
+TEST(References, NoneComesFromPadding) {
+  const auto count_for = [](std::string_view instruction) {
+    const std::string bytes = assemble_function(
+        fmt::format("call 1f; 1: pop %esi; 2: add $_GLOBAL_OFFSET_TABLE_ + (2b - 1b), %esi; {}; ret",
+                    instruction),
+        "i686-linux-gnu");
+    Program program(bytes);
+    std::atomic<std::uint64_t> scanned = 0;
+    program.analyze(Skeletons::drop, scanned);
+    return std::ranges::count(program.code().edges, ReferenceKind::address, &Edge::kind);
+  };
+  EXPECT_EQ(count_for("lea (%esi), %eax"), 1);
+  EXPECT_EQ(count_for(".byte 0x8d, 0x76, 0"), 0);
+}
+
 // The C++ library has functions that never return, landing pads and jump tables, as real code does.
-TEST(KeptBodies, AreWhatASecondScanGives) {
+TEST(KeptSkeletons, AreWhatASecondScanGives) {
   Dl_info library{};
   ASSERT_NE(dladdr(reinterpret_cast<const void*>(&std::locale::classic), &library), 0);
   const Fd file(open(library.dli_fname, O_RDONLY | O_CLOEXEC));
   const std::string bytes = read_all(file.get(), 1 << 26).value();
-  const auto steps = [&](Bodies bodies) {
+  const auto found = [&](Skeletons skeletons) {
     Program program(bytes);
     std::atomic<std::uint64_t> scanned = 0;
-    program.analyze(bodies, scanned);
-    EXPECT_EQ(program.code().bodies.size() > 1000, bodies == Bodies::keep);
-    std::vector<std::pair<Address, Address>> all;
-    for (const Function& function : program.code().functions) {
-      for (const Step& step : program.body_of(function).steps)
-        all.emplace_back(step.address, step.use.target);
-      for (const JumpTable& table : program.body_of(function).tables)
-        all.emplace_back(table.start, table.end);
-    }
-    return all;
+    program.analyze(skeletons, scanned);
+    EXPECT_EQ(program.code().skeletons.size() > 1000, skeletons == Skeletons::keep);
+    return all_that_was_found(program);
   };
-  EXPECT_TRUE(steps(Bodies::keep) == steps(Bodies::drop));
+  EXPECT_TRUE(found(Skeletons::keep) == found(Skeletons::drop));
 }
 
 // Printed text is remembered by the bytes before the distance, so nothing after it may be left out.

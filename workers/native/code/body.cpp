@@ -6,15 +6,8 @@
 #include "workers/native/sorted.h"
 
 namespace rea::native {
-namespace {
 
-bool is_direct_jump(const Step& step) {
-  return step.flow == Flow::jump || step.flow == Flow::branch;
-}
-
-}  // namespace
-
-bool Body::has_table_at(Address address) const {
+bool Footprint::has_table_at(Address address) const {
   return std::ranges::find(tables, address, &JumpTable::start) != tables.end();
 }
 
@@ -29,7 +22,7 @@ std::vector<Address> Body::labels() const {
     if (contains(target)) is_target[target - start] = true;
   };
   for (const Step& step : steps) {
-    if (is_direct_jump(step)) mark(step.use.target);
+    if (step.is_direct_jump()) mark(step.use.target);
   }
   for (const JumpTable& table : tables) std::ranges::for_each(table.targets, mark);
   std::vector<Address> found;
@@ -60,7 +53,7 @@ std::vector<analysis::Block> Body::blocks() const {
     block.end = step.end();
     if (const auto table = table_of.find(step.address); table != table_of.end())
       block.successors = table->second->targets;
-    if (is_direct_jump(step)) block.successors.push_back(step.use.target);
+    if (step.is_direct_jump()) block.successors.push_back(step.use.target);
     std::erase_if(block.successors, [&](Address target) { return !is_label(target); });
     if (has_next && step.falls_through()) block.successors.push_back(step.end());
     sort_distinct(block.successors);
@@ -71,7 +64,7 @@ std::vector<analysis::Block> Body::blocks() const {
 bool Body::never_returns() const {
   const auto may_leave = [&](const Step& step) {
     return step.flow == Flow::exit || step.flow == Flow::indirect_jump ||
-           (is_direct_jump(step) && !contains(step.use.target));
+           (step.is_direct_jump() && !contains(step.use.target));
   };
   // A breakpoint alone proves nothing: a debugger goes on from it.
   return !is_irregular && !steps.empty() && !(steps.back().flow == Flow::trap && steps.size() == 1) &&

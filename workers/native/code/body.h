@@ -33,17 +33,22 @@ struct JumpTable {
   std::vector<Address> targets;
 };
 
-// The code of one function.
-struct Body {
+// Where one function lies, and the tables that it jumps through.
+struct Footprint {
   Address start = 0;
   Address end = 0;
-  std::vector<Step> steps;  // by address
   std::vector<JumpTable> tables;
-  bool is_irregular = false;       // it holds bytes that are no instruction, or runs into what follows
   bool has_dropped_table = false;  // what looked like a table had no sound entry
 
   [[nodiscard]] bool contains(Address address) const { return address >= start && address < end; }
   [[nodiscard]] bool has_table_at(Address address) const;
+};
+
+// The code of one function.
+struct Body : Footprint {
+  std::vector<Step> steps;    // by address
+  bool is_irregular = false;  // it holds bytes that are no instruction, or runs into what follows
+
   // The step that holds `address`.
   [[nodiscard]] const Step* step_at(Address address) const;
   // Where branches and tables lead within it, ascending.

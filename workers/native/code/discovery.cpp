@@ -38,16 +38,16 @@ struct Findings {
   std::vector<Address> taken;  // its address is taken: a function, or data kept among code
   std::vector<Address> read;   // among code, yet certainly data
   std::vector<Function> guessed;
-  std::vector<std::shared_ptr<const Body>> bodies;
+  std::vector<std::shared_ptr<const Skeleton>> skeletons;
 };
 
 class Discovery {
  public:
-  Discovery(const Image& image, const Crew& crew, Bodies bodies, SharedScans* shared,
+  Discovery(const Image& image, const Crew& crew, Skeletons skeletons, SharedScans* shared,
             std::atomic<std::uint64_t>& bytes_scanned)
       : image_(image),
         crew_(crew),
-        bodies_(bodies),
+        skeletons_(skeletons),
         shared_(shared),
         bytes_scanned_(bytes_scanned),
         findings_(crew.size()) {}
@@ -69,7 +69,7 @@ class Discovery {
   // cases of a switch and other places inside a function that has not been found yet.
   void find_undeclared() {
     constexpr int most_rounds = 16;
-    if (shared_ != nullptr && (bodies_ == Bodies::drop || !shared_->admits(map_.dead_ends)))
+    if (shared_ != nullptr && (skeletons_ == Skeletons::drop || !shared_->admits(map_.dead_ends)))
       shared_ = nullptr;
     scan_until_settled();
     shared_ = nullptr;  // from here on, more dead ends are learned
@@ -99,8 +99,8 @@ class Discovery {
       return step.is_call() && std::ranges::binary_search(learned, step.use.target);
     };
     for (Findings& found : findings_)
-      std::erase_if(found.bodies,
-                    [&](const auto& body) { return std::ranges::any_of(body->steps, calls_one); });
+      std::erase_if(found.skeletons,
+                    [&](const auto& kept) { return std::ranges::any_of(kept->references, calls_one); });
     for (auto& [start, function] : functions_) {
       if (!function.is_declared) unscanned_.push_back(&function);
     }
@@ -160,7 +160,7 @@ class Discovery {
         stub.slot = *slot;
         stub.is_declared = true;
         functions_[stub.start] = stub;
-        record(body, findings_[0]);
+        record(body, body.steps, findings_[0]);
         if (never_returns_through(*slot)) map_.dead_ends.push_back(stub.start);
       }
     }
@@ -251,34 +251,41 @@ class Discovery {
   }
 
   void scan(Function& function, std::size_t member) {
-    // Where a function of unknown extent ends depends on what is found later.
-    const bool is_kept = bodies_ == Bodies::keep && function.is_declared;
     Scanner& scanner = crew_.scanner(member);
-    const Body& body = is_kept ? *findings_[member].bodies.emplace_back(body_to_keep(function, scanner))
-                               : scanner.scan(function, surroundings());
-    function.end = std::max(body.end, function.start + 1);
+    Findings& found = findings_[member];
+    // Where a function of unknown extent ends depends on what is found later.
+    if (skeletons_ == Skeletons::keep && function.is_declared) {
+      const Skeleton& kept = *found.skeletons.emplace_back(skeleton_to_keep(function, scanner));
+      return settle(function, kept, kept.references, kept.never_returns, found);
+    }
+    const Body& body = scanner.scan(function, surroundings());
     // Outside the sections kept for stubs, as in PE, a bare jump to an import is one.
     const auto slot = body.forwarding_slot();
     const Pointer* pointer = slot ? image_.pointer_at(*slot) : nullptr;
     const bool is_bare = body.steps.size() <= (image_.machine == Machine::arm64 ? 4U : 1U);
     if (pointer != nullptr && pointer->is_import() && is_bare && !function.is_declared) function.slot = *slot;
-    record(body, findings_[member]);
-    // On 32-bit Arm a conditional return looks like any other instruction.
-    if (image_.machine != Machine::arm && body.never_returns())
-      findings_[member].dead_ends.push_back(body.start);
-    bytes_scanned_ += body.end - body.start;
+    settle(function, body, body.steps, body.never_returns(), found);
   }
 
-  std::shared_ptr<const Body> body_to_keep(const Extent& extent, Scanner& scanner) const {
+  std::shared_ptr<const Skeleton> skeleton_to_keep(const Extent& extent, Scanner& scanner) const {
     if (auto known = shared_ != nullptr ? shared_->find(extent) : nullptr) return known;
-    scanner.scan(extent, surroundings());
-    auto body = std::make_shared<const Body>(scanner.take_body());
-    if (shared_ != nullptr) shared_->offer(extent, body);
-    return body;
+    const Body& body = scanner.scan(extent, surroundings());
+    auto skeleton = std::make_shared<const Skeleton>(skeleton_of(body, extent, image_, scanner));
+    if (shared_ != nullptr) shared_->offer(extent, skeleton);
+    return skeleton;
   }
 
-  void record(const Body& body, Findings& found) const {
-    for (const Step& step : body.steps) {
+  void settle(Function& function, const Footprint& scanned, std::span<const Step> steps, bool is_dead_end,
+              Findings& found) const {
+    function.end = std::max(scanned.end, function.start + 1);
+    record(scanned, steps, found);
+    // On 32-bit Arm a conditional return looks like any other instruction.
+    if (is_dead_end && image_.machine != Machine::arm) found.dead_ends.push_back(scanned.start);
+    bytes_scanned_ += scanned.end - scanned.start;
+  }
+
+  void record(const Footprint& body, std::span<const Step> steps, Findings& found) const {
+    for (const Step& step : steps) {
       if (!step.use && !step.immediate_use) continue;
       if (step.is_direct()) {
         const bool is_local =
@@ -387,14 +394,14 @@ class Discovery {
     for (const auto& [start, function] : functions_) map_.functions.push_back(function);
     map_.edges = gather(&Findings::edges);
     sort_distinct(map_.edges);
-    map_.bodies = gather(&Findings::bodies);
-    std::ranges::sort(map_.bodies, {}, &Body::start);
+    map_.skeletons = gather(&Findings::skeletons);
+    std::ranges::sort(map_.skeletons, {}, &Skeleton::start);
     return std::move(map_);
   }
 
   const Image& image_;
   const Crew& crew_;
-  Bodies bodies_;
+  Skeletons skeletons_;
   SharedScans* shared_;
   std::atomic<std::uint64_t>& bytes_scanned_;
   std::vector<Findings> findings_;
@@ -434,9 +441,9 @@ void add_edges(const Image& image, const Step& step, std::vector<Edge>& edges) {
   }
 }
 
-CodeMap discover_code(const Image& image, const Crew& crew, Bodies bodies, SharedScans* shared,
+CodeMap discover_code(const Image& image, const Crew& crew, Skeletons skeletons, SharedScans* shared,
                       std::atomic<std::uint64_t>& bytes_scanned) {
-  return Discovery(image, crew, bodies, shared, bytes_scanned).run();
+  return Discovery(image, crew, skeletons, shared, bytes_scanned).run();
 }
 
 }  // namespace rea::native

@@ -28,15 +28,16 @@ struct CodeMap {
   std::vector<Function> functions;  // by start
   std::vector<Edge> edges;          // by target, then source; without jumps within a function
   std::vector<Address> dead_ends;
-  std::vector<std::shared_ptr<const Body>> bodies;  // by start; only those that another scan would give again
+  // By start. Only those that another scan would give again.
+  std::vector<std::shared_ptr<const Skeleton>> skeletons;
 };
 
-// Keeping them spares a second scan of each function, for about twenty times the code's size in memory.
-enum class Bodies : std::uint8_t { drop, keep };
+// Keeping them spares a second scan of each function, for about five times the code's size in memory.
+enum class Skeletons : std::uint8_t { drop, keep };
 
 // Finds every function and reference, from what the file declares and then from the code itself.
-// `bytes_scanned` grows meanwhile. `shared` may be null, and serves only bodies that are kept.
-CodeMap discover_code(const Image& image, const Crew& crew, Bodies bodies, SharedScans* shared,
+// `bytes_scanned` grows meanwhile. `shared` may be null, and serves only skeletons that are kept.
+CodeMap discover_code(const Image& image, const Crew& crew, Skeletons skeletons, SharedScans* shared,
                       std::atomic<std::uint64_t>& bytes_scanned);
 
 // Appends the references that `step` makes, those to what it reaches through a pointer too.

@@ -4,7 +4,6 @@
 #include <deque>
 #include <memory>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "workers/native/code/value_flow.h"
@@ -35,8 +34,6 @@ class Scanner {
 
   // Valid until the next scan.
   const Body& scan(const Extent& extent, Surroundings surroundings);
-  // What the last scan gave, to keep.
-  Body take_body() { return std::exchange(body_, {}); }
 
   // The first address from `start` on that is not padding between functions.
   Address skip_padding(Address start, Address limit, bool is_thumb);

@@ -43,21 +43,21 @@ bool SharedScans::admits(const std::vector<Address>& dead_ends) {
   return dead_ends == *dead_ends_;
 }
 
-void SharedScans::offer(const Extent& extent, std::shared_ptr<const Body> body) {
+void SharedScans::offer(const Extent& extent, std::shared_ptr<const Skeleton> skeleton) {
   const auto is_equal = [&](const JumpTable& table) {
     return are_equal(table.start, table.end - table.start + widest_table_entry);
   };
-  if (body->has_dropped_table || !are_equal(extent.start, extent.limit - extent.start) ||
-      !std::ranges::all_of(body->tables, is_equal))
+  if (skeleton->has_dropped_table || !are_equal(extent.start, extent.limit - extent.start) ||
+      !std::ranges::all_of(skeleton->tables, is_equal))
     return;
   const std::scoped_lock lock(mutex_);
-  bodies_.emplace(extent, std::move(body));
+  skeletons_.emplace(extent, std::move(skeleton));
 }
 
-std::shared_ptr<const Body> SharedScans::find(const Extent& extent) const {
+std::shared_ptr<const Skeleton> SharedScans::find(const Extent& extent) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = bodies_.find(extent);
-  return found != bodies_.end() ? found->second : nullptr;
+  const auto found = skeletons_.find(extent);
+  return found != skeletons_.end() ? found->second : nullptr;
 }
 
 // False for a range that leaves its section.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "workers/native/code/scanner.h"
+#include "workers/native/code/skeleton.h"
 
 namespace rea::native {
 
@@ -27,8 +27,8 @@ class SharedScans {
   bool admits(const std::vector<Address>& dead_ends);
 
   // For scans that know of those dead ends, and of no objects yet.
-  void offer(const Extent& extent, std::shared_ptr<const Body> body);
-  std::shared_ptr<const Body> find(const Extent& extent) const;
+  void offer(const Extent& extent, std::shared_ptr<const Skeleton> skeleton);
+  std::shared_ptr<const Skeleton> find(const Extent& extent) const;
 
  private:
   [[nodiscard]] bool are_equal(Address start, std::uint64_t size) const;
@@ -37,7 +37,7 @@ class SharedScans {
   const Image& second_;
   mutable std::mutex mutex_;
   std::optional<std::vector<Address>> dead_ends_;
-  std::map<Extent, std::shared_ptr<const Body>> bodies_;
+  std::map<Extent, std::shared_ptr<const Skeleton>> skeletons_;
 };
 
 }  // namespace rea::native

@@ -235,7 +235,7 @@ Value ValueFlow::add(std::vector<Step>& steps) {
   // A few bytes on from a known address is a pointer on its way through an array, not a new object.
   const bool names_object =
       step.index != no_register ? !step.is_indexed : image_.machine == Machine::arm64 && step.value >= 8;
-  if (use.is_in_operand || step.is_pc_relative || names_object) step.use = use;
+  if (!step.is_padding && (use.is_in_operand || step.is_pc_relative || names_object)) step.use = use;
   return step.is_indexed ? Value{} : Value{.kind = Kind::address, .number = use.target};
 }
 

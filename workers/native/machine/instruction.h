@@ -71,9 +71,8 @@ struct Instruction {
   bool has_inline_table : 1 = false;  // Thumb's tbb and tbh
 
   [[nodiscard]] Address end() const { return address + size; }
-  [[nodiscard]] bool is_direct() const {
-    return flow == Flow::call || flow == Flow::jump || flow == Flow::branch;
-  }
+  [[nodiscard]] bool is_direct_jump() const { return flow == Flow::jump || flow == Flow::branch; }
+  [[nodiscard]] bool is_direct() const { return flow == Flow::call || is_direct_jump(); }
   [[nodiscard]] bool is_call() const { return flow == Flow::call || flow == Flow::indirect_call; }
   [[nodiscard]] bool falls_through() const { return flow == Flow::next || flow == Flow::branch || is_call(); }
 };

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "workers/native/program.h"
+
+namespace rea::native {
+
+// All that an analysis has found in the code, flattened so that two can be compared.
+inline std::vector<std::uint64_t> all_that_was_found(const Program& program) {
+  std::vector<std::uint64_t> found;
+  for (const Function& function : program.code().functions) {
+    const auto skeleton = program.skeleton(function);
+    found.insert(found.end(), {function.start, function.end, std::hash<Digest>()(skeleton->digest)});
+    found.insert(found.end(), skeleton->labels.begin(), skeleton->labels.end());
+    for (const Step& step : skeleton->references)
+      found.insert(found.end(), {step.address, step.use.target, step.immediate_use.target});
+    for (const JumpTable& table : skeleton->tables) {
+      found.insert(found.end(), {table.start, table.end});
+      found.insert(found.end(), table.targets.begin(), table.targets.end());
+    }
+  }
+  for (const Edge& edge : program.code().edges) found.insert(found.end(), {edge.source, edge.target});
+  return found;
+}
+
+}  // namespace rea::native

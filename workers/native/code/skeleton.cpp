@@ -1,0 +1,109 @@
+#include "workers/native/code/skeleton.h"
+
+#include <string>
+
+#include "workers/native/code/lines.h"
+
+namespace rea::native {
+namespace {
+
+constexpr std::string_view blank = "?";
+constexpr std::string_view partial_blank = "~";
+
+// Each part of what is hashed begins with one of these, or else with an instruction's size, at most 32.
+enum class Part : char { label = 'L', jump = 'J', reference = 'R', partial = 'P', leftover = 'U' };
+
+class Reducer {
+ public:
+  Reducer(const Body& body, const Extent& extent, const Image& image, Scanner& scanner)
+      : body_(body),
+        extent_(extent),
+        image_(image),
+        scanner_(scanner),
+        code_(image.bytes_from(extent.start)) {}
+
+  Skeleton run() && {
+    static_cast<Footprint&>(result_) = body_;
+    result_.labels = body_.labels();
+    result_.never_returns = body_.never_returns();
+    parts_.reserve(3 * (body_.end - body_.start));
+    for_each_line(
+        body_, result_.labels, image_.machine, [&](std::size_t) { begin(Part::label); },
+        [&](const Step& step) { add_step(step); }, [&](const Step& step) { add_pair(step); });
+    // Better a false change than a hidden one.
+    if (body_.steps.empty() || body_.is_irregular) add_leftovers();
+    result_.digest = sha256(parts_);
+    result_.references.shrink_to_fit();
+    return std::move(result_);
+  }
+
+ private:
+  void begin(Part part) { parts_ += static_cast<char>(part); }
+
+  void add_number(std::size_t number) {
+    const auto narrow = static_cast<std::uint32_t>(number);
+    parts_.append(reinterpret_cast<const char*>(&narrow), sizeof narrow);
+  }
+
+  // In words, since the choice of an encoding depends on the distance.
+  void add_text(Part part, const Step& step, OperandNames names) {
+    begin(part);
+    scanner_.decoder(extent_.is_thumb).print(parts_, step, code_.substr(step.address - extent_.start), names);
+    parts_ += '\n';
+  }
+
+  void add_step(const Step& step) {
+    ++result_.instruction_count;
+    if (const auto label =
+            step.is_direct_jump() ? label_number(result_.labels, step.use.target) : std::nullopt) {
+      add_text(Part::jump, step, {blank});
+      add_number(*label);
+    } else if (step.use || step.immediate_use || step.flow == Flow::indirect_jump) {
+      const std::string_view value = step.use && step.use.is_in_operand ? blank : "";
+      add_text(Part::reference, step,
+               {step.holds_partial_address ? partial_blank : value,
+                step.immediate_use.is_in_operand ? blank : ""});
+      result_.references.push_back(step);
+    } else if (step.holds_partial_address) {
+      add_text(Part::partial, step, {partial_blank});
+    } else {
+      (parts_ += static_cast<char>(step.size)) += code_.substr(step.address - extent_.start, step.size);
+    }
+  }
+
+  void add_pair(const Step& second) {
+    ++result_.instruction_count;
+    begin(Part::reference);
+    parts_ += short_form(second, blank) + '\n';
+    result_.references.push_back(second);
+  }
+
+  void add_leftovers() {
+    begin(Part::leftover);
+    Address from = extent_.start;
+    const auto add_bytes_before = [&](Address to) {
+      if (from < to) parts_ += clamp(code_, from - extent_.start, to - from);
+    };
+    for (const Step& step : body_.steps) {
+      add_bytes_before(step.address);
+      from = step.end();
+    }
+    add_bytes_before(extent_.limit);
+  }
+
+  const Body& body_;
+  const Extent& extent_;
+  const Image& image_;
+  Scanner& scanner_;
+  std::string_view code_;
+  std::string parts_;
+  Skeleton result_;
+};
+
+}  // namespace
+
+Skeleton skeleton_of(const Body& body, const Extent& extent, const Image& image, Scanner& scanner) {
+  return Reducer(body, extent, image, scanner).run();
+}
+
+}  // namespace rea::native
