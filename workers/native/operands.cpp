@@ -74,7 +74,7 @@ bool OperandNamer::write_loaded_constant(std::string& out, const Step& step, con
 }
 
 void OperandNamer::write_target(std::string& out, Address target) {
-  const auto [address, section, function, string, original, import] = referents_.at(target);
+  const auto& [address, section, function, string, original, import] = referents_.at(target);
   if (address == function_.start) {
     out += "self";
     return;

@@ -2,10 +2,14 @@
 
 namespace rea::native {
 
-Referent Referents::at(Address address) {
-  const auto [entry, is_new] = known_.try_emplace(address);
-  if (is_new) entry->second = look_up(address);
-  return entry->second;
+const Referent& Referents::at(Address address) {
+  // Functions and stubs are aligned, so their low bits alone would crowd a few places.
+  auto& [known, referent] = recent_[(address ^ address >> 8) % recent_.size()];
+  if (known != address) {
+    referent = look_up(address);
+    known = address;
+  }
+  return referent;
 }
 
 Referent Referents::look_up(Address address) const {

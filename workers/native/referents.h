@@ -1,6 +1,7 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
+#include <array>
+#include <optional>
 
 #include "workers/native/program.h"
 
@@ -24,13 +25,15 @@ class Referents {
 
   [[nodiscard]] const Program& program() const { return program_; }
 
-  Referent at(Address address);
+  // Valid until the next call.
+  const Referent& at(Address address);
 
  private:
   [[nodiscard]] Referent look_up(Address address) const;
 
   const Program& program_;
-  boost::unordered_flat_map<Address, Referent> known_;
+  // An address has one place here, and takes it from any other.
+  std::array<std::pair<std::optional<Address>, Referent>, 256> recent_;
 };
 
 }  // namespace rea::native

@@ -88,67 +88,79 @@ std::string table_content(const Program& program, Address address) {
   return bytes;
 }
 
-void summarize_uses(Referents& referents, const Skeleton& skeleton, analysis::FunctionSummary& summary) {
-  Sha256 hasher;
-  FirstUses callees(summary.callees);
-  FirstUses imports(summary.imports);
-  FirstUses<std::string, std::string_view> strings(summary.strings);
-  FirstUses data(summary.data);
-  const Program& program = referents.program();
-  const auto add = [&](const Step& step, const Use& use) {
+// Takes a function's references one by one, and fills in what its skeleton leaves blank.
+class Summarizer {
+ public:
+  Summarizer(Referents& referents, const Skeleton& skeleton, analysis::FunctionSummary& summary)
+      : referents_(referents),
+        skeleton_(skeleton),
+        summary_(summary),
+        namer_(referents, skeleton, skeleton.labels, OperandNamer::Purpose::hashing) {}
+
+  void run() && {
+    for (const Step& step : skeleton_.references) {
+      add_names(namer_.name(step));
+      if (step.is_direct() && skeleton_.contains(step.use.target)) continue;
+      if (step.use) add_use(step, step.use);
+      if (step.immediate_use) add_use(step, step.immediate_use);
+    }
+    summary_.instruction_count = skeleton_.instruction_count;
+    summary_.hash = sha256(hashed_);
+    summary_.table_hash = tables_.finish();
+  }
+
+ private:
+  void add_names(const OperandNamer::Naming& naming) {
+    // With their lengths, so that no string or name can pass for further ones.
+    const auto& [value, immediate, reached] = naming;
+    const auto length = [](const std::string& name) { return static_cast<std::uint32_t>(name.size()); };
+    const std::array lengths{length(value), length(immediate), length(reached)};
+    hashed_.append(reinterpret_cast<const char*>(lengths.data()), sizeof lengths);
+    hashed_.append(value).append(immediate).append(reached);
+  }
+
+  void add_use(const Step& step, const Use& use) {
+    const Program& program = referents_.program();
     const Pointer* pointer = step.is_indexed ? nullptr : pointer_behind(program.image(), use);
-    const Referent used =
-        referents.at(pointer != nullptr && !pointer->is_import() ? pointer->target : use.target);
+    const Referent& used =
+        referents_.at(pointer != nullptr && !pointer->is_import() ? pointer->target : use.target);
     if (const analysis::Import* import = used.import) {
-      imports.add(import->name.starts_with('#') ? import->library + import->name : import->name);
+      imports_.add(import->name.starts_with('#') ? import->library + import->name : import->name);
       return;
     }
-    if (skeleton.contains(used.address) || used.section == nullptr) return;
+    if (skeleton_.contains(used.address) || used.section == nullptr) return;
     const bool is_loaded_constant = use.kind == ReferenceKind::read && pointer == nullptr &&
                                     !step.is_indexed && !used.section->permissions.write;
     if (used.function != nullptr) {
-      callees.add(used.function->start);
-    } else if (skeleton.has_table_at(used.address)) {
+      callees_.add(used.function->start);
+    } else if (skeleton_.has_table_at(used.address)) {
       return;
     } else if (used.string != nullptr) {
-      strings.add(used.string->text);
-    } else if (!is_loaded_constant && data.add(used.address)) {
-      hasher.update(table_content(program, used.address));
+      strings_.add(used.string->text);
+    } else if (!is_loaded_constant && data_.add(used.address)) {
+      tables_.update(table_content(program, used.address));
     }
-  };
-  for (const Step& step : skeleton.references) {
-    if (step.is_direct() && skeleton.contains(step.use.target)) continue;
-    if (step.use) add(step, step.use);
-    if (step.immediate_use) add(step, step.immediate_use);
   }
-  summary.table_hash = hasher.finish();
-}
 
-// The skeleton with its blanks filled in.
-Digest hash_of(Referents& referents, const Skeleton& skeleton) {
-  OperandNamer namer(referents, skeleton, skeleton.labels, OperandNamer::Purpose::hashing);
-  std::string text = skeleton.digest.hex();
-  for (const Step& step : skeleton.references) {
-    const OperandNamer::Naming& naming = namer.name(step);
-    // With their lengths, so that no string or name can pass for further ones.
-    const std::array sizes{static_cast<std::uint32_t>(naming.value.size()),
-                           static_cast<std::uint32_t>(naming.immediate.size()),
-                           static_cast<std::uint32_t>(naming.reached.size())};
-    text.append(reinterpret_cast<const char*>(sizes.data()), sizeof sizes);
-    text.append(naming.value).append(naming.immediate).append(naming.reached);
-  }
-  return sha256(text);
-}
+  Referents& referents_;
+  const Skeleton& skeleton_;
+  analysis::FunctionSummary& summary_;
+  OperandNamer namer_;
+  std::string hashed_ = skeleton_.digest.hex();
+  Sha256 tables_;
+  FirstUses<Address> callees_{summary_.callees};
+  FirstUses<std::string> imports_{summary_.imports};
+  FirstUses<std::string, std::string_view> strings_{summary_.strings};
+  FirstUses<Address> data_{summary_.data};
+};
 
 analysis::FunctionSummary summarize(Referents& referents, const Function& function, std::size_t member) {
   const Program& program = referents.program();
-  const std::shared_ptr<const Skeleton> skeleton = program.skeleton(function, member);
   analysis::FunctionSummary summary{.address = function.start,
                                     .size = function.end - function.start,
-                                    .name = std::string(program.names().at(function.start)),
-                                    .instruction_count = skeleton->instruction_count,
-                                    .hash = hash_of(referents, *skeleton)};
-  summarize_uses(referents, *skeleton, summary);
+                                    .name = std::string(program.names().at(function.start))};
+  const std::shared_ptr<const Skeleton> skeleton = program.skeleton(function, member);
+  Summarizer(referents, *skeleton, summary).run();
   return summary;
 }
 

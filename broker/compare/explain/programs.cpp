@@ -29,11 +29,7 @@ bool is_identifier(std::string_view text) {
 // One build, and what to call its functions.
 class Build {
  public:
-  explicit Build(const BinarySummary& summary) : graph(summary.functions) {
-    for (const FunctionSummary& function : summary.functions) {
-      for (const std::string& text : function.strings) ++users_[text];
-    }
-  }
+  explicit Build(const BinarySummary& summary) : graph(summary.functions) {}
 
   [[nodiscard]] std::string name(Index index) const {
     const FunctionSummary& function = graph.functions[index];
@@ -45,7 +41,7 @@ class Build {
     if (!graph.functions[index].name.empty()) return {};
     std::string_view own;
     for (const std::string& text : graph.functions[index].strings) {
-      if (users_.at(text) > 1 || text.size() < 6) continue;
+      if (text.size() < 6 || count_users(text) > 1) continue;
       if (own.empty() || (is_identifier(text) && !is_identifier(own))) own = text;
     }
     return own.empty() ? nearest_named_caller(index) : fmt::format("uses \"{}\"", own);
@@ -54,6 +50,16 @@ class Build {
   CallGraph graph;
 
  private:
+  // Counted at the first question, since the old build is asked only about functions that were removed.
+  [[nodiscard]] std::uint32_t count_users(std::string_view wanted) const {
+    if (users_.empty()) {
+      for (const FunctionSummary& function : graph.functions) {
+        for (const std::string& text : function.strings) ++users_[text];
+      }
+    }
+    return users_.at(wanted);
+  }
+
   [[nodiscard]] std::string nearest_named_caller(Index index) const {
     constexpr std::size_t most_visits = 64;
     std::vector<Index> visited{index};
@@ -68,7 +74,7 @@ class Build {
     return {};
   }
 
-  std::unordered_map<std::string_view, std::uint32_t> users_;
+  mutable std::unordered_map<std::string_view, std::uint32_t> users_;
 };
 
 int weight_of(const FunctionChange& change, const std::set<std::string_view>& new_imports,

@@ -43,6 +43,7 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
   if (code_.empty()) return body_;
   // Growing by copies would touch twice the memory.
   walked_.reserve(steps_reserved);
+  body_.steps.reserve(steps_reserved);
 
   const bool is_stub = image_.section_at(extent.start)->role == Section::Role::stubs;
   flow_.begin_function(decoder(extent.is_thumb).convention(), is_stub);
