@@ -98,12 +98,15 @@ std::string assemble_function(std::string_view code, std::string_view triple) {
       fmt::format(R"(__asm__(".text; .globl f; .type f, @function; f: {}; .size f, . - f");)", code), triple);
 }
 
-Digest hash_of(std::string_view code) {
-  const std::string bytes = assemble_function(code, "x86_64-linux-gnu");
+std::vector<analysis::FunctionSummary> summaries_of(std::string_view bytes) {
   Program program(bytes);
   std::atomic<std::uint64_t> scanned = 0;
   program.analyze(Skeletons::keep, scanned);
-  return summarize_functions(program, program.code().functions).at(0).hash;
+  return summarize_functions(program, program.code().functions);
+}
+
+Digest hash_of(std::string_view code) {
+  return summaries_of(assemble_function(code, "x86_64-linux-gnu")).at(0).hash;
 }
 
 TEST(Hashing, AJumpCountsByItsConditionAndLabelAndNotByItsDistance) {
@@ -118,19 +121,20 @@ TEST(Hashing, BytesThatAreNoInstructionCount) {
 }
 
 // GNU as pads with `lea esi, [esi]`, whatever esi holds.
-TEST(References, NoneComesFromPadding) {
-  const auto count_for = [](std::string_view instruction) {
-    const std::string bytes = assemble_function(
-        fmt::format("call 1f; 1: pop %esi; 2: add $_GLOBAL_OFFSET_TABLE_ + (2b - 1b), %esi; {}; ret",
-                    instruction),
-        "i686-linux-gnu");
-    Program program(bytes);
-    std::atomic<std::uint64_t> scanned = 0;
-    program.analyze(Skeletons::drop, scanned);
-    return std::ranges::count(program.code().edges, ReferenceKind::address, &Edge::kind);
+TEST(Hashing, PaddingNeitherMakesAReferenceNorHidesOne) {
+  const auto summary_of = [](std::string_view padding, std::string_view text) {
+    const std::string code =
+        fmt::format(R"(.pushsection .rodata; 3: .asciz \"{}\"; .popsection; call 1f; 1: pop %esi;)"
+                    "2: add $_GLOBAL_OFFSET_TABLE_ + (2b - 1b), %esi; {}; lea 3b@GOTOFF(%esi), %eax; ret",
+                    text, padding);
+    return summaries_of(assemble_function(code, "i686-linux-gnu")).at(0);
   };
-  EXPECT_EQ(count_for("lea (%esi), %eax"), 1);
-  EXPECT_EQ(count_for(".byte 0x8d, 0x76, 0"), 0);
+  constexpr std::string_view padding = ".byte 0x8d, 0x76, 0";
+  const analysis::FunctionSummary padded = summary_of(padding, "hello");
+  EXPECT_THAT(padded.strings, ElementsAre("hello"));
+  EXPECT_THAT(padded.data, ElementsAre());
+  EXPECT_EQ(padded.hash, summary_of("", "hello").hash);
+  EXPECT_NE(padded.hash, summary_of(padding, "other").hash);
 }
 
 // The C++ library has functions that never return, landing pads and jump tables, as real code does.

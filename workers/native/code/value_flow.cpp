@@ -107,6 +107,8 @@ ValueFlow::Snapshot ValueFlow::fork(const Step& branch) {
 
 Value ValueFlow::apply(std::vector<Step>& steps) {
   Step& step = steps.back();
+  // Some padding is a sum or a move of a register to itself, which must go on holding what it held.
+  if (step.is_padding && step.flow == Flow::next) return {};
   if (step.immediate_operand != Instruction::no_operand && is_program_address(step.immediate))
     step.immediate_use = {step.immediate, ReferenceKind::address, true};
   if (step.base != no_register && (convention_.stack & bit(step.base)) != 0 && move_through_stack(step))
@@ -235,7 +237,7 @@ Value ValueFlow::add(std::vector<Step>& steps) {
   // A few bytes on from a known address is a pointer on its way through an array, not a new object.
   const bool names_object =
       step.index != no_register ? !step.is_indexed : image_.machine == Machine::arm64 && step.value >= 8;
-  if (!step.is_padding && (use.is_in_operand || step.is_pc_relative || names_object)) step.use = use;
+  if (use.is_in_operand || step.is_pc_relative || names_object) step.use = use;
   return step.is_indexed ? Value{} : Value{.kind = Kind::address, .number = use.target};
 }
 
