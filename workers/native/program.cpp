@@ -16,9 +16,7 @@ Program::Program(std::string_view bytes) : image_(load_image(bytes)), crew_(*ima
 }
 
 void Program::analyze(Skeletons skeletons, std::atomic<std::uint64_t>& bytes_scanned, SharedScans* shared) {
-  constexpr std::uint64_t most_code_kept = 16 << 20;
-  code_ = discover_code(*image_, crew_, code_size() <= most_code_kept ? skeletons : Skeletons::drop, shared,
-                        bytes_scanned);
+  code_ = discover_code(*image_, crew_, skeletons, shared, bytes_scanned);
   names_ = Names(*image_, code_, crew_);
   strings_ = find_strings(*image_, code_.edges);
   for (const Edge& edge : code_.edges) {

@@ -12,10 +12,14 @@ inline std::vector<std::uint64_t> all_that_was_found(const Program& program) {
   std::vector<std::uint64_t> found;
   for (const Function& function : program.code().functions) {
     const auto skeleton = program.skeleton(function);
-    found.insert(found.end(), {function.start, function.end, std::hash<Digest>()(skeleton->digest)});
+    found.insert(found.end(), {function.start, function.end, std::hash<Digest>()(skeleton->digest),
+                               skeleton->instruction_count, skeleton->never_returns});
     found.insert(found.end(), skeleton->labels.begin(), skeleton->labels.end());
-    for (const Step& step : skeleton->references)
-      found.insert(found.end(), {step.address, step.use.target, step.immediate_use.target});
+    for (const Step& step : skeleton->references) {
+      found.insert(found.end(), {step.address, step.is_indexed});
+      for (const Use& use : {step.use, step.immediate_use})
+        found.insert(found.end(), {use.target, static_cast<std::uint64_t>(use.kind), use.is_in_operand});
+    }
     for (const JumpTable& table : skeleton->tables) {
       found.insert(found.end(), {table.start, table.end});
       found.insert(found.end(), table.targets.begin(), table.targets.end());

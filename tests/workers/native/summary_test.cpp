@@ -8,10 +8,12 @@
 
 #include <locale>
 #include <map>
+#include <tuple>
 
 #include "ipc/fd.h"
 #include "tests/workers/native/compile.h"
 #include "tests/workers/native/findings.h"
+#include "workers/native/referents.h"
 
 namespace rea::native {
 namespace {
@@ -138,11 +140,15 @@ TEST(Hashing, PaddingNeitherMakesAReferenceNorHidesOne) {
 }
 
 // The C++ library has functions that never return, landing pads and jump tables, as real code does.
-TEST(KeptSkeletons, AreWhatASecondScanGives) {
+std::string real_library() {
   Dl_info library{};
-  ASSERT_NE(dladdr(reinterpret_cast<const void*>(&std::locale::classic), &library), 0);
+  EXPECT_NE(dladdr(reinterpret_cast<const void*>(&std::locale::classic), &library), 0);
   const Fd file(open(library.dli_fname, O_RDONLY | O_CLOEXEC));
-  const std::string bytes = read_all(file.get(), 1 << 26).value();
+  return read_all(file.get(), 1 << 26).value();
+}
+
+TEST(KeptSkeletons, AreWhatASecondScanGives) {
+  const std::string bytes = real_library();
   const auto found = [&](Skeletons skeletons) {
     Program program(bytes);
     std::atomic<std::uint64_t> scanned = 0;
@@ -151,6 +157,36 @@ TEST(KeptSkeletons, AreWhatASecondScanGives) {
     return all_that_was_found(program);
   };
   EXPECT_TRUE(found(Skeletons::keep) == found(Skeletons::drop));
+}
+
+// Each of these two-byte jumps is a reference, and takes forty times as much to keep.
+TEST(KeptSkeletons, StopAtTheirAllowanceAndTheRestAreMadeLater) {
+  const std::string bytes =
+      compile(R"(__asm__(".text; .macro jumps; .type f\\@, @function; f\\@: .cfi_startproc;"
+                 ".fill 10000, 2, 0xe0ff; .cfi_endproc; .size f\\@, . - f\\@; .endm; .rept 100; jumps; .endr");)",
+              "x86_64-linux-gnu");
+  Program program(bytes);
+  std::atomic<std::uint64_t> scanned = 0;
+  program.analyze(Skeletons::keep, scanned);
+  ASSERT_EQ(program.code().functions.size(), 100U);
+  EXPECT_THAT(program.code().skeletons.size(), testing::AllOf(testing::Gt(50U), testing::Lt(100U)));
+  EXPECT_EQ(program.skeleton(program.code().functions.front())->digest,
+            program.skeleton(program.code().functions.back())->digest);
+}
+
+TEST(RecentReferents, AreWhatAFreshLookUpGives) {
+  const std::string bytes = real_library();
+  Program program(bytes);
+  std::atomic<std::uint64_t> scanned = 0;
+  program.analyze(Skeletons::drop, scanned);
+  const auto parts = [](const Referent& found) {
+    return std::tuple(found.address, found.section, found.function, found.string, found.name, found.import);
+  };
+  // Edges come by target, so each is asked for again before another takes its place.
+  Referents recent(program);
+  ASSERT_GT(program.objects().size(), 1000U);
+  for (const Edge& edge : program.code().edges)
+    ASSERT_EQ(parts(recent.at(edge.target)), parts(Referents(program).at(edge.target)));
 }
 
 // Printed text is remembered by the bytes before the distance, so nothing after it may be left out.

@@ -11,6 +11,7 @@ namespace rea::native {
 namespace {
 
 constexpr std::size_t edges_reserved = 1 << 15;
+constexpr std::size_t most_skeleton_bytes = 64 << 20;
 
 bool never_returns(std::string_view import) {
   static constexpr std::array<std::string_view, 19> names{
@@ -254,8 +255,9 @@ class Discovery {
     Scanner& scanner = crew_.scanner(member);
     Findings& found = findings_[member];
     // Where a function of unknown extent ends depends on what is found later.
-    if (skeletons_ == Skeletons::keep && function.is_declared) {
+    if (skeletons_ == Skeletons::keep && function.is_declared && skeleton_bytes_ < most_skeleton_bytes) {
       const Skeleton& kept = *found.skeletons.emplace_back(skeleton_to_keep(function, scanner));
+      skeleton_bytes_ += kept.bytes_held();
       return settle(function, kept, kept.references, kept.never_returns, found);
     }
     const Body& body = scanner.scan(function, surroundings());
@@ -404,6 +406,7 @@ class Discovery {
   Skeletons skeletons_;
   SharedScans* shared_;
   std::atomic<std::uint64_t>& bytes_scanned_;
+  std::atomic<std::size_t> skeleton_bytes_ = 0;
   std::vector<Findings> findings_;
   std::map<Address, Function> functions_;
   std::vector<Function*> unscanned_;

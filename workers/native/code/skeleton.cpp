@@ -1,5 +1,6 @@
 #include "workers/native/code/skeleton.h"
 
+#include <span>
 #include <string>
 
 #include "workers/native/code/lines.h"
@@ -101,6 +102,12 @@ class Reducer {
 };
 
 }  // namespace
+
+std::size_t Skeleton::bytes_held() const {
+  std::size_t bytes = sizeof *this + std::span(references).size_bytes() + std::span(labels).size_bytes();
+  for (const JumpTable& table : tables) bytes += sizeof table + std::span(table.targets).size_bytes();
+  return bytes;
+}
 
 Skeleton skeleton_of(const Body& body, const Extent& extent, const Image& image, Scanner& scanner) {
   return Reducer(body, extent, image, scanner).run();

@@ -8,15 +8,17 @@
 
 namespace rea::native {
 
-// A function's code, reduced to what comparing two builds needs. Like a scan, it depends on nothing
-// that its code refers to.
+// A function's code, reduced to what comparing two builds needs. It follows from a scan and the function's
+// own bytes, and holds no name of anything.
 struct Skeleton : Footprint {
-  // Of the code with a blank for each address outside it, so moving the function does not change it.
+  // Of the code with a blank or a label for each address, so moving the function does not change it.
   Digest digest;
   std::uint32_t instruction_count = 0;
   std::vector<Step> references;  // the steps with those blanks, and indirect jumps
   std::vector<Address> labels;
   bool never_returns = false;
+
+  [[nodiscard]] std::size_t bytes_held() const;
 };
 
 // Where `body` has not accounted for all of `extent`, the bytes that are left over count as they are.
