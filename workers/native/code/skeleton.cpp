@@ -1,5 +1,6 @@
 #include "workers/native/code/skeleton.h"
 
+#include <algorithm>
 #include <span>
 #include <string>
 
@@ -13,6 +14,10 @@ constexpr std::string_view partial_blank = "~";
 
 // Each part of what is hashed begins with one of these, or else with an instruction's size, at most 32.
 enum class Part : char { label = 'L', jump = 'J', reference = 'R', partial = 'P', leftover = 'U' };
+
+bool may_refer(const Step& step) {
+  return step.use || step.immediate_use || step.flow == Flow::indirect_jump;
+}
 
 class Reducer {
  public:
@@ -28,13 +33,16 @@ class Reducer {
     result_.labels = body_.labels();
     result_.never_returns = body_.never_returns();
     parts_.reserve(3 * (body_.end - body_.start));
+    // There can be millions, so the list is never copied to grow or to shrink.
+    result_.references.reserve(std::ranges::count_if(body_.steps, [&](const Step& step) {
+      return may_refer(step) && !(step.is_direct_jump() && body_.contains(step.use.target));
+    }));
     for_each_line(
         body_, result_.labels, image_.machine, [&](std::size_t) { begin(Part::label); },
         [&](const Step& step) { add_step(step); }, [&](const Step& step) { add_pair(step); });
     // Better a false change than a hidden one.
     if (body_.steps.empty() || body_.is_irregular) add_leftovers();
     result_.digest = sha256(parts_);
-    result_.references.shrink_to_fit();
     return std::move(result_);
   }
 
@@ -59,7 +67,7 @@ class Reducer {
             step.is_direct_jump() ? label_number(result_.labels, step.use.target) : std::nullopt) {
       add_text(Part::jump, step, {blank});
       add_number(*label);
-    } else if (step.use || step.immediate_use || step.flow == Flow::indirect_jump) {
+    } else if (may_refer(step)) {
       const std::string_view value = step.use && step.use.is_in_operand ? blank : "";
       add_text(Part::reference, step,
                {step.holds_partial_address ? partial_blank : value,
