@@ -122,21 +122,37 @@ TEST(Hashing, BytesThatAreNoInstructionCount) {
   EXPECT_NE(hash_of("inc %eax; .byte 6, 1"), hash_of("inc %eax; .byte 6, 2"));
 }
 
+// 32-bit code that has the offset table in esi, runs `between`, and then reaches `text` through esi.
+analysis::FunctionSummary summary_of_32_bit(std::string_view between, std::string_view text = "hello") {
+  const std::string code =
+      fmt::format(R"(.pushsection .rodata; 3: .asciz \"{}\"; .popsection; call 1f; 1: pop %esi;)"
+                  "2: add $_GLOBAL_OFFSET_TABLE_ + (2b - 1b), %esi; {}; lea 3b@GOTOFF(%esi), %eax; ret",
+                  text, between);
+  return summaries_of(assemble_function(code, "i686-linux-gnu")).at(0);
+}
+
 // GNU as pads with `lea esi, [esi]`, whatever esi holds.
-TEST(Hashing, PaddingNeitherMakesAReferenceNorHidesOne) {
-  const auto summary_of = [](std::string_view padding, std::string_view text) {
-    const std::string code =
-        fmt::format(R"(.pushsection .rodata; 3: .asciz \"{}\"; .popsection; call 1f; 1: pop %esi;)"
-                    "2: add $_GLOBAL_OFFSET_TABLE_ + (2b - 1b), %esi; {}; lea 3b@GOTOFF(%esi), %eax; ret",
-                    text, padding);
-    return summaries_of(assemble_function(code, "i686-linux-gnu")).at(0);
-  };
+TEST(OffsetTable, PaddingNeitherMakesAReferenceNorHidesOne) {
   constexpr std::string_view padding = ".byte 0x8d, 0x76, 0";
-  const analysis::FunctionSummary padded = summary_of(padding, "hello");
+  const analysis::FunctionSummary padded = summary_of_32_bit(padding);
   EXPECT_THAT(padded.strings, ElementsAre("hello"));
   EXPECT_THAT(padded.data, ElementsAre());
-  EXPECT_EQ(padded.hash, summary_of("", "hello").hash);
-  EXPECT_NE(padded.hash, summary_of(padding, "other").hash);
+  EXPECT_EQ(padded.hash, summary_of_32_bit("").hash);
+  EXPECT_NE(padded.hash, summary_of_32_bit(padding, "other").hash);
+}
+
+TEST(OffsetTable, IsFoundOnTheStackWhereverTheStackPointerHasGone) {
+  const auto strings_after = [](std::string_view moves, int reloaded_from) {
+    return summary_of_32_bit(
+               fmt::format("sub $32, %esp; mov %esi, 16(%esp); xor %esi, %esi; {}; mov {}(%esp), %esi", moves,
+                           reloaded_from))
+        .strings;
+  };
+  EXPECT_THAT(strings_after("push %eax; push $1; push $999; push (%eax)", 32), ElementsAre("hello"));
+  EXPECT_THAT(strings_after("sub $512, %esp; add $4, %esp; pop %eax", 520), ElementsAre("hello"));
+  EXPECT_THAT(strings_after("add $-128, %esp; sub $8, %eax", 144), ElementsAre("hello"));
+  EXPECT_THAT(strings_after("push %eax; jne 4f; add $36, %esp; ret; 4: nop", 20), ElementsAre("hello"));
+  EXPECT_THAT(strings_after("push %eax", 16), ElementsAre());
 }
 
 // The C++ library has functions that never return, landing pads and jump tables, as real code does.

@@ -31,6 +31,7 @@ void ValueFlow::begin_function(Convention convention, bool is_stub) {
   constexpr Register ebx = 3;
   convention_ = convention;
   known_ = 0;
+  stack_depth_ = 0;
   last_anchors_.fill(0);
   comparison_.reset();
   spills_.clear();
@@ -65,7 +66,7 @@ bool ValueFlow::is_program_address(Address address) const {
 }
 
 ValueFlow::Snapshot ValueFlow::save() {
-  const Snapshot snapshot{known_, saved_.size()};
+  const Snapshot snapshot{known_, saved_.size(), stack_depth_};
   for (std::uint64_t rest = known_; rest != 0; rest &= rest - 1)
     saved_.push_back(values_[std::countr_zero(rest)]);
   return snapshot;
@@ -73,6 +74,7 @@ ValueFlow::Snapshot ValueFlow::save() {
 
 void ValueFlow::restore(Snapshot snapshot) {
   known_ = snapshot.known;
+  stack_depth_ = snapshot.stack_depth;
   comparison_.reset();
   for (std::uint64_t rest = known_; rest != 0; rest &= rest - 1)
     values_[std::countr_zero(rest)] = saved_[snapshot.first_value++];
@@ -123,6 +125,7 @@ Value ValueFlow::apply(std::vector<Step>& steps) {
       step.use = {image_.code_address(result.number), transfer, step.use.is_in_operand};
   }
 
+  stack_depth_ += step.stack_growth;
   known_ &= ~std::uint64_t{step.clobbered};
   if (comparison_ && step.effect != Effect::compare && (step.clobbered & bit(comparison_->subject)) != 0)
     comparison_.reset();
@@ -138,7 +141,7 @@ bool ValueFlow::move_through_stack(const Step& step) {
   if ((!is_store && step.effect != Effect::load) || step.index != no_register || get(step.base).locates())
     return false;
   bool has_moved = false;
-  std::uint64_t offset = step.value;
+  std::uint64_t offset = step.value - (step.base == convention_.pushing ? stack_depth_ : 0);
   for (const Register data : {step.data, step.second_data}) {
     const Spill place{step.base, std::exchange(offset, offset + step.width)};
     if (data == no_register) continue;

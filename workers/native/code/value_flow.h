@@ -43,6 +43,7 @@ class ValueFlow {
   struct Snapshot {
     std::uint64_t known = 0;
     std::size_t first_value = 0;
+    std::int64_t stack_depth = 0;
   };
 
   explicit ValueFlow(const Image& image) : image_(image) {}
@@ -89,6 +90,7 @@ class ValueFlow {
   const Image& image_;
   Convention convention_;
   std::uint64_t known_ = 0;
+  std::int64_t stack_depth_ = 0;
   std::array<Value, 64> values_;
   std::array<Address, first_spill> last_anchors_{};
   std::optional<Comparison> comparison_;

@@ -18,8 +18,9 @@ struct OperandNames {
 
 // What the calling convention says about registers, as bit masks.
 struct Convention {
-  std::uint32_t preserved = 0;  // across a call
-  std::uint32_t stack = 0;      // the stack and frame pointers
+  std::uint32_t preserved = 0;     // across a call
+  std::uint32_t stack = 0;         // the stack and frame pointers
+  Register pushing = no_register;  // the one of them that `stack_growth` moves
 };
 
 // LLVM's disassembler for one instruction set. Each thread needs its own.

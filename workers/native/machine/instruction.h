@@ -48,7 +48,8 @@ struct Instruction {
   Address address = 0;
   std::uint64_t value = 0;  // the target of a direct call, jump or branch; else as the effect says
   std::uint64_t immediate = 0;
-  std::uint32_t clobbered = 0;  // a bit for each register that it writes
+  std::uint32_t clobbered = 0;    // a bit for each register that it writes
+  std::int32_t stack_growth = 0;  // in bytes; only on 32-bit x86, whose calls push their arguments
   std::uint8_t size = 0;
   Flow flow = Flow::next;
   Effect effect = Effect::none;

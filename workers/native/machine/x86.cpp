@@ -12,6 +12,7 @@ using namespace std::string_view_literals;
 constexpr std::array<std::string_view, 16> register_names{"RAX", "RCX", "RDX", "RBX", "RSP", "RBP",
                                                           "RSI", "RDI", "R8",  "R9",  "R10", "R11",
                                                           "R12", "R13", "R14", "R15"};
+constexpr Register stack_pointer = 4;
 
 enum class Shape : std::uint8_t {
   other,
@@ -27,9 +28,13 @@ enum class Shape : std::uint8_t {
   pop,
 };
 
+// The last two move the stack pointer if it is the register that they name.
+enum class StackMove : std::uint8_t { none, push, pop, subtract, add };
+
 struct Form {
   Flow flow = Flow::next;
   Shape shape = Shape::other;
+  StackMove stack_move = StackMove::none;
   std::uint8_t memory_operand = Instruction::no_operand;  // the first of base, scale, index, offset, segment
   std::uint8_t width = 0;
   bool is_absolute = false;  // the memory operand is only an offset and a segment
@@ -61,6 +66,13 @@ Shape shape_of(std::string_view name) {
       name.find('i') != std::string_view::npos)
     return Shape::compare_immediate;
   return name == "POP32r" ? Shape::pop : Shape::other;
+}
+
+StackMove stack_move_of(std::string_view name) {
+  if (starts_with_one_of(name, {"PUSH32", "PUSHF32"})) return StackMove::push;
+  if (starts_with_one_of(name, {"POP32", "POPF32"})) return StackMove::pop;
+  if (name.starts_with("SUB32ri")) return StackMove::subtract;
+  return name.starts_with("ADD32ri") ? StackMove::add : StackMove::none;
 }
 
 // LLVM says how much an instruction accesses only when it prints it.
@@ -106,7 +118,8 @@ class X86Lifter final : public Lifter {
     constexpr std::uint32_t everywhere = 0xf038;  // rbx, rsp, rbp, r12 to r15
     constexpr std::uint32_t rsi_and_rdi = 0x00c0;
     const bool keeps_more = image_.format == Format::pe || is_narrow();
-    return {.preserved = everywhere | (keeps_more ? rsi_and_rdi : 0), .stack = 0x0030};
+    return {
+        .preserved = everywhere | (keeps_more ? rsi_and_rdi : 0), .stack = 0x0030, .pushing = stack_pointer};
   }
 
   void lift(const llvm::MCInst& raw, Instruction& instruction) override {
@@ -125,6 +138,9 @@ class X86Lifter final : public Lifter {
     } else {
       lift_registers(raw, form.shape, instruction);
     }
+    // The pop that gives an anchor only takes back what the call before it pushed.
+    if (form.stack_move != StackMove::none && instruction.effect != Effect::anchor)
+      instruction.stack_growth = stack_growth(raw, form.stack_move);
     if (form.has_wide_immediate || form.shape == Shape::compare_immediate) {
       const unsigned last = raw.getNumOperands() - 1;
       instruction.immediate = as_address(Vocabulary::number(raw, last));
@@ -145,6 +161,7 @@ class X86Lifter final : public Lifter {
     const auto operands = description.operands();
     const bool is_direct = !operands.empty() && operands[0].OperandType == llvm::MCOI::OPERAND_PCREL;
     Form form{.flow = flow_of(name, description, is_direct), .shape = shape_of(name)};
+    if (is_narrow()) form.stack_move = stack_move_of(name);
     form.is_store = description.mayStore() && !starts_with_one_of(name, {"PUSH", "CALL"});
     form.has_wide_immediate =
         is_one_of(name, {"MOV32ri", "MOV64ri", "MOV64ri32", "MOV32mi", "MOV64mi32", "PUSH32i", "PUSH64i32",
@@ -168,6 +185,13 @@ class X86Lifter final : public Lifter {
       form.width = width_in(words_.print(raw));
     }
     return form;
+  }
+
+  [[nodiscard]] std::int32_t stack_growth(const llvm::MCInst& raw, StackMove move) const {
+    if (move == StackMove::push || move == StackMove::pop) return move == StackMove::push ? 4 : -4;
+    if (words_.general(raw, 0) != stack_pointer) return 0;
+    const std::uint64_t bytes = Vocabulary::number(raw, 2);
+    return static_cast<std::int32_t>(move == StackMove::subtract ? bytes : -bytes);
   }
 
   void lift_direct(const llvm::MCInst& raw, Instruction& instruction) const {
