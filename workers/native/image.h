@@ -73,7 +73,7 @@ struct Image {
   unsigned word_size = 8;
   Address base = 0;
   Address entry = 0;
-  Address offset_table = 0;  // 32-bit code keeps it in a register, and x86 stubs expect it in ebx
+  Address offset_table = 0;  // what 32-bit x86 stubs expect in ebx
 
   std::vector<analysis::Segment> segments;
   std::vector<Section> sections;  // the loaded ones come first, by address

@@ -155,14 +155,6 @@ TEST(OffsetTable, IsFoundOnTheStackWhereverTheStackPointerHasGone) {
   EXPECT_THAT(strings_after("push %eax", 16), ElementsAre());
 }
 
-TEST(OffsetTable, IsFoundOnTheStackInThumbCode) {
-  const std::string bytes = compile(R"(__asm__(".text; .thumb; .globl f; .type f, %function; .thumb_func; f:"
-      "ldr r3, 2f; 1: add r3, pc; str r3, [sp, #4]; ldr r3, 3f; ldr r2, [sp, #4]; ldr r0, [r2, r3]; bx lr;"
-      ".p2align 2; 2: .word _GLOBAL_OFFSET_TABLE_ - (1b + 4); 3: .word environ(GOT); .size f, . - f");)",
-                                    "armv7-linux-gnueabihf");
-  EXPECT_THAT(summaries_of(bytes).at(0).imports, ElementsAre("environ"));
-}
-
 // The C++ library has functions that never return, landing pads and jump tables, as real code does.
 std::string real_library() {
   Dl_info library{};

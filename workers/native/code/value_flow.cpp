@@ -241,9 +241,7 @@ Value ValueFlow::add(std::vector<Step>& steps) {
   const bool names_object =
       step.index != no_register ? !step.is_indexed : image_.machine == Machine::arm64 && step.value >= 8;
   if (use.is_in_operand || step.is_pc_relative || names_object) step.use = use;
-  if (step.is_indexed) return {};
-  const bool is_offset_table = image_.machine == Machine::arm && use.target == image_.offset_table;
-  return {.kind = is_offset_table ? Kind::anchor : Kind::address, .number = use.target};
+  return step.is_indexed ? Value{} : Value{.kind = Kind::address, .number = use.target};
 }
 
 Value ValueFlow::access(std::vector<Step>& steps) {

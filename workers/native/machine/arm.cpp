@@ -52,7 +52,7 @@ Shape shape_of(std::string_view name) {
   if (is_one_of(name, {"t2TBB", "t2TBH"})) return Shape::table_branch;
   if (starts_with_one_of(name, {"LDM", "t2LDM", "tLDM", "tPOP"})) return Shape::load_many;
   if (is_one_of(name, {"tLDRpci", "t2LDRpci"})) return Shape::literal_load;
-  if (is_one_of(name, {"LDRi12", "t2LDRi12", "STRi12", "t2STRi12", "tLDRi", "tSTRi", "tLDRspi", "tSTRspi"}))
+  if (is_one_of(name, {"LDRi12", "t2LDRi12", "STRi12", "t2STRi12", "tLDRi", "tSTRi"}))
     return Shape::offset_access;
   if (name == "LDR_PRE_IMM") return Shape::updating_load;
   if (is_one_of(name, {"tLDRr", "LDRrs", "t2LDRs"})) return Shape::indexed_load;
