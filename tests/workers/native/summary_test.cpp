@@ -141,18 +141,37 @@ TEST(OffsetTable, PaddingNeitherMakesAReferenceNorHidesOne) {
   EXPECT_NE(padded.hash, summary_of_32_bit(padding, "other").hash);
 }
 
+// The offset table is spilled, `moves` runs, and then esi is loaded from `slot` and `released` bytes are
+// freed.
+std::vector<std::string> strings_after(std::string_view moves, int slot, int released) {
+  return summary_of_32_bit(
+             fmt::format(
+                 "sub $32, %esp; mov %esi, 16(%esp); xor %esi, %esi; {}; mov {}(%esp), %esi; add ${}, %esp",
+                 moves, slot, released))
+      .strings;
+}
+
 TEST(OffsetTable, IsFoundOnTheStackWhereverTheStackPointerHasGone) {
-  const auto strings_after = [](std::string_view moves, int reloaded_from) {
-    return summary_of_32_bit(
-               fmt::format("sub $32, %esp; mov %esi, 16(%esp); xor %esi, %esi; {}; mov {}(%esp), %esi", moves,
-                           reloaded_from))
-        .strings;
-  };
-  EXPECT_THAT(strings_after("push %eax; push $1; push $999; push (%eax)", 32), ElementsAre("hello"));
-  EXPECT_THAT(strings_after("sub $512, %esp; add $4, %esp; pop %eax", 520), ElementsAre("hello"));
-  EXPECT_THAT(strings_after("add $-128, %esp; sub $8, %eax", 144), ElementsAre("hello"));
-  EXPECT_THAT(strings_after("push %eax; jne 4f; add $36, %esp; ret; 4: nop", 20), ElementsAre("hello"));
-  EXPECT_THAT(strings_after("push %eax", 16), ElementsAre());
+  EXPECT_THAT(strings_after("push %eax; push $1; push $999; push (%eax)", 32, 48), ElementsAre("hello"));
+  EXPECT_THAT(strings_after("sub $512, %esp; add $4, %esp; pop %eax", 520, 536), ElementsAre("hello"));
+  EXPECT_THAT(strings_after("add $-128, %esp; sub $8, %eax", 144, 160), ElementsAre("hello"));
+  EXPECT_THAT(strings_after("push %eax; jne 4f; add $36, %esp; ret; 4: nop", 20, 36), ElementsAre("hello"));
+  EXPECT_THAT(strings_after("movl $0, 12(%esp); movl $0, 20(%esp)", 16, 32), ElementsAre("hello"));
+}
+
+TEST(OffsetTable, IsNotTakenFromASlotThatHoldsSomethingElse) {
+  EXPECT_THAT(strings_after("push %eax", 16, 36), ElementsAre());
+  EXPECT_THAT(strings_after("movl $0, 16(%esp)", 16, 32), ElementsAre());
+  EXPECT_THAT(strings_after("movb $0, 17(%esp)", 16, 32), ElementsAre());
+  EXPECT_THAT(strings_after("movups %xmm0, 8(%esp)", 16, 32), ElementsAre());
+  EXPECT_THAT(strings_after("add $20, %esp; push %eax", 0, 16), ElementsAre());
+  EXPECT_THAT(strings_after("lea 4(%esp), %esp", 16, 28), ElementsAre());
+}
+
+// A function that returns a struct pops one argument, and its caller then takes that room again.
+TEST(OffsetTable, IsNotTakenFromTheStackOnceACalleeHasPopped) {
+  EXPECT_THAT(strings_after("call *%eax; sub $4, %esp", 20, 32), ElementsAre());
+  EXPECT_THAT(strings_after("jne 4f; call *%eax; sub $4, %esp; 4: nop", 16, 32), ElementsAre());
 }
 
 // The C++ library has functions that never return, landing pads and jump tables, as real code does.

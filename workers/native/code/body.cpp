@@ -71,6 +71,23 @@ bool Body::never_returns() const {
          std::none_of(steps.begin(), steps.end(), may_leave);
 }
 
+bool Body::has_balanced_stack() const {
+  const auto is_reached_at = [&](Address address, std::int64_t depth) {
+    const Step* step = step_at(address);
+    return step == nullptr || step->stack_depth == Step::no_depth || step->stack_depth == depth;
+  };
+  return std::ranges::all_of(steps, [&](const Step& step) {
+    const std::int64_t depth = step.stack_depth;
+    if (depth == Step::no_depth) return true;
+    const bool stays = step.is_direct_jump() && contains(step.use.target);
+    if (step.flow == Flow::exit || (step.flow == Flow::jump && !stays)) return depth == 0;
+    if (stays && !is_reached_at(step.use.target, depth)) return false;
+    // What follows a call that never returns, and its padding, belongs to another path.
+    const bool goes_on = step.falls_through() && !step.is_call() && !step.is_padding;
+    return !goes_on || is_reached_at(step.end(), depth + step.stack_growth);
+  });
+}
+
 std::optional<Address> Body::forwarding_slot() const {
   constexpr std::size_t longest_stub = 6;
   if (steps.empty() || steps.size() > longest_stub || steps.back().flow != Flow::indirect_jump)

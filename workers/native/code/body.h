@@ -20,10 +20,13 @@ struct Use {
 };
 
 struct Step : Instruction {
+  static constexpr std::int32_t no_depth = INT32_MIN;
+
   Use use;
   Use immediate_use;
-  bool holds_partial_address = false;  // its `value` is a page, or half of an address
-  bool is_indexed = false;             // `use` is the start of an array
+  bool holds_partial_address = false;   // its `value` is a page, or half of an address
+  bool is_indexed = false;              // `use` is the start of an array
+  std::int32_t stack_depth = no_depth;  // before it runs, from the function's entry
 };
 
 struct JumpTable {
@@ -55,6 +58,8 @@ struct Body : Footprint {
   [[nodiscard]] std::vector<Address> labels() const;
   [[nodiscard]] std::vector<analysis::Block> blocks() const;
   [[nodiscard]] bool never_returns() const;
+  // Whether paths meet at one depth and leave at the entry's. A callee that pops its arguments upsets that.
+  [[nodiscard]] bool has_balanced_stack() const;
   // The slot through which it jumps, if that is all that it does.
   [[nodiscard]] std::optional<Address> forwarding_slot() const;
 };

@@ -32,7 +32,7 @@ struct CodeMap {
   std::vector<std::shared_ptr<const Skeleton>> skeletons;
 };
 
-// Keeping them spares a second scan of each function. Only so many are kept as fit in 64 MiB.
+// Keeping them spares a second scan of each function. No more are kept once they fill 64 MiB.
 enum class Skeletons : std::uint8_t { drop, keep };
 
 // Finds every function and reference, from what the file declares and then from the code itself.

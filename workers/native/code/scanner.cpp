@@ -34,29 +34,35 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
   extent_ = extent;
   surroundings_ = surroundings;
   code_ = image_.bytes_from(extent.start).substr(0, std::min(extent.limit - extent.start, longest_function));
-  body_.start = body_.end = extent.start;
+  walk_all(ValueFlow::Depth::follow);
+  // A field's offset would pass for an address, and be left out of the function's hash.
+  if (!body_.steps.empty() && flow_.may_have_mistaken_slot(body_)) walk_all(ValueFlow::Depth::ignore);
+  if (const auto end = extent.is_declared ? std::nullopt : end_before_tail_call())
+    return scan({extent.start, *end, false, extent.is_thumb}, surroundings);
+  return body_;
+}
+
+void Scanner::walk_all(ValueFlow::Depth depth) {
+  body_.start = body_.end = extent_.start;
   body_.steps.clear();
   walked_.clear();
   body_.tables.clear();
   body_.is_irregular = body_.has_dropped_table = false;
   marks_.clear();
-  if (code_.empty()) return body_;
+  if (code_.empty()) return;
   // Growing by copies would touch twice the memory.
   walked_.reserve(steps_reserved);
   body_.steps.reserve(steps_reserved);
 
-  const bool is_stub = image_.section_at(extent.start)->role == Section::Role::stubs;
-  flow_.begin_function(decoder(extent.is_thumb).convention(), is_stub);
-  walk(extent.start);
+  const bool is_stub = image_.section_at(extent_.start)->role == Section::Role::stubs;
+  flow_.begin_function(decoder(extent_.is_thumb).convention(), is_stub, depth);
+  walk(extent_.start);
   follow_paths();
-  if (extent.is_declared) sweep_unreached();
+  if (extent_.is_declared) sweep_unreached();
 
   order_steps();
   body_.has_dropped_table =
       std::erase_if(body_.tables, [](const JumpTable& table) { return table.targets.empty(); }) > 0;
-  if (const auto end = extent.is_declared ? std::nullopt : end_before_tail_call())
-    return scan({extent.start, *end, false, extent.is_thumb}, surroundings);
-  return body_;
 }
 
 // Each walk has left a run of steps in order, so the runs are sorted instead of the far more numerous steps.

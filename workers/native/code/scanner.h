@@ -58,6 +58,7 @@ class Scanner {
   [[nodiscard]] Mark mark_at(Address address) const;
   void mark(Address address, std::uint64_t size, Mark first, Mark rest);
 
+  void walk_all(ValueFlow::Depth depth);
   void follow_paths();
   void walk(Address address);
   bool continue_after(const Step& step, const Value& destination);

@@ -33,7 +33,7 @@ class Reducer {
     result_.labels = body_.labels();
     result_.never_returns = body_.never_returns();
     parts_.reserve(3 * (body_.end - body_.start));
-    // There can be millions, so the list is never copied to grow or to shrink.
+    // There can be millions, and growing the list would hold them twice.
     result_.references.reserve(std::ranges::count_if(body_.steps, [&](const Step& step) {
       return may_refer(step) && !(step.is_direct_jump() && body_.contains(step.use.target));
     }));
@@ -112,7 +112,7 @@ class Reducer {
 }  // namespace
 
 std::size_t Skeleton::bytes_held() const {
-  std::size_t bytes = sizeof *this + std::span(references).size_bytes() + std::span(labels).size_bytes();
+  std::size_t bytes = sizeof *this + references.capacity() * sizeof(Step) + std::span(labels).size_bytes();
   for (const JumpTable& table : tables) bytes += sizeof table + std::span(table.targets).size_bytes();
   return bytes;
 }

@@ -27,17 +27,22 @@ Value inline_table(const Step& step, const Value& index) {
 
 }  // namespace
 
-void ValueFlow::begin_function(Convention convention, bool is_stub) {
+void ValueFlow::begin_function(Convention convention, bool is_stub, Depth depth) {
   constexpr Register ebx = 3;
   convention_ = convention;
   known_ = 0;
-  stack_depth_ = 0;
+  stack_depth_ = depth == Depth::follow && convention.pushing != no_register ? 0 : Step::no_depth;
+  has_relied_on_depth_ = has_lost_depth_ = false;
   last_anchors_.fill(0);
   comparison_.reset();
   spills_.clear();
   saved_.clear();
   if (is_stub && image_.machine == Machine::x86)
     set(ebx, {.kind = Kind::anchor, .number = image_.offset_table});
+}
+
+bool ValueFlow::may_have_mistaken_slot(const Body& body) const {
+  return has_relied_on_depth_ && (has_lost_depth_ || !body.has_balanced_stack());
 }
 
 Value ValueFlow::get(unsigned slot) const {
@@ -109,6 +114,7 @@ ValueFlow::Snapshot ValueFlow::fork(const Step& branch) {
 
 Value ValueFlow::apply(std::vector<Step>& steps) {
   Step& step = steps.back();
+  step.stack_depth = stack_depth_;
   // Some padding is a sum or a move of a register to itself, which must go on holding what it held.
   if (step.is_padding && step.flow == Flow::next) return {};
   if (step.immediate_operand != Instruction::no_operand && is_program_address(step.immediate))
@@ -125,7 +131,7 @@ Value ValueFlow::apply(std::vector<Step>& steps) {
       step.use = {image_.code_address(result.number), transfer, step.use.is_in_operand};
   }
 
-  stack_depth_ += step.stack_growth;
+  if (stack_depth_ != Step::no_depth) move_stack_pointer(step);
   known_ &= ~std::uint64_t{step.clobbered};
   if (comparison_ && step.effect != Effect::compare && (step.clobbered & bit(comparison_->subject)) != 0)
     comparison_.reset();
@@ -135,13 +141,39 @@ Value ValueFlow::apply(std::vector<Step>& steps) {
   return result;
 }
 
+void ValueFlow::move_stack_pointer(const Step& step) {
+  // A call takes back what it pushed, as does the pop that gives an anchor.
+  const bool comes_back = step.is_call() || step.effect == Effect::anchor || step.flow == Flow::exit;
+  if (comes_back || (step.clobbered & bit(convention_.pushing)) == 0) return;
+  const std::int64_t depth = std::int64_t{stack_depth_} + step.stack_growth;
+  if (step.stack_growth == 0 || depth < 0 || depth > INT32_MAX) {
+    has_lost_depth_ = true;
+    stack_depth_ = Step::no_depth;
+    return;
+  }
+  if (step.stack_growth > 0)
+    overwrite({convention_.pushing, static_cast<std::uint64_t>(-depth)}, step.stack_growth);
+  stack_depth_ = static_cast<std::int32_t>(depth);
+}
+
+void ValueFlow::overwrite(Spill start, std::uint64_t size) {
+  for (unsigned index = 0; index < spills_.size(); ++index) {
+    const auto& [base, offset] = spills_[index];
+    if (base == start.base && (offset - start.offset < size || start.offset - offset < image_.word_size))
+      set(first_spill + index, {});
+  }
+}
+
 // True if the step stores an anchor on the stack or takes one back.
 bool ValueFlow::move_through_stack(const Step& step) {
   const bool is_store = step.effect == Effect::store;
   if ((!is_store && step.effect != Effect::load) || step.index != no_register || get(step.base).locates())
     return false;
+  const bool needs_depth = step.base == convention_.pushing;
+  if (needs_depth && stack_depth_ == Step::no_depth) return false;
   bool has_moved = false;
-  std::uint64_t offset = step.value - (step.base == convention_.pushing ? stack_depth_ : 0);
+  std::uint64_t offset = step.value - (needs_depth ? stack_depth_ : 0);
+  if (is_store) overwrite({step.base, offset}, step.width);
   for (const Register data : {step.data, step.second_data}) {
     const Spill place{step.base, std::exchange(offset, offset + step.width)};
     if (data == no_register) continue;
@@ -155,6 +187,7 @@ bool ValueFlow::move_through_stack(const Step& step) {
     } else if (is_anchor) {
       if (!has_moved) known_ &= ~std::uint64_t{step.clobbered};
       set(data, value);
+      has_relied_on_depth_ = has_relied_on_depth_ || needs_depth;
     }
     has_moved = has_moved || is_anchor;
   }

@@ -43,12 +43,17 @@ class ValueFlow {
   struct Snapshot {
     std::uint64_t known = 0;
     std::size_t first_value = 0;
-    std::int64_t stack_depth = 0;
+    std::int32_t stack_depth = Step::no_depth;
   };
 
   explicit ValueFlow(const Image& image) : image_(image) {}
 
-  void begin_function(Convention convention, bool is_stub);
+  // Where the stack pointer moves, slots that are reached through it can be told apart only by its depth.
+  enum class Depth : std::uint8_t { follow, ignore };
+
+  void begin_function(Convention convention, bool is_stub, Depth depth);
+  // Whether an anchor was taken back by a depth that the finished `body` does not bear out.
+  [[nodiscard]] bool may_have_mistaken_slot(const Body& body) const;
 
   // Runs the last of `steps` and fills in its uses. Returns where an indirect jump goes.
   Value apply(std::vector<Step>& steps);
@@ -85,12 +90,16 @@ class ValueFlow {
   Value add(std::vector<Step>& steps);
   Value access(std::vector<Step>& steps);
   bool move_through_stack(const Step& step);
+  void move_stack_pointer(const Step& step);
+  void overwrite(Spill start, std::uint64_t size);
   void bound_compared(std::uint64_t extra);
 
   const Image& image_;
   Convention convention_;
   std::uint64_t known_ = 0;
-  std::int64_t stack_depth_ = 0;
+  std::int32_t stack_depth_ = Step::no_depth;
+  bool has_relied_on_depth_ = false;
+  bool has_lost_depth_ = false;
   std::array<Value, 64> values_;
   std::array<Address, first_spill> last_anchors_{};
   std::optional<Comparison> comparison_;

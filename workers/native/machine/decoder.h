@@ -20,7 +20,7 @@ struct OperandNames {
 struct Convention {
   std::uint32_t preserved = 0;     // across a call
   std::uint32_t stack = 0;         // the stack and frame pointers
-  Register pushing = no_register;  // the one of them that `stack_growth` moves
+  Register pushing = no_register;  // the one of them that `stack_growth` moves, if any does
 };
 
 // LLVM's disassembler for one instruction set. Each thread needs its own.

@@ -118,8 +118,9 @@ class X86Lifter final : public Lifter {
     constexpr std::uint32_t everywhere = 0xf038;  // rbx, rsp, rbp, r12 to r15
     constexpr std::uint32_t rsi_and_rdi = 0x00c0;
     const bool keeps_more = image_.format == Format::pe || is_narrow();
-    return {
-        .preserved = everywhere | (keeps_more ? rsi_and_rdi : 0), .stack = 0x0030, .pushing = stack_pointer};
+    return {.preserved = everywhere | (keeps_more ? rsi_and_rdi : 0),
+            .stack = 0x0030,
+            .pushing = is_narrow() ? stack_pointer : no_register};
   }
 
   void lift(const llvm::MCInst& raw, Instruction& instruction) override {
