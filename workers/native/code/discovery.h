@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "workers/native/code/crew.h"
+#include "workers/native/code/edges.h"
 #include "workers/native/code/shared_scans.h"
 
 namespace rea::native {
@@ -14,14 +15,6 @@ struct Function : Extent {
   Address slot = 0;  // if it is a stub, the slot through which it jumps
 
   [[nodiscard]] bool is_stub() const { return slot != 0; }
-};
-
-struct Edge {
-  Address target = 0;
-  Address source = 0;
-  ReferenceKind kind = ReferenceKind::unknown;
-
-  auto operator<=>(const Edge&) const = default;
 };
 
 struct CodeMap {
@@ -39,12 +32,5 @@ enum class Skeletons : std::uint8_t { drop, keep };
 // `bytes_scanned` grows meanwhile. `shared` may be null, and serves only skeletons that are kept.
 CodeMap discover_code(const Image& image, const Crew& crew, Skeletons skeletons, SharedScans* shared,
                       std::atomic<std::uint64_t>& bytes_scanned);
-
-// Appends the references that `step` makes, those to what it reaches through a pointer too.
-void add_edges(const Image& image, const Step& step, std::vector<Edge>& edges);
-
-// What the code really wants when it uses `address`: the target of a constant pointer that it
-// reads, or the text of a constant string object.
-const Pointer* pointer_behind(const Image& image, const Use& use);
 
 }  // namespace rea::native
