@@ -7,6 +7,11 @@
 
 namespace rea::native {
 
+inline void analyze(Program& program, Skeletons skeletons, SharedScans* shared = nullptr) {
+  std::atomic<std::uint64_t> scanned = 0;
+  program.analyze(skeletons, scanned, shared);
+}
+
 // All that an analysis has found in the code, flattened so that two can be compared.
 inline std::vector<std::uint64_t> all_that_was_found(const Program& program) {
   std::vector<std::uint64_t> found;

@@ -43,18 +43,13 @@ constexpr std::string_view source = R"(
   const char* const after_the_pointers[] = {"d"};
   const long after_the_offsets[] = {1, 2, 3, 4, 5};)";
 
-void analyze(Program& program, SharedScans* shared) {
-  std::atomic<std::uint64_t> scanned = 0;
-  program.analyze(Skeletons::keep, scanned, shared);
-}
-
 // The second build is analysed after the first, so it takes every scan that is on offer.
 struct Pair {
   Pair(std::string_view first_bytes, std::string_view second_bytes)
       : first(first_bytes), second(second_bytes) {
     const auto shared = SharedScans::between(first.image(), second.image());
-    analyze(first, shared.get());
-    analyze(second, shared.get());
+    analyze(first, Skeletons::keep, shared.get());
+    analyze(second, Skeletons::keep, shared.get());
   }
 
   [[nodiscard]] std::size_t skeletons_in_common() const {
@@ -69,7 +64,7 @@ struct Pair {
 
 void expect_as_if_alone(std::string_view first, std::string_view second) {
   Program alone(second);
-  analyze(alone, nullptr);
+  analyze(alone, Skeletons::keep);
   EXPECT_EQ(all_that_was_found(Pair(first, second).second), all_that_was_found(alone));
 }
 

@@ -48,8 +48,7 @@ class Build {
                     "-DFIRST=3 -DSECOND=4 {}",
                     flags));
     Program program(bytes);
-    std::atomic<std::uint64_t> scanned = 0;
-    program.analyze(Skeletons::keep, scanned);
+    analyze(program, Skeletons::keep);
     outline = outline_of(program);
     for (auto& function : summarize_functions(program, program.code().functions))
       functions[function.name] = function;
@@ -102,8 +101,7 @@ std::string assemble_function(std::string_view code, std::string_view triple) {
 
 std::vector<analysis::FunctionSummary> summaries_of(std::string_view bytes) {
   Program program(bytes);
-  std::atomic<std::uint64_t> scanned = 0;
-  program.analyze(Skeletons::keep, scanned);
+  analyze(program, Skeletons::keep);
   return summarize_functions(program, program.code().functions);
 }
 
@@ -186,8 +184,7 @@ TEST(KeptSkeletons, AreWhatASecondScanGives) {
   const std::string bytes = real_library();
   const auto found = [&](Skeletons skeletons) {
     Program program(bytes);
-    std::atomic<std::uint64_t> scanned = 0;
-    program.analyze(skeletons, scanned);
+    analyze(program, skeletons);
     EXPECT_EQ(program.code().skeletons.size() > 1000, skeletons == Skeletons::keep);
     return all_that_was_found(program);
   };
@@ -201,8 +198,7 @@ TEST(KeptSkeletons, StopAtTheirAllowanceAndTheRestAreMadeLater) {
                  ".fill 10000, 2, 0xe0ff; .cfi_endproc; .size f\\@, . - f\\@; .endm; .rept 100; jumps; .endr");)",
               "x86_64-linux-gnu");
   Program program(bytes);
-  std::atomic<std::uint64_t> scanned = 0;
-  program.analyze(Skeletons::keep, scanned);
+  analyze(program, Skeletons::keep);
   ASSERT_EQ(program.code().functions.size(), 100U);
   EXPECT_THAT(program.code().skeletons.size(), testing::AllOf(testing::Gt(50U), testing::Lt(100U)));
   EXPECT_EQ(program.skeleton(program.code().functions.front())->digest,
@@ -212,8 +208,7 @@ TEST(KeptSkeletons, StopAtTheirAllowanceAndTheRestAreMadeLater) {
 TEST(RecentReferents, AreWhatAFreshLookUpGives) {
   const std::string bytes = real_library();
   Program program(bytes);
-  std::atomic<std::uint64_t> scanned = 0;
-  program.analyze(Skeletons::drop, scanned);
+  analyze(program, Skeletons::drop);
   const auto parts = [](const Referent& found) {
     return std::tuple(found.address, found.section, found.function, found.string, found.name, found.import);
   };

@@ -36,7 +36,7 @@ const Body& Scanner::scan(const Extent& extent, Surroundings surroundings) {
   code_ = image_.bytes_from(extent.start).substr(0, std::min(extent.limit - extent.start, longest_function));
   walk_all(ValueFlow::Depth::follow);
   // A field's offset would pass for an address, and be left out of the function's hash.
-  if (!body_.steps.empty() && flow_.may_have_mistaken_slot(body_)) walk_all(ValueFlow::Depth::ignore);
+  if (flow_.may_have_mistaken_slot(body_)) walk_all(ValueFlow::Depth::ignore);
   if (const auto end = extent.is_declared ? std::nullopt : end_before_tail_call())
     return scan({extent.start, *end, false, extent.is_thumb}, surroundings);
   return body_;

@@ -173,23 +173,24 @@ bool ValueFlow::move_through_stack(const Step& step) {
   if (needs_depth && stack_depth_ == Step::no_depth) return false;
   bool has_moved = false;
   std::uint64_t offset = step.value - (needs_depth ? stack_depth_ : 0);
-  if (is_store) overwrite({step.base, offset}, step.width);
+  if (is_store)
+    overwrite({step.base, offset}, std::uint64_t{step.width} * (step.second_data != no_register ? 2 : 1));
   for (const Register data : {step.data, step.second_data}) {
     const Spill place{step.base, std::exchange(offset, offset + step.width)};
     if (data == no_register) continue;
     const auto slot = first_spill + static_cast<unsigned>(std::find(spills_.begin(), spills_.end(), place) -
                                                           spills_.begin());
     const Value value = get(is_store ? data : slot);
-    const bool is_anchor = value.kind == Kind::anchor && slot < compared_memory;
-    if (is_store && slot < compared_memory) {
-      if (is_anchor && slot - first_spill == spills_.size()) spills_.push_back(place);
-      set(slot, is_anchor ? value : Value{});
-    } else if (is_anchor) {
+    if (value.kind != Kind::anchor || slot >= compared_memory) continue;
+    if (is_store) {
+      if (slot - first_spill == spills_.size()) spills_.push_back(place);
+      set(slot, value);
+    } else {
       if (!has_moved) known_ &= ~std::uint64_t{step.clobbered};
       set(data, value);
       has_relied_on_depth_ = has_relied_on_depth_ || needs_depth;
     }
-    has_moved = has_moved || is_anchor;
+    has_moved = true;
   }
   return has_moved;
 }

@@ -16,7 +16,7 @@ struct OperandNames {
   std::string_view immediate;
 };
 
-// What the calling convention says about registers, as bit masks.
+// What the calling convention says about registers. The first two are bit masks.
 struct Convention {
   std::uint32_t preserved = 0;     // across a call
   std::uint32_t stack = 0;         // the stack and frame pointers
