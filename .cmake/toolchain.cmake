@@ -22,7 +22,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  add_compile_options(--include=${CMAKE_CURRENT_LIST_DIR}/kj_for_clang.h -Wno-missing-designated-field-initializers)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:--include=${CMAKE_CURRENT_LIST_DIR}/kj_for_clang.h>
+                      -Wno-missing-designated-field-initializers)
   # libstdc++ 12's stable_sort calls a function that it has itself deprecated.
   add_compile_options(-Wno-deprecated-declarations)
 endif()
@@ -46,6 +47,7 @@ find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let every checkout share one cache.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+  set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
 find_program(MOLD mold)
