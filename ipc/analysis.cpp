@@ -20,8 +20,8 @@ std::optional<Address> parse_address(std::string_view text) {
 }
 
 std::string_view name_of(ReferenceKind kind) {
-  static constexpr std::array<std::string_view, 7> names{"unknown", "call",    "jump",   "read",
-                                                         "write",   "address", "pointer"};
+  static constexpr std::array<std::string_view, 8> names{"unknown", "call",    "jump",    "read",
+                                                         "write",   "address", "pointer", "candidate"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

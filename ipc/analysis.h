@@ -91,8 +91,9 @@ struct Location {
   std::optional<Item> procedure;  // the one that contains it
 };
 
-// `address` takes the target's address without touching it; `pointer` is stored in data.
-enum class ReferenceKind : std::uint8_t { unknown, call, jump, read, write, address, pointer };
+// `address` takes the target's address without touching it; `pointer` is stored in data; `candidate` is one
+// of the methods that a virtual call or a message may reach.
+enum class ReferenceKind : std::uint8_t { unknown, call, jump, read, write, address, pointer, candidate };
 std::string_view name_of(ReferenceKind kind);
 
 struct Reference {
@@ -157,6 +158,8 @@ struct Procedure {
   std::vector<Mention> strings;
   std::vector<Mention> names;
   std::vector<Comment> comments;
+
+  std::optional<std::string> source;  // "main.go:12", if the program says
 };
 
 enum class AnnotationKind : std::uint8_t { name, comment, inline_comment, bookmark };

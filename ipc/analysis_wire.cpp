@@ -140,7 +140,7 @@ void to_wire(wire::code::Reference::Builder out, const Reference& value) {
 Reference from_wire(wire::code::Reference::Reader in) {
   return {.source = in.getSource(),
           .target = in.getTarget(),
-          .kind = enum_from_wire(in.getKind(), ReferenceKind::pointer),
+          .kind = enum_from_wire(in.getKind(), ReferenceKind::candidate),
           .source_procedure = maybe_from_wire(in.hasSourceProcedure(), in.getSourceProcedure()),
           .target_procedure = maybe_from_wire(in.hasTargetProcedure(), in.getTargetProcedure())};
 }
@@ -200,6 +200,7 @@ void to_wire(wire::code::Procedure::Builder out, const Procedure& value) {
   to_wire(out.initStrings(wire_size(value.strings)), value.strings);
   to_wire(out.initNames(wire_size(value.names)), value.names);
   to_wire(out.initComments(wire_size(value.comments)), value.comments);
+  if (value.source) to_wire(out.initSource(), *value.source);
 }
 
 Procedure from_wire(wire::code::Procedure::Reader in) {
@@ -217,7 +218,8 @@ Procedure from_wire(wire::code::Procedure::Reader in) {
           .outgoing = list_from_wire(in.getOutgoing()),
           .strings = list_from_wire(in.getStrings()),
           .names = list_from_wire(in.getNames()),
-          .comments = list_from_wire(in.getComments())};
+          .comments = list_from_wire(in.getComments()),
+          .source = maybe_from_wire(in.hasSource(), in.getSource())};
 }
 
 void to_wire(wire::code::Import::Builder out, const Import& value) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,8 @@
 #include "ipc/shared/digest.h"
 
 namespace rea {
+
+struct ImageFacts;
 
 // One budget for the root and for every archive that is expanded inside it.
 struct ScanLimits {
@@ -30,6 +33,7 @@ struct ScanLimits {
 
 struct ScanOptions {
   static constexpr std::uint32_t max_expand_depth = 8;
+  static constexpr std::string_view no_image = "none";
 
   ScanLimits limits;
   bool records_contradictions = false;  // instead of failing at the first
@@ -39,6 +43,10 @@ struct ScanOptions {
   bool reads_disk_images = false;          // needs a native_mount permit
   bool tolerates_damaged_members = false;  // a member or nested archive that cannot be read says why
   bool special_files_are_empty = false;    // a device, FIFO or socket is then known by its attribute alone
+  bool describes_image = false;            // reads a container image's users and package lists
+  // Which container image to open: platforms, tags or digests, with commas between. `no_image` opens the
+  // archive or folder as it is stored.
+  std::string image;
 
   bool operator==(const ScanOptions&) const = default;
 };
@@ -98,6 +106,10 @@ struct ScannedEntry {
   std::string limitation;
   std::optional<IntegrityContradiction> contradiction;
 
+  // In a container image. Both count from 1 in the lists of its ImageFacts, and 0 is none.
+  std::uint32_t layer = 0;
+  std::uint32_t package = 0;
+
   bool operator==(const ScannedEntry&) const = default;
 };
 
@@ -112,9 +124,10 @@ struct Scan {
   Magic magic = Magic::none;
   std::optional<Digest> sha256;  // none for a folder
   std::uint64_t size = 0;
-  bool accounted = false;                // as of an entry
-  std::vector<ScannedEntry> entries;     // in scan order
-  std::vector<std::string> limitations;  // what the entries leave out, such as an unapproved disk image
+  bool accounted = false;                   // as of an entry
+  std::vector<ScannedEntry> entries;        // in scan order
+  std::vector<std::string> limitations;     // what the entries leave out, such as an unapproved disk image
+  std::shared_ptr<const ImageFacts> image;  // if the entries are those of a container image
 
   bool operator==(const Scan&) const = default;
 };

@@ -32,6 +32,8 @@ void to_wire(const ScanOptions& options, wire::Artifact::Options::Builder out) {
   out.setReadsDiskImages(options.reads_disk_images);
   out.setToleratesDamagedMembers(options.tolerates_damaged_members);
   out.setSpecialFilesAreEmpty(options.special_files_are_empty);
+  out.setDescribesImage(options.describes_image);
+  out.setImage(as_data(options.image));
 }
 
 ScanOptions from_wire(wire::Artifact::Options::Reader in) {
@@ -48,7 +50,9 @@ ScanOptions from_wire(wire::Artifact::Options::Reader in) {
           .expands_compressed_files = in.getExpandsCompressedFiles(),
           .reads_disk_images = in.getReadsDiskImages(),
           .tolerates_damaged_members = in.getToleratesDamagedMembers(),
-          .special_files_are_empty = in.getSpecialFilesAreEmpty()};
+          .special_files_are_empty = in.getSpecialFilesAreEmpty(),
+          .describes_image = in.getDescribesImage(),
+          .image = std::string(view(in.getImage()))};
 }
 
 void to_wire(const ScannedEntry& entry, wire::Artifact::Entry::Builder out) {
@@ -66,6 +70,8 @@ void to_wire(const ScannedEntry& entry, wire::Artifact::Entry::Builder out) {
   out.setDeclaredSize(plus_one(entry.declared_size));
   out.setCompressedSize(plus_one(entry.compressed_size));
   out.setSize(entry.size);
+  out.setLayer(entry.layer);
+  out.setPackage(entry.package);
   if (entry.sha256) out.setSha256(as_data(*entry.sha256));
   if (entry.link_target) out.setLinkTarget(*entry.link_target);
   if (!entry.capabilities.empty()) out.setCapabilities(entry.capabilities);
@@ -106,7 +112,9 @@ std::optional<ScannedEntry> from_wire(wire::Artifact::Entry::Reader in) {
                      .owner = std::string(view(in.getOwner())),
                      .group = std::string(view(in.getGroup())),
                      .ambiguity = std::string(view(in.getAmbiguity())),
-                     .limitation = std::string(view(in.getLimitation()))};
+                     .limitation = std::string(view(in.getLimitation())),
+                     .layer = in.getLayer(),
+                     .package = in.getPackage()};
   if (entry.kind > EntryKind::slice || entry.magic > Magic::pe) return std::nullopt;
   if (in.hasSha256() && !entry.sha256) return std::nullopt;
   if (in.getAttributes().size() > ScannedEntry::max_attributes) return std::nullopt;

@@ -14,7 +14,7 @@ struct CapturePlan {
   executable @0 :Path;
   arguments @1 :List(Text);
   environment @2 :List(Variable);
-  workingDirectory @3 :Path;
+  workingDirectory @3 :Path;     # null to start in the private TMPDIR
   roots @4 :List(Path);
   executableRoots @5 :List(Text);
   hiddenPaths @6 :List(Text);    # never shown merely for lying beneath a readable folder
@@ -34,6 +34,10 @@ struct CapturePlan {
   replay @20 :Replay;
   recordsAttempts @21 :Bool;
   packageRoot @22 :Text;         # where this version lies, if the scenario says
+  inputs @23 :List(Text);        # canonical, and only readable
+  homeFiles @24 :List(Variable); # by path within HOME
+  findsPrograms @25 :Bool;       # PATH ends with the executable roots and the system's folders
+  recordsLookups @26 :Bool;
 
   struct Path { written @0 :Text; canonical @1 :Text; }
   struct Variable { name @0 :Text; value @1 :Text; }

@@ -18,6 +18,74 @@ interface Content {
   survey @3 () -> (uses :List(Use), oldAbilities :List(UInt8), failure :Worker.Failure);
   # Of the files added so far, in their order.
 
+  profile @4 (files :List(Profiled), mostSigns :UInt32) -> (profiles :List(Profile), failure :Worker.Failure);
+  # ipc/profile.h describes the answer.
+
+  decodeAndroid @5 (file :Source, table :Source, offset :UInt64, length :UInt64)
+      -> (isDecoded :Bool, text :Data, size :UInt64, damage :Data, failure :Worker.Failure);
+  # A range of the text that binary XML or resources.arsc stands for. `table` may be absent or empty.
+
+  components @6 (packageName :Data) -> (components :Components, failure :Worker.Failure);
+  # In place of `survey`, for the files of one package. ipc/components.h describes the answer.
+
+  struct Components {
+    list @0 :List(Component);
+    unread @1 :List(Unread);
+
+    struct Component {
+      purl @0 :Data;
+      name @1 :Data;
+      version @2 :Data;
+      requirement @3 :Data;
+      license @4 :Data;
+      presence @5 :UInt8;
+      testimonies @6 :List(Testimony);
+      testimonyCount @7 :UInt32;
+    }
+
+    struct Testimony {
+      file @0 :UInt32;
+      witness @1 :UInt8;
+    }
+
+    struct Unread {
+      file @0 :UInt32;
+      reason @1 :Data;
+    }
+  }
+
+  struct Profiled {
+    question @0 :Question;
+    bytes @1 :Source;
+  }
+
+  struct Profile {
+    report @0 :Report;
+    signs @1 :List(Sign);
+    language @2 :Data;
+    gist @3 :Data;
+    isMasquerade @4 :Bool;
+    startsNothing @5 :Bool;
+    identity @6 :Identity;
+  }
+
+  struct Sign {
+    topic @0 :UInt8;
+    line @1 :UInt32;
+    function @2 :Data;
+    text @3 :Data;
+    host @4 :Data;
+    more @5 :UInt32;
+  }
+
+  struct Identity {
+    ecosystem @0 :Data;
+    name @1 :Data;
+    version @2 :Data;
+    description @3 :Data;
+    license @4 :Data;
+  }
+
   struct File {
     path @0 :Data;
     isNew @1 :Bool;
@@ -91,6 +159,8 @@ interface Content {
     omittedLines @4 :UInt32;
     interest @5 :UInt8;
     focus @6 :UInt32;
+    editKind @7 :UInt8;
+    weight @8 :UInt16;
   }
 
   struct Observation {

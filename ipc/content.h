@@ -54,7 +54,7 @@ struct Use {
 };
 
 // How the content was read.
-enum class Form : std::uint8_t { text, minified, json, plist, executable, binary };
+enum class Form : std::uint8_t { text, minified, json, plist, executable, bytecode, binary };
 inline constexpr Form last_form = Form::binary;
 
 // The differences that a rebuild or a release makes by itself.
@@ -70,8 +70,9 @@ enum class Noise : std::uint8_t {
   compression,
   formatting,
   line_endings,
+  bytecode,
 };
-inline constexpr Noise last_noise = Noise::line_endings;
+inline constexpr Noise last_noise = Noise::bytecode;
 
 enum class Topic : std::uint8_t {
   // Package metadata
@@ -85,10 +86,22 @@ enum class Topic : std::uint8_t {
   command_added,
   entry_point,
   replaces,
+  dangerous_permission,  // this and the next three are of an Android app
+  android_permission,
+  exported_component,
+  unsafe_android_setting,
   entitlement_gained,
   entitlement_lost,
   signer_gained,
   signer_lost,
+  // Of an Electron application
+  electron_script,
+  unsafe_preference,
+  exposed_api,
+  ipc_channel,
+  native_addon,
+  // Of a minified script: a variable whose old and new names running code could tell apart
+  observable_rename,
   // What the new text has and the old file has nowhere
   host,
   url,
@@ -98,6 +111,9 @@ enum class Topic : std::uint8_t {
   uses_network,
   reads_secrets,
   encoded_data,
+  loads_code,        // a library, a class or a module that is chosen as it runs
+  persists,          // names a place from which the system starts things
+  takes_privileges,  // changes user, or makes accounts and set-id files
   hidden_text,
   // Of a binary that the native engine does not read
   string_gained,
@@ -112,8 +128,11 @@ enum class Caveat : std::uint8_t {
   indentation_ignored,   // lines that differ only in their indentation are left out
   short_names_ignored,   // minified fragments that differ only in one- and two-letter names are left out
   line_endings_ignored,  // lines that differ only in CRLF and LF are left out
+  by_function,           // a minified script is laid out, with its old variables under their new names
+  same_but_for_names,    // and then nothing differs but names that running code cannot read
+  same_code,             // the syntax trees are equal: only comments and layout differ
 };
-inline constexpr Caveat last_caveat = Caveat::line_endings_ignored;
+inline constexpr Caveat last_caveat = Caveat::same_code;
 
 // What a hunk touches, from least to most worth reading.
 enum class Interest : std::uint8_t { comments, ordinary, validation, credentials, addresses, capability };
@@ -140,6 +159,14 @@ struct Question {
   bool quotes_noise = true;                // a file that differs only in noise gets hunks too
 };
 
+enum class EditKind : std::uint8_t;  // see edit_kind.h
+
+// How likely an edit is to be the point of a release, and why.
+struct Appraisal {
+  EditKind kind{};
+  std::uint16_t weight = 0;  // about 100 for a small, new guard
+};
+
 struct Hunk {
   std::uint32_t old_line = 0;  // from 1; both are 0 where lines mean nothing, as in a diff by key
   std::uint32_t new_line = 0;
@@ -148,6 +175,7 @@ struct Hunk {
   std::uint32_t omitted_lines = 0;
   Interest interest = Interest::ordinary;
   std::uint32_t focus = 0;  // the index of the first line that is of that interest
+  Appraisal appraisal;
 };
 
 struct Observation {

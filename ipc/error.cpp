@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 #include <new>
+#include <system_error>
 
 namespace rea {
 namespace {
@@ -48,6 +49,16 @@ const CodeTraits& traits_of(ErrorCode code) {
 Error internal_fault(std::string_view description) {
   return Failure(ErrorCode::execution_failure, fmt::format("Internal fault: {}", description),
                  "Try again. If it happens again, report it with the command that you ran.")
+      .error();
+}
+
+Error out_of_resources(std::string_view cause) {
+  return Failure(
+             ErrorCode::execution_failure,
+             fmt::format("The host has no room for another thread, process or file: {}.", cause),
+             "Raise the limits on processes, memory and open files (ulimit -u, -v, -n, or the container's), "
+             "or try again when less is running.")
+      .with("reason", "resources")
       .error();
 }
 
@@ -119,11 +130,17 @@ Error current_error() {
     return failure.error();
   } catch (const std::bad_alloc&) {
     return Failure(ErrorCode::execution_failure, "The operation ran out of memory.",
-                   "Use a smaller input or lower limits.")
+                   "Raise the limit on memory (ulimit -v, or the container's), or use a smaller input or "
+                   "lower limits.")
         .with("reason", "memory")
         .error();
   } catch (const kj::Exception& exception) {
-    return internal_fault(exception.getDescription().cStr());
+    const bool is_shortage = exception.getType() == kj::Exception::Type::OVERLOADED;
+    return (is_shortage ? out_of_resources : internal_fault)(exception.getDescription().cStr());
+  } catch (const std::system_error& exception) {
+    const bool is_shortage = exception.code() == std::errc::resource_unavailable_try_again ||
+                             exception.code() == std::errc::not_enough_memory;
+    return (is_shortage ? out_of_resources : internal_fault)(exception.what());
   } catch (const std::exception& exception) {
     return internal_fault(exception.what());
   } catch (...) {

@@ -7,7 +7,7 @@ using Failure = import "worker.capnp".Failure;
 $Cxx.namespace("rea::wire::code");
 
 interface Engine {
-  open @0 (slot :UInt32) -> (failure :Failure, documents :List(Document));
+  open @0 (slot :UInt32, layout :Layout) -> (failure :Failure, documents :List(Document));
   # The documents of a second file are numbered on from those of the first.
 
   analyze @1 (document :UInt32) -> (failure :Failure, finished :Bool, done :UInt64, total :UInt64);
@@ -22,7 +22,10 @@ interface Engine {
       -> (failure :Failure, procedure :Procedure);
   annotate @7 (document :UInt32, kind :UInt8, address :UInt64, text :MaybeText) -> (failure :Failure, applied :Bool);
   linkage @8 (document :UInt32) -> (failure :Failure, linkage :Linkage);
-  pseudocode @9 (document :UInt32, address :UInt64) -> (failure :Failure, text :MaybeText);
+  pseudocode @9 (document :UInt32, address :UInt64, form :UInt8, first :UInt64)
+      -> (failure :Failure, page :Pseudocode, next :UInt64);
+  # The lines from `first` on; `next` is 0 on the last page. It has no lines if there is no code at the address, and
+  # fails with capability_unavailable if the document cannot be decompiled to that form.
 
   declaredLinkage @10 (document :UInt32) -> (failure :Failure, linkage :Linkage);
   # What the file's tables say, without stubs.
@@ -31,13 +34,24 @@ interface Engine {
       -> (failure :Failure, finished :Bool, done :UInt64, total :UInt64);
   # Asked again and again, like `analyze`. It replaces the comparison of another document.
   changes @12 (document :UInt32, first :UInt64) -> (failure :Failure, page :DiffPage, next :UInt64);
-  listing @13 (document :UInt32, address :UInt64, first :UInt64) -> (failure :Failure, text :Data, next :UInt64);
-  # Of the latest comparison, and of a function in either of its documents. `next` is 0 on the last page.
+  # Of the latest comparison. `next` is 0 on the last page.
 }
 
 # An absent struct is an absent value.
 struct MaybeAddress { value @0 :UInt64; }
 struct MaybeText { value @0 :Data; }
+
+struct PackedFile {
+  path @0 :Data;
+  offset @1 :UInt64;
+  length @2 :UInt64;
+  isContext @3 :Bool;
+}
+
+struct Layout {
+  language @0 :Data;
+  files @1 :List(PackedFile);
+}
 
 struct Item {
   address @0 :UInt64;
@@ -136,6 +150,21 @@ struct Procedure {
   names @12 :List(Mention);
   comments @13 :List(Comment);
   data @14 :DataDigests;
+  source @15 :MaybeText;
+}
+
+struct PseudocodeLine {
+  text @0 :Data;
+  addresses @1 :List(UInt64);
+}
+
+# Only the first page has more than lines.
+struct Pseudocode {
+  lines @0 :List(PseudocodeLine);
+  signature @1 :MaybeText;
+  locals @2 :List(Data);
+  intrinsics @3 :UInt32;
+  whyNot @4 :MaybeText;
 }
 
 struct Import {
@@ -168,16 +197,20 @@ struct ComparisonQuery {
   isOutlineOnly @1 :Bool;
   mostFunctions @2 :UInt32;
   wantedFunction @3 :Data;
+  file @4 :Int64 = -1;
+  oldFile @5 :Int64 = -1;
+  wantsAssembly @6 :Bool;
 }
 
-# A run of one long sequence: all texts, then all functions, entries and unread parts. So a text crosses once,
-# before anything gives its number, and everything else has a fixed size.
+# A run of one long sequence: all texts, then all functions, entries, unread parts and hunks. So a text crosses
+# once, before anything gives its number.
 struct DiffPage {
   totals @0 :FunctionTotals;
   texts @1 :List(Data);
   functions @2 :List(FunctionChange);
   entries @3 :List(ListEntry);
   unread @4 :List(UnreadPart);
+  hunks @5 :List(Hunk);
 }
 
 struct FunctionTotals {
@@ -187,7 +220,9 @@ struct FunctionTotals {
   unknown @3 :UInt32;
   unchanged @4 :UInt32;
   onlyInData @5 :UInt32;
-  withSameOutline @6 :UInt32;
+  lineNumbers @6 :UInt32;
+  layout @7 :UInt32;
+  compiler @8 :UInt32;
 }
 
 struct FunctionChange {
@@ -201,6 +236,19 @@ struct FunctionChange {
   newAddress @7 :UInt64;
   oldInstructions @8 :UInt32;
   newInstructions @9 :UInt32;
+  editKind @10 :UInt8;
+  weight @11 :UInt16;
+}
+
+struct Hunk {
+  function @0 :UInt32;  # counted from 0
+  oldLine @1 :UInt32;
+  newLine @2 :UInt32;
+  lines @3 :List(Data);
+  omittedLines @4 :UInt32;
+  focus @5 :UInt32;
+  editKind @6 :UInt8;
+  weight @7 :UInt16;
 }
 
 struct ListEntry {
