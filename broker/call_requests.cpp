@@ -78,7 +78,10 @@ Permit Exchange::permit(wire::PermitId::Reader id) const {
   const std::lock_guard lock(call->mutex);
   KJ_REQUIRE(id.getIndex() < call->permits.size(), "a permit that the call does not have");
   const Permit& found = call->permits[id.getIndex()];
-  KJ_REQUIRE(id.getRoot() < found.scope().roots.size(), "a root that the permit does not have");
+  // A capture may have no root, and Permit::path refuses to name one then.
+  const bool is_capture = found.scope().capability == Capability::process_capture;
+  KJ_REQUIRE(id.getRoot() < found.scope().roots.size() || (is_capture && id.getRoot() == 0),
+             "a root that the permit does not have");
   return found;
 }
 

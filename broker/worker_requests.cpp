@@ -58,11 +58,12 @@ void prepare_artifact(const State& state, Launch asked, WorkerRecipe& recipe, He
       worker.gate.emplace(worker.folder.get(), std::move(make_output)).take_worker_end());
 }
 
-// One decision, which may have used up a grant, is good for one run.
-void spend_on_capture(HeldCall& call) {
+// One decision, which may have used up a grant, is good for one run. Returns its permits.
+std::vector<Permit> spend_on_capture(HeldCall& call) {
   const std::lock_guard lock(call.mutex);
   const bool is_first = !std::exchange(call.has_captured, true);
   KJ_REQUIRE(is_first, "a second capture on one decision");
+  return call.permits;
 }
 
 // The descriptors are the scenario's plan and the means to stop it.
@@ -73,8 +74,12 @@ void prepare_capture(const Exchange& exchange, Launch asked, WorkerRecipe& recip
       permit.scope().capability == Capability::process_capture && permit.scope().executables.size() == 1,
       "a capture without its permit");
   KJ_REQUIRE(recipe.descriptors.size() == 2, "a capture without its plan");
-  spend_on_capture(*state.handles.get<HeldCall>(asked.getPermit().getCall()));
+  const std::vector<Permit> decided =
+      spend_on_capture(*state.handles.get<HeldCall>(asked.getPermit().getCall()));
   CaptureSite site = site_of(permit, *state.authority, state.variable("TMPDIR"));
+  for (const Permit& other : decided) {
+    if (other.scope().capability == Capability::target_read) add_input(site, other);
+  }
   for (const auto variable : asked.getEnvironment()) {
     const std::string name(view(variable.getName()));
     KJ_REQUIRE(std::ranges::count(permit.scope().environment_names, name) > 0,
@@ -108,7 +113,8 @@ void launch(Exchange& exchange) {
   } else if (kind == "apple" && !recipe.descriptors.empty()) {
     recipe.arguments = {find_swift_demangle(state.variable("PATH")).value_or("")};
   } else {
-    KJ_REQUIRE(is_one_of(kind, {"apple", "content", "native", "reference", "terminal"}), "an unknown worker");
+    KJ_REQUIRE(is_one_of(kind, {"apple", "code", "content", "native", "reference", "terminal"}),
+               "an unknown worker");
   }
 
   StartedWorker started = start_worker(recipe);

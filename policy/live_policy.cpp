@@ -191,7 +191,7 @@ std::vector<Ruling> LivePolicy::admit(std::span<const Request> requests, const C
     audit_decision(ruling, refused == all.end() && unusable == all.end(), origin);
   if (refused != all.end()) {
     const std::vector<Request> askable = askable_among(all);
-    throw Denial(denial_for(state_, *refused, askable), askable);
+    throw Denial(denial_for(state_, *refused, askable, all), askable);
   }
   if (unusable != all.end()) throw Failure(*unusable->path_problem);
   for (const Ruling& ruling : all) consume(ruling.decision.grant_id);

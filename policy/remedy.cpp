@@ -149,25 +149,59 @@ std::string grant_advice(Error& error, const PolicyState& state, const std::vect
                      grant_commands(scopes, ""));
 }
 
-void explain_ceiling(Error& error, const PolicyState& state, const Ruling& ruling) {
+bool is_outside_ceiling(const Ruling& ruling) {
+  return ruling.decision.verdict == Verdict::outside_administrator_ceiling;
+}
+
+// Every edit that the call needs, so that one attempt finds them all.
+CeilingEdits edits_for(const PolicyState& state, std::span<const Ruling> call) {
+  CeilingEdits edits(*state.configuration);
+  std::vector<std::pair<std::string_view, std::vector<std::string>>> lists;
+  const auto want = [&](std::string_view variable, const std::vector<std::string>& items) {
+    auto list = std::ranges::find(lists, variable, [](const auto& each) { return each.first; });
+    if (list == lists.end()) list = lists.insert(list, {variable, {}});
+    list->second.insert(list->second.end(), items.begin(), items.end());
+  };
+  for (const Ruling& ruling : call) {
+    if (!is_outside_ceiling(ruling)) continue;
+    const Scope& missing = ruling.decision.missing;
+    const CeilingSpec& spec = ceiling_spec(missing.capability);
+    if (!spec.enabled.empty()) edits.turn_on(spec.enabled);
+    want(spec.roots, roots_for(missing.roots));
+    want(spec.executables, roots_for(missing.executables));
+    want(spec.environment_names, missing.environment_names);
+    if (missing.network == Network::external && !spec.external_network.empty())
+      edits.turn_on(spec.external_network);
+  }
+  for (const auto& [variable, items] : lists) edits.admit(variable, items);
+  return edits;
+}
+
+// The launch would refuse such a root, but only once the settings were in place.
+std::string advice_on_capture_roots(const PolicyState& state, const Scope& request) {
+  if (request.capability != Capability::process_capture) return {};
+  const std::vector<std::string> own_paths = state.configuration->own_paths();
+  for (const std::string& root : request.roots) {
+    if (std::ranges::any_of(own_paths, [&](const std::string& own) { return is_within(own, root); }))
+      return fmt::format(" But {} holds REA's own files: first give the program a folder of its own.",
+                         quote(root));
+  }
+  return {};
+}
+
+void explain_ceiling(Error& error, const PolicyState& state, const Ruling& ruling,
+                     std::span<const Ruling> call) {
   const Scope& missing = ruling.decision.missing;
-  const CeilingSpec& spec = ceiling_spec(missing.capability);
   const std::string_view name = name_of(missing.capability);
   error.message =
       ruling.decision.ceiling
           ? fmt::format("The administrator's ceiling for {} does not include {}.", name, describe(missing))
           : fmt::format("The administrator has not enabled {}.", name);
 
-  CeilingEdits edits(*state.configuration);
-  if (!spec.enabled.empty()) edits.turn_on(spec.enabled);
-  edits.admit(spec.roots, roots_for(missing.roots));
-  edits.admit(spec.executables, roots_for(missing.executables));
-  edits.admit(spec.environment_names, missing.environment_names);
-  if (missing.network == Network::external && !spec.external_network.empty())
-    edits.turn_on(spec.external_network);
-
+  const CeilingEdits edits = edits_for(state, call.empty() ? std::span(&ruling, 1) : call);
   error.remedy =
-      fmt::format("To allow it, {}.{}", edits.text(state.serves_mcp), advice_on_absent_roots(missing));
+      fmt::format("To allow it, {}.{}{}", edits.text(state.serves_mcp), advice_on_absent_roots(missing),
+                  advice_on_capture_roots(state, ruling.request.scope));
   error.restart_required = state.serves_mcp && edits.touch_environment();
   if (error.restart_required && missing.capability == Capability::target_read) {
     error.remedy += " `rea setup --target-root FOLDER` adds a folder for the clients that it knows.";
@@ -227,7 +261,8 @@ void advise_turning_on(Error& error, const PolicyState& state, std::string_view 
   error.restart_required = state.serves_mcp && edits.touch_environment();
 }
 
-Error denial_for(const PolicyState& state, const Ruling& ruling, std::span<const Request> askable) {
+Error denial_for(const PolicyState& state, const Ruling& ruling, std::span<const Request> askable,
+                 std::span<const Ruling> call) {
   const Decision& decision = ruling.decision;
   Error error = Failure(ErrorCode::permission_required, "", "")
                     .with("capability", std::string(name_of(ruling.request.scope.capability)))
@@ -242,9 +277,14 @@ Error denial_for(const PolicyState& state, const Ruling& ruling, std::span<const
                                 describe(decision.missing));
     error.remedy = "Use another path. No setting or grant lets a tool reach these files.";
   } else if (decision.verdict == Verdict::outside_administrator_ceiling) {
-    explain_ceiling(error, state, ruling);
+    explain_ceiling(error, state, ruling, call);
   } else {
     explain_grants(error, state, ruling, askable);
+    if (std::ranges::any_of(call, is_outside_ceiling)) {
+      const CeilingEdits edits = edits_for(state, call);
+      error.remedy += fmt::format(" Also {}.", edits.text(state.serves_mcp));
+      error.restart_required |= state.serves_mcp && edits.touch_environment();
+    }
   }
   return error;
 }

@@ -43,7 +43,8 @@ void protect_from_copying(const PolicyState& state, std::vector<Ruling>& call);
 
 // The permission_required for a refused ruling, with the exact change that would allow it. A
 // command that it gives also covers `askable`, the call's other requests that lack a grant.
-Error denial_for(const PolicyState& state, const Ruling& ruling, std::span<const Request> askable = {});
+Error denial_for(const PolicyState& state, const Ruling& ruling, std::span<const Request> askable = {},
+                 std::span<const Ruling> call = {});
 
 // Gives `error` the remedy, and the restart status, for turning on a flag that is off.
 void advise_turning_on(Error& error, const PolicyState& state, std::string_view variable);

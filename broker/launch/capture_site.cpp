@@ -39,11 +39,15 @@ void check_root(const std::string& field, const std::string& root,
 
 void impose(const CaptureSite& site, wire::CapturePlan::Builder plan) {
   const std::vector<std::string>& roots = site.scope.roots;
-  KJ_REQUIRE(plan.getRoots().size() + 1 == roots.size(), "a plan with other roots than its permit");
+  const bool has_its_roots = plan.hasWorkingDirectory() ? plan.getRoots().size() + 1 == roots.size()
+                                                        : plan.getRoots().size() == 0 && roots.empty();
+  KJ_REQUIRE(has_its_roots, "a plan with other roots than its permit");
   plan.getExecutable().setCanonical(site.scope.executables.front());
-  plan.getWorkingDirectory().setCanonical(roots.front());
+  if (!roots.empty()) plan.getWorkingDirectory().setCanonical(roots.front());
   for (unsigned index = 1; index < roots.size(); ++index)
     plan.getRoots()[index - 1].setCanonical(roots[index]);
+  auto inputs = plan.initInputs(site.inputs.size());
+  for (unsigned index = 0; index < inputs.size(); ++index) inputs.set(index, site.inputs[index].first);
   to_wire(site.executable_roots, plan.initExecutableRoots(site.executable_roots.size()));
   to_wire(site.hidden_paths, plan.initHiddenPaths(site.hidden_paths.size()));
   plan.setTemporaryFolder(site.temporary_folder);
@@ -83,11 +87,28 @@ CaptureSite site_of(const Permit& permit, const Authority& authority, const char
     check_root(field, permit.path(index), site.hidden_paths);
     site.roots.push_back(permit.open(index));
   }
-  if (!S_ISDIR(status_of(site.roots.front().get()).st_mode)) {
+  if (!site.roots.empty() && !S_ISDIR(status_of(site.roots.front().get()).st_mode)) {
     throw unusable("working_directory", permit.path(), "is not a folder", "Name a folder.");
   }
   if (!settings->home_folder.empty()) site.hidden_paths.push_back(resolve_path(settings->home_folder).path);
   return site;
+}
+
+void add_input(CaptureSite& site, const Permit& target) {
+  const std::string& path = target.path();
+  // Landlock can only add access, so an input can have no holes and cannot be cut out of a writable root.
+  for (const std::string& hidden : site.hidden_paths) {
+    if (!is_within(hidden, path)) continue;
+    throw unusable("read_only_inputs", path,
+                   fmt::format("holds {}, which the program must not reach", quote(hidden)),
+                   "Name only the files or folders that it needs.");
+  }
+  for (const std::string& root : site.scope.roots) {
+    if (!is_within(path, root)) continue;
+    throw unusable("read_only_inputs", path, fmt::format("lies in the writable {}", quote(root)),
+                   "Keep it outside the working directory and filesystem_roots.");
+  }
+  site.inputs.emplace_back(path, target.open());
 }
 
 WorkerRecipe capture_recipe(CaptureSite site, std::string_view plan, Fd stop) {
@@ -105,9 +126,11 @@ WorkerRecipe capture_recipe(CaptureSite site, std::string_view plan, Fd stop) {
   seal_memory_file(file.get());
 
   WorkerRecipe recipe{.kind = "capture"};
+  if (site.roots.empty()) site.roots.push_back(stop.duplicate());
   for (Fd* descriptor : {&file, &stop, &site.executable})
     recipe.descriptors.push_back(std::move(*descriptor));
   for (Fd& root : site.roots) recipe.descriptors.push_back(std::move(root));
+  for (auto& [path, input] : site.inputs) recipe.descriptors.push_back(std::move(input));
   return recipe;
 }
 

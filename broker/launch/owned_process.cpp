@@ -77,7 +77,7 @@ Failure cannot_start(const std::string& program, std::string_view cause) {
   return Failure(ErrorCode::provider_unavailable,
                  fmt::format("Could not start {}: {}.", quote(program), cause),
                  "Check that REA is installed whole, with its workers in libexec/rea, and that this host "
-                 "can start another process.")
+                 "can start another process (ulimit -u, -v).")
       .with("failure_code", "worker_not_started");
 }
 
@@ -103,10 +103,11 @@ OwnedProcess OwnedProcess::spawn(const Program& program) {
   for (const std::string& variable : program.environment) setup.environment.push_back(variable.c_str());
   setup.environment.push_back(nullptr);
 
-  // Boost only launches; this context never runs.
+  // Boost only launches; this context never runs. Given the context itself, 1.81 throws in place of `error`.
   boost::asio::io_context context;
   process::error_code error;
-  auto child = process::posix::vfork_launcher()(context, error, program.path, program.arguments, setup);
+  auto child =
+      process::posix::vfork_launcher()(context.get_executor(), error, program.path, program.arguments, setup);
   if (error) throw cannot_start(program.path, error.message());
 
   // The child is not yet reaped, so its pid still names it. If this fails, `child` ends it.

@@ -97,7 +97,9 @@ class TakenOver : public testing::Test {
   void launch_capture(const Permit& permit, const std::function<void(wire::CapturePlan::Builder)>& write,
                       WorkerPlan plan = {}) {
     capnp::MallocMessageBuilder message;
-    write(message.initRoot<wire::CapturePlan>());
+    auto root = message.initRoot<wire::CapturePlan>();
+    root.initWorkingDirectory();
+    write(root);
     const Fd file = make_memory_file("plan");
     capnp::writeMessageToFd(file.get(), message);
     seal_memory_file(file.get());

@@ -1,1 +1,1 @@
-rea_unit_tests(rea_apple rea_artifact rea_content rea_hopper rea_native rea_reference rea_session)
+rea_unit_tests(rea_apple rea_artifact rea_code rea_content rea_hopper rea_native rea_reference rea_session)

@@ -23,6 +23,7 @@
 #include "ipc/shared/fd.h"
 #include "workers/apple/confinement.h"
 #include "workers/artifact/confinement.h"
+#include "workers/code/confinement.h"
 #include "workers/content/confinement.h"
 #include "workers/hopper/confinement.h"
 #include "workers/native/confinement.h"
@@ -168,6 +169,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Policy{"artifact_in_folder",
                            [](int folder) { return artifact::artifact_confinement(folder); }},
                     Policy{"apple", [](int) { return apple_confinement(); }},
+                    Policy{"code", [](int) { return code_confinement(); }},
                     Policy{"content", [](int) { return content_confinement(); }},
                     Policy{"hopper", hopper_confinement},
                     Policy{"native", [](int) { return native_confinement(); }},
