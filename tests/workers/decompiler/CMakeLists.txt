@@ -1,0 +1,1 @@
+rea_unit_tests(rea_decompiler)
