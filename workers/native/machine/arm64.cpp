@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "ipc/shared/words.h"
 #include "workers/native/machine/lifter.h"
 
@@ -17,6 +19,8 @@ enum class Shape : std::uint8_t {
   add_shifted,
   add_extended,
   move,
+  move_immediate,
+  or_immediate,
   compare,
   scaled_access,
   unscaled_access,
@@ -54,6 +58,8 @@ Shape shape_of(std::string_view name) {
   if (name == "ADDXrs") return Shape::add_shifted;
   if (name == "ADDXrx") return Shape::add_extended;
   if (is_one_of(name, {"ORRXrs", "ORRWrs"})) return Shape::move;
+  if (is_one_of(name, {"MOVZXi", "MOVZWi"})) return Shape::move_immediate;
+  if (is_one_of(name, {"ORRXri", "ORRWri"})) return Shape::or_immediate;
   if (is_one_of(name, {"SUBSWri", "SUBSXri"})) return Shape::compare;
   if (starts_with_one_of(name, {"LDUR", "STUR"})) return Shape::unscaled_access;
   if (is_one_of(name, {"LDPXi", "LDPWi", "LDPQi", "LDPDi", "STPXi", "STPWi", "STPQi", "STPDi"}))
@@ -78,6 +84,12 @@ void read_width(std::string_view name, Form& form) {
     case 'Q': form.width = 16; break;
     default: form.width = 8;
   }
+}
+
+// The value of a 64-bit logical immediate that is one rotated run of ones, as Go writes lengths; else 0.
+std::uint64_t run_of_ones(std::uint64_t encoded) {
+  if ((encoded >> 12 & 1) == 0) return 0;
+  return std::rotr((std::uint64_t{2} << (encoded & 63)) - 1, static_cast<int>(encoded >> 6 & 63));
 }
 
 class Arm64Lifter final : public Lifter {
@@ -141,6 +153,15 @@ class Arm64Lifter final : public Lifter {
       case Shape::move:  // an `orr` with the zero register
         instruction.effect = instruction.base == no_register && modifier == 0 ? Effect::copy : Effect::none;
         instruction.base = words_.general(raw, 2);
+        return;
+      case Shape::move_immediate:
+        instruction.effect = Effect::constant;
+        instruction.value = Vocabulary::number(raw, 1) << (Vocabulary::number(raw, 2) & 63);
+        return;
+      case Shape::or_immediate:
+        instruction.value = run_of_ones(Vocabulary::number(raw, 2));
+        instruction.effect =
+            instruction.base == no_register && instruction.value != 0 ? Effect::constant : Effect::none;
         return;
       default:
         instruction.effect = Effect::compare;

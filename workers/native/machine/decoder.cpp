@@ -1,19 +1,10 @@
 #include "workers/native/machine/decoder.h"
 
-#include <llvm/MC/MCAsmInfo.h>
-#include <llvm/MC/MCContext.h>
-#include <llvm/MC/MCDisassembler/MCDisassembler.h>
 #include <llvm/MC/MCExpr.h>
-#include <llvm/MC/MCInstPrinter.h>
-#include <llvm/MC/MCSubtargetInfo.h>
-#include <llvm/MC/MCTargetOptions.h>
-#include <llvm/MC/TargetRegistry.h>
-#include <llvm/Support/TargetSelect.h>
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <mutex>
 
-#include "ipc/error.h"
+#include "workers/native/machine/disassembler.h"
 #include "workers/native/machine/lifter.h"
 
 namespace rea::native {
@@ -24,55 +15,6 @@ constexpr std::string_view value_mark = "VALUE_MARK";
 constexpr std::string_view immediate_mark = "IMMEDIATE_MARK";
 
 constexpr std::size_t most_remembered = 4096;
-
-struct TargetName {
-  const char* triple;
-  const char* features;
-};
-
-TargetName target_name(Machine machine, bool is_thumb) {
-  constexpr const char* arm_features = "+neon,+crypto,+crc,+fp-armv8,+hwdiv,+hwdiv-arm";
-  switch (machine) {
-    case Machine::x86: return {"i686-linux", ""};
-    case Machine::arm: return {is_thumb ? "thumbv8a-linux" : "armv8a-linux", arm_features};
-    case Machine::arm64: return {"aarch64-linux", "+all"};
-    default: return {"x86_64-linux", ""};
-  }
-}
-
-const llvm::Target& find_target(const char* triple) {
-  static std::once_flag registered;
-  std::call_once(registered, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86Disassembler();
-    LLVMInitializeAArch64TargetInfo();
-    LLVMInitializeAArch64TargetMC();
-    LLVMInitializeAArch64Disassembler();
-    LLVMInitializeARMTargetInfo();
-    LLVMInitializeARMTargetMC();
-    LLVMInitializeARMDisassembler();
-  });
-  std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (target == nullptr) throw Failure(ErrorCode::provider_unavailable, error, "Reinstall REA.");
-  return *target;
-}
-
-std::string with_single_spaces(std::string_view text) {
-  std::string tidy;
-  tidy.reserve(text.size());
-  bool owes_space = false;
-  for (const char letter : text) {
-    if (letter == ' ' || letter == '\t' || letter == '\n') {
-      owes_space = !tidy.empty();
-      continue;
-    }
-    if (std::exchange(owes_space, false)) tidy += ' ';
-    tidy += letter;
-  }
-  return tidy;
-}
 
 // Replaces the last `mark`, together with what LLVM says about it that a name makes needless.
 void replace_mark(std::string& text, std::size_t place, std::string_view mark, std::string_view name) {
@@ -86,52 +28,21 @@ void replace_mark(std::string& text, std::size_t place, std::string_view mark, s
 
 }  // namespace
 
-struct Decoder::State {
+struct Decoder::State : Disassembler {
   State(const Image& of, bool is_thumb)
-      : image(of),
-        name(target_name(of.machine, is_thumb)),
-        target(find_target(name.triple)),
-        registers(target.createMCRegInfo(name.triple)),
-        syntax(target.createMCAsmInfo(*registers, name.triple, llvm::MCTargetOptions())),
-        processor(target.createMCSubtargetInfo(name.triple, "", name.features)),
-        opcodes(target.createMCInstrInfo()),
-        context(llvm::Triple(name.triple), syntax.get(), registers.get(), processor.get()),
-        disassembler(target.createMCDisassembler(*processor, context)),
-        printer(target.createMCInstPrinter(llvm::Triple(name.triple), is_x86() ? 1 : 0, *syntax, *opcodes,
-                                           *registers)),
+      : Disassembler(of.machine, is_thumb),
+        image(of),
         value_symbol(llvm::MCSymbolRefExpr::create(context.getOrCreateSymbol(value_mark), context)),
         immediate_symbol(llvm::MCSymbolRefExpr::create(context.getOrCreateSymbol(immediate_mark), context)),
         vocabulary(*opcodes, *registers,
                    [this](const llvm::MCInst& instruction) { return print(instruction); }) {
     printer->setPrintImmHex(true);
-    if (is_x86()) {
+    if (is_x86(image.machine)) {
       lifter = make_x86_lifter(vocabulary, image);
     } else {
       lifter = image.machine == Machine::arm64 ? make_arm64_lifter(vocabulary)
                                                : make_arm_lifter(vocabulary, is_thumb);
     }
-  }
-
-  [[nodiscard]] bool is_x86() const {
-    return image.machine == Machine::x86 || image.machine == Machine::x86_64;
-  }
-
-  // Fills `raw` and returns the instruction's size, or 0.
-  std::uint64_t read(Address address, std::string_view bytes) {
-    std::uint64_t size = 0;
-    raw.clear();
-    raw.setFlags(0);
-    const llvm::ArrayRef<std::uint8_t> input(reinterpret_cast<const std::uint8_t*>(bytes.data()),
-                                             bytes.size());
-    const auto status = disassembler->getInstruction(raw, size, input, address, discarded);
-    return status == llvm::MCDisassembler::Fail ? 0 : size;
-  }
-
-  std::string print(const llvm::MCInst& instruction) {
-    llvm::SmallString<128> text;
-    llvm::raw_svector_ostream out(text);
-    printer->printInst(&instruction, 0, "", *processor, out);
-    return with_single_spaces(text.str());
   }
 
   // With its addresses marked, a program repeats a few hundred instructions, and printing is slow.
@@ -179,21 +90,10 @@ struct Decoder::State {
   }
 
   const Image& image;
-  TargetName name;
-  const llvm::Target& target;
-  std::unique_ptr<llvm::MCRegisterInfo> registers;
-  std::unique_ptr<llvm::MCAsmInfo> syntax;
-  std::unique_ptr<llvm::MCSubtargetInfo> processor;
-  std::unique_ptr<llvm::MCInstrInfo> opcodes;
-  llvm::MCContext context;
-  std::unique_ptr<llvm::MCDisassembler> disassembler;
-  std::unique_ptr<llvm::MCInstPrinter> printer;
   const llvm::MCExpr* value_symbol;
   const llvm::MCExpr* immediate_symbol;
   Vocabulary vocabulary;
   std::unique_ptr<Lifter> lifter;
-  llvm::raw_null_ostream discarded;
-  llvm::MCInst raw;
   std::string shape;
   boost::unordered_flat_map<std::string, std::string> printed;  // by shape
 };

@@ -19,6 +19,7 @@ enum class Shape : std::uint8_t {
   padding,
   lea,
   load,
+  store,
   move,
   extend_accumulator,
   move_immediate,
@@ -55,6 +56,7 @@ Shape shape_of(std::string_view name) {
   if (name.starts_with("NOOP") || is_one_of(name, {"INT3", "XCHG16ar"})) return Shape::padding;
   if (is_one_of(name, {"LEA64r", "LEA32r", "LEA64_32r"})) return Shape::lea;
   if (is_one_of(name, {"MOV64rm", "MOV32rm"})) return Shape::load;
+  if (name == "MOV64mr") return Shape::store;
   if (starts_with_one_of(name, {"MOVSX", "MOVZX"}))
     return name.find("rm") != std::string_view::npos ? Shape::load : Shape::move;
   if (starts_with_one_of(name, {"MOV64rr", "MOV32rr"})) return Shape::move;
@@ -216,7 +218,8 @@ class X86Lifter final : public Lifter {
     if (form.shape == Shape::lea) instruction.effect = Effect::sum;
     if (form.shape == Shape::compare_immediate) instruction.effect = Effect::compare;
     if (form.shape == Shape::lea || form.shape == Shape::load) instruction.data = words_.general(raw, 0);
-    if (form.is_store && is_narrow()) instruction.data = words_.general(raw, first + 5);
+    if (form.is_store && (is_narrow() || form.shape == Shape::store))
+      instruction.data = words_.general(raw, first + 5);
     instruction.width = form.width;
     instruction.value = Vocabulary::number(raw, offset);
     instruction.value_operand = static_cast<std::uint8_t>(offset);

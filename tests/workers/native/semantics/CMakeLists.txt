@@ -1,0 +1,5 @@
+rea_unit_tests(rea_native)
+target_sources(workers_native_semantics_test PRIVATE assembler.cpp cases.cpp interpreter.cpp processors.cpp)
+target_compile_definitions(workers_native_semantics_test PRIVATE CASES_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/cases")
+set_target_properties(workers_native_semantics_test PROPERTIES UNITY_BUILD ON)
+rea_use(workers_native_semantics_test PRIVATE unicorn)
