@@ -258,9 +258,20 @@ class Discovery {
     // Outside the sections kept for stubs, as in PE, a bare jump to an import is one.
     const auto slot = body.forwarding_slot();
     const Pointer* pointer = slot ? image_.pointer_at(*slot) : nullptr;
-    const bool is_bare = body.steps.size() <= (image_.machine == Machine::arm64 ? 4U : 1U);
-    if (pointer != nullptr && pointer->is_import() && is_bare && !function.is_declared) function.slot = *slot;
-    settle(function, body, body.steps, body.never_returns(), found);
+    if (pointer != nullptr && !function.is_declared && is_bare(body) && pointer->is_import())
+      function.slot = *slot;
+    const bool is_dead_end = function.is_stub() ? never_returns_through(function.slot) : body.never_returns();
+    settle(function, body, body.steps, is_dead_end, found);
+  }
+
+  // Whether it has no more instructions than a jump through a slot takes.
+  [[nodiscard]] bool is_bare(const Body& body) const {
+    const std::string_view code = image_.bytes_from(body.start);
+    const bool has_landing_pad =
+        code.starts_with("\xf3\x0f\x1e") || code.starts_with("\x5f\x24\x03\xd5");  // endbr, bti
+    const std::size_t steps = body.steps.size() - (has_landing_pad ? 1 : 0);
+    if (image_.machine == Machine::arm) return steps <= (image_.has_section_table ? 1U : 3U);
+    return steps <= (image_.machine == Machine::arm64 ? 4U : 1U);
   }
 
   void settle(Function& function, const Footprint& scanned, std::span<const Step> steps, bool is_dead_end,

@@ -54,7 +54,8 @@ void Scanner::walk_all(ValueFlow::Depth depth) {
   walked_.reserve(steps_reserved);
   body_.steps.reserve(steps_reserved);
 
-  const bool is_stub = image_.section_at(extent_.start)->role == Section::Role::stubs;
+  const bool is_stub = image_.section_at(extent_.start)->role == Section::Role::stubs ||
+                       (!image_.has_section_table && code_.starts_with("\xff\xa3"));  // jmp [ebx + offset]
   flow_.begin_function(decoder(extent_.is_thumb).convention(), is_stub, depth);
   walk(extent_.start);
   follow_paths();

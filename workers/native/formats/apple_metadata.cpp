@@ -20,6 +20,11 @@ class ObjcReader {
       name_methods('-', name, follow(class_data(object) + 32));
       name_methods('+', name, follow(class_data(follow(object)) + 32));
     }
+    for (const Address category : listed_in(",__objc_catlist")) {
+      const std::string name = fmt::format("{}({})", class_name_at(category + 8), text_at(category));
+      name_methods('-', name, follow(category + 16));
+      name_methods('+', name, follow(category + 24));
+    }
     for (const Address protocol : listed_in(",__objc_protolist")) {
       if (const std::string_view name = text_at(protocol + 8); !name.empty())
         image_.add_symbol(protocol, fmt::format("__OBJC_PROTOCOL_$_{}", name));
@@ -27,10 +32,7 @@ class ObjcReader {
   }
 
  private:
-  [[nodiscard]] Address follow(Address place) const {
-    const Pointer* pointer = image_.pointer_at(place);
-    return pointer != nullptr ? pointer->target : 0;
-  }
+  [[nodiscard]] Address follow(Address place) const { return image_.follow(place); }
 
   [[nodiscard]] Address follow_offset(Address place) const {
     return place + sign_extend(image_.read(place, 4).value_or(0), 32);
@@ -42,6 +44,13 @@ class ObjcReader {
 
   // Swift keeps flags in the low bits.
   [[nodiscard]] Address class_data(Address object) const { return follow(object + 32) & ~Address{7}; }
+
+  [[nodiscard]] std::string_view class_name_at(Address place) const {
+    const Pointer* pointer = image_.pointer_at(place);
+    if (pointer == nullptr || !pointer->is_import()) return text_at(class_data(follow(place)) + 24);
+    const std::string_view symbol = image_.outline.linkage.imports[pointer->import].name;
+    return clamp(symbol, std::string_view("_OBJC_CLASS_$_").size(), 512);
+  }
 
   [[nodiscard]] std::vector<Address> listed_in(std::string_view section_name) const {
     std::vector<Address> targets;

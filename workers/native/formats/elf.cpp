@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "ipc/shared/digest.h"
+#include "ipc/shared/words.h"
 #include "workers/native/formats/elf_file.h"
 #include "workers/native/formats/llvm_errors.h"
 #include "workers/native/formats/loader.h"
@@ -36,7 +38,12 @@ Role role_of(std::string_view name, unsigned type, std::uint64_t flags) {
                           type == elf::SHT_INIT_ARRAY || type == elf::SHT_FINI_ARRAY;
   const bool is_for_unwinding =
       name.starts_with(".eh_frame") || name.starts_with(".gcc_except_table") || name.starts_with(".ARM.ex");
-  return is_content && !is_for_unwinding && (flags & elf::SHF_ALLOC) != 0 ? Role::data : Role::metadata;
+  // Lists of places in a module's code, for the kernel to patch or unwind.
+  const bool is_for_kernel =
+      name.starts_with(".orc_") || name.ends_with("_sites") ||
+      is_one_of(name, {"__mcount_loc", "__patchable_function_entries", "__versions", ".smp_locks"});
+  return is_content && !is_for_unwinding && !is_for_kernel && (flags & elf::SHF_ALLOC) != 0 ? Role::data
+                                                                                            : Role::metadata;
 }
 
 template <class Layout>
@@ -57,6 +64,7 @@ class ElfLoader {
     }
     read_notes();
     read_hardening();
+    if (file_.is_object()) link_object();
   }
 
  private:
@@ -73,15 +81,36 @@ class ElfLoader {
     image_.outline.format = "elf";
     image_.outline.architecture = architecture_name(header.e_machine);
     image_.tables = {{0, sizeof header}, {header.e_phoff, std::uint64_t{header.e_phnum} * sizeof(Header)}};
-    if (file_.is_object()) {
+    image_.is_object = file_.is_object();
+  }
+
+  // It follows the file proper: PKCS #7, a record that ends with its size, and a mark.
+  void read_module_signature() {
+    constexpr std::string_view mark = "~Module signature appended~\n";
+    constexpr std::uint64_t trailer_size = 12 + mark.size();
+    constexpr std::uint64_t largest = 8192;
+    const std::string_view file = image_.file;
+    if (!file.ends_with(mark)) return;
+    const std::uint64_t size = read_number(file, file.size() - mark.size() - 4, 4, true).value_or(0);
+    const std::uint64_t start = file.size() - trailer_size - size;
+    if (size > largest || !clamp(file, start).starts_with("\x30\x82") ||
+        read_number(file, start + 2, 2, true) != size - 4)
+      return;
+    image_.tables.push_back({start, size + trailer_size});
+    image_.outline.hardening.emplace_back("signed");
+  }
+
+  void link_object() {
+    read_module_signature();
+    if constexpr (Layout::Endianness == llvm::endianness::little) {
+      link_elf_object(image_, file_);
+    } else {
       image_.is_unlinked = true;
-      image_.give_up_on_file(
-          Unread::unlinked,
-          "This is an unlinked object: its addresses are made up and its references are not resolved.");
     }
   }
 
   void read_segments() {
+    if (file_.is_object()) return;  // neither a linker nor the kernel reads them
     constexpr std::size_t most_headers = 1024;
     file_.program_headers =
         value_or_note(image_, file_.parsed.program_headers(), "program headers").take_front(most_headers);
@@ -111,12 +140,16 @@ class ElfLoader {
     file_.section_headers = value_or_note(image_, file_.parsed.sections(), "section table");
     image_.tables.push_back(
         {file_.header().e_shoff, file_.section_headers.size() * sizeof(typename Layout::Shdr)});
-    Address next_free = 0x10000;
+    // Code may hold an address as a plain number, so these are numbers that programs have no other use for.
+    Address next_free = 0x1d350000;
     for (const auto& header : file_.section_headers) {
       Section section = describe(header);
       if (file_.is_object() && section.is_loaded) {
-        section.address = next_free;
-        next_free = llvm::alignTo(next_free + section.size, 16);
+        constexpr std::uint64_t largest = 1 << 30;
+        section.size = std::min(section.size, std::max<std::uint64_t>(largest, section.bytes.size()));
+        section.address = llvm::alignTo(
+            next_free, std::bit_ceil(std::clamp<std::uint64_t>(header.sh_addralign, 16, file_.page_size)));
+        next_free = section.end() + 1;  // the end of one is not the start of the next
         image_.segments.push_back({{section.name, section.address, section.end(), section.permissions}});
       }
       file_.section_addresses.push_back(section.address);
@@ -139,7 +172,8 @@ class ElfLoader {
     const std::uint64_t flags = header.sh_flags;
     const bool is_empty = header.sh_type == elf::SHT_NOBITS;
     // Thread-local zeros take no room: the next section has the same address.
-    const bool is_loaded = (flags & elf::SHF_ALLOC) != 0 && !(is_empty && (flags & elf::SHF_TLS) != 0);
+    const bool is_loaded =
+        (flags & elf::SHF_ALLOC) != 0 && !(is_empty && (flags & elf::SHF_TLS) != 0 && !file_.is_object());
     std::string_view bytes =
         is_empty ? std::string_view() : clamp(image_.file, header.sh_offset, header.sh_size);
     // The loader never reads this table, which could name other bytes than those that will be at the address.
@@ -156,6 +190,21 @@ class ElfLoader {
             is_loaded};
   }
 
+  // GNU ld gives x86's stubs one unwind record, as if they were one function. Calls lead to each of them.
+  [[nodiscard]] bool covers_stubs(const FunctionHint& hint) const {
+    if (hint.end == 0 || (image_.machine != Machine::x86 && image_.machine != Machine::x86_64)) return false;
+    std::string_view code = image_.bytes_from(hint.start);
+    const bool is_wide = image_.machine == Machine::x86_64;
+    if (code.starts_with("\xff\x35") || code.starts_with("\xff\xb3")) {  // push the table's second word
+      const Address origin = is_wide ? hint.start + 6 : (code[1] == '\x35' ? 0 : image_.offset_table);
+      return origin + sign_extend(file_.number(code, 2, 4), 32) == image_.offset_table + image_.word_size;
+    }
+    if (code.starts_with("\xf3\x0f\x1e")) code = clamp(code, 4);  // endbr
+    if (code.starts_with('\xf2')) code.remove_prefix(1);          // bnd
+    const bool is_jump = code.starts_with("\xff\x25") || code.starts_with("\xff\xa3");
+    return is_jump && (hint.end - hint.start) % 8 == 0;
+  }
+
   void read_function_hints() {
     for (const Address start :
          {Address{file_.header().e_entry}, file_.tag(elf::DT_INIT), file_.tag(elf::DT_FINI)}) {
@@ -169,6 +218,8 @@ class ElfLoader {
       if (file_.number(file_.content(*index), 1, 1) == pc_relative_int32)
         read_call_frames(image_, start, file_.mapped(start));
     }
+    if (!image_.has_section_table)
+      std::erase_if(image_.function_hints, [&](const FunctionHint& hint) { return covers_stubs(hint); });
     const Header* arm_index = image_.machine == Machine::arm ? file_.find_header(elf::PT_ARM_EXIDX) : nullptr;
     if (arm_index == nullptr) return;
     for (std::uint64_t at = 0; at + 8 <= file_.content(*arm_index).size(); at += 8)

@@ -80,4 +80,9 @@ struct ElfFile {
 template <class Layout>
 void read_elf_linkage(Image& image, ElfFile<Layout>& file);
 
+// Applies an object's relocations to a copy of the file, which `image` then views. Little-endian layouts
+// only.
+template <class Layout>
+void link_elf_object(Image& image, const ElfFile<Layout>& file);
+
 }  // namespace rea::native

@@ -1,6 +1,8 @@
 // Linkage comes from the dynamic segment, as the loader takes it, so a file whose section table is
 // missing or misleading still shows its real imports.
 
+#include <llvm/Support/LEB128.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -290,6 +292,23 @@ class LinkageReader {
     return table.substr(0, size);
   }
 
+  // Android's format. A few bytes can claim any number of relocations, and LLVM would believe them.
+  [[nodiscard]] std::vector<typename Layout::Rela> unpack(std::string_view packed) const {
+    if (packed.size() <= 4) return {};
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(packed.data());
+    const auto count =
+        static_cast<std::uint64_t>(llvm::decodeSLEB128(bytes + 4, nullptr, bytes + packed.size()));
+    if (count > file_.bytes.size() / image_.word_size) {
+      image_.give_up_on_file(Unread::ambiguous,
+                             "The packed relocations are damaged, so imports may be missing.");
+      return {};
+    }
+    typename Layout::Shdr header{};
+    header.sh_offset = packed.data() - file_.bytes.data();
+    header.sh_size = packed.size();
+    return value_or_note(image_, file_.parsed.android_relas(header), "packed relocations");
+  }
+
   // Calls visit(place, type, symbol index, addend). Without an addend, the place holds it.
   template <class Visit>
   void for_each_relocation(Visit visit) const {
@@ -308,19 +327,21 @@ class LinkageReader {
     without_addends(records<typename Layout::Rel>(file_.table(elf::DT_REL, elf::DT_RELSZ)));
     if (stubs_have_addends) with_addends(records<typename Layout::Rela>(for_stubs));
     if (!stubs_have_addends) without_addends(records<typename Layout::Rel>(for_stubs));
-    without_addends(
-        file_.parsed.decode_relrs(records<typename Layout::Relr>(file_.table(elf::DT_RELR, elf::DT_RELRSZ))));
+    for (const std::string_view bitmaps : {file_.table(elf::DT_RELR, elf::DT_RELRSZ),
+                                           file_.table(elf::DT_ANDROID_RELR, elf::DT_ANDROID_RELRSZ)})
+      without_addends(file_.parsed.decode_relrs(records<typename Layout::Relr>(bitmaps)));
+    for (const bool has_addends : {false, true}) {
+      const std::string_view packed = has_addends ? file_.table(elf::DT_ANDROID_RELA, elf::DT_ANDROID_RELASZ)
+                                                  : file_.table(elf::DT_ANDROID_REL, elf::DT_ANDROID_RELSZ);
+      for (const auto& entry : unpack(packed)) {
+        visit(entry.r_offset, entry.getType(false), entry.getSymbol(false),
+              has_addends ? std::optional<std::int64_t>(entry.r_addend) : std::nullopt);
+      }
+    }
     for (const auto& header : file_.section_headers) {
       // A static program has no dynamic segment, but relocates its own indirect functions.
       if (file_.tags.empty() && header.sh_type == elf::SHT_RELA && (header.sh_flags & elf::SHF_ALLOC) != 0)
         with_addends(value_or_note(image_, file_.parsed.relas(header), "relocations"));
-      if (header.sh_type != elf::SHT_ANDROID_RELA && header.sh_type != elf::SHT_ANDROID_REL) continue;
-      for (const auto& entry :
-           value_or_note(image_, file_.parsed.android_relas(header), "packed relocations")) {
-        const bool has_addend = header.sh_type == elf::SHT_ANDROID_RELA;
-        visit(entry.r_offset, entry.getType(false), entry.getSymbol(false),
-              has_addend ? std::optional<std::int64_t>(entry.r_addend) : std::nullopt);
-      }
     }
   }
 

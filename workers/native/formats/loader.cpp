@@ -125,8 +125,18 @@ std::unique_ptr<Image> load_image(std::string_view bytes) {
                                      : "it is not an ELF, Mach-O or PE file");
   }
 
-  if (image->has_fixed_addresses && image->format == Format::elf) guess_pointers(*image);
   image->order_pointers();
+  read_go_table(*image);
+  // Whatever the format, Go's own linker lists no pointers if the program is never moved.
+  const bool is_fixed_go = image->go.module != 0 && image->pointer_at(image->go.module) == nullptr;
+  if (is_fixed_go || (image->has_fixed_addresses && image->format == Format::elf && !image->is_object)) {
+    guess_pointers(*image);
+    image->order_pointers();
+  }
+  // Go's 64-bit code forms every address from its own, so unless C came along, a number is just a number.
+  if (is_fixed_go && image->word_size == 8 && image->has_section_table &&
+      image->section_named(".eh_frame") == nullptr)
+    image->has_fixed_addresses = false;
   if (image->format == Format::macho) read_objc_names(*image);
   if (image->outline.variant.empty()) image->outline.variant = image->outline.architecture;
   note_import_slots(*image);

@@ -32,6 +32,9 @@ void read_call_frames(Image& image, Address address, std::string_view bytes);
 // Names the classes, protocols and methods that Objective-C metadata describes.
 void read_objc_names(Image& image);
 
+// Fills in `image.go`, and adds a name and a hint for each function of a Go program.
+void read_go_table(Image& image);
+
 // Notes what a Mach-O code signature grants. Its trust is not evaluated.
 void read_code_signature(Image& image, std::string_view signature);
 

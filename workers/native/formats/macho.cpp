@@ -83,7 +83,7 @@ class MachOLoader {
     if (header.cputype == macho::CPU_TYPE_ARM64 && (header.cpusubtype & 0xff) == macho::CPU_SUBTYPE_ARM64E)
       outline_.hardening.emplace_back("pac");
     if (header.filetype == macho::MH_OBJECT) {
-      image_.is_unlinked = true;
+      image_.is_object = image_.is_unlinked = true;
       image_.give_up_on_file(Unread::unlinked,
                              "This is an unlinked object: its references are not resolved.");
     }
