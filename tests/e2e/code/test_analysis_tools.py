@@ -10,7 +10,7 @@ import pytest
 
 import hostile_programs
 from harness import wait_until
-from native_programs import SAMPLE, answer, compile_elf, run
+from native_programs import SAMPLE, answer, compile_elf, link_bare_elf, run
 
 
 @pytest.fixture(scope="module")
@@ -188,13 +188,37 @@ def test_an_unknown_name_gets_near_matches_and_leaves_the_provider_healthy(opene
     assert reason(opened, "analyze_function") == "available"
 
 
-def test_pseudocode_is_unavailable_and_never_imitated(rea, opened, sample):
-    for tool, arguments in (("procedure_pseudo_code", {"procedure": "main"}), ("batch_decompile", {})):
-        error = opened.error(tool, **arguments)
+def test_every_tool_gives_the_same_pseudocode(rea, opened, sample):
+    assert reason(opened, "procedure_pseudo_code") == "available"
+    record = opened.ok("procedure_pseudo_code", procedure="check_licence", line_addresses=True)
+    text, facts = record["normalized_result"], record["raw_result"]
+    assert "licence key is missing" in text and facts["intrinsics"] == 0
+    assert answer(opened, "analyze_function", procedure="check_licence")["pseudocode"]["text"] == text
+    assert text in answer(opened, "batch_decompile", addresses=["check_licence"])["items"][0].values()
+    assert rea.run("decompile", sample, "check_licence", "--format", "text").stdout.startswith(text)
+
+    lines = text.split("\n")
+    assert len(facts["line_addresses"]) == len(lines) == facts["total"]
+    [use] = answer(opened, "trace_feature", query="key is missing")["references"]
+    assert use["line"] == next(line.strip() for line, addresses in zip(lines, facts["line_addresses"])
+                               if use["source_address"] in addresses)
+    assert use["line"] in rea.run("trace", sample, "key is missing", "--format", "text").stdout
+
+
+def test_only_a_whole_c_file_is_printed_as_c(rea, sample):
+    done = rea.run("decompile", sample, "puts@got", "--format", "c")
+    assert (done.returncode, done.stdout) == (1, "")
+
+
+def test_code_without_a_decompiler_gets_no_imitation(mcp, tmp_path):
+    mcp.ok("open_binary", path=link_bare_elf(tmp_path / "arm", "armv7-linux-gnueabihf"))
+    for tool, arguments in (("procedure_pseudo_code", {"procedure": "main"}),
+                            ("batch_decompile", {"addresses": ["main"]})):
+        error = mcp.error(tool, **arguments)
         assert (error["code"], error["details"]["reason"]) == ("capability_unavailable", "no_decompiler")
-        assert reason(opened, tool) == "provider_missing"
-    assert "--include-assembly" in rea.error("decompile", sample, "main")["remediation"]["action"]
-    assert answer(opened, "analyze_function", procedure="main")["pseudocode"]["text"] == ""
+        assert "--include-assembly" in error["remediation"]["action"]
+    assert answer(mcp, "analyze_function", procedure="main")["pseudocode"]["text"] == ""
+    assert answer(mcp, "trace_feature", query="key is missing")["references"][0]["line"] is None
 
 
 def test_a_binary_inside_a_package(rea, mcp, sample, tmp_path):
@@ -213,7 +237,7 @@ def test_a_binary_inside_a_package(rea, mcp, sample, tmp_path):
     assert inside["subject"]["digest"] == direct["subject"]["digest"]
     assert inside["locations"] == [{"kind": "artifact-path", "path": "usr/bin/app"}]
     assert "cannot be read" in mcp.error("list_imports", document="usr/bin/absent")["message"]
-    assert "not an ELF" in mcp.error("list_imports", document="usr/src/app.c")["message"]
+    assert "is not a program" in mcp.error("list_imports", document="usr/src/app.c")["message"]
     assert "no PE header" in mcp.error("list_imports", document="dos.exe")["message"]
 
     mcp.ok("set_current_document", document="./usr/bin/app")

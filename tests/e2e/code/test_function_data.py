@@ -63,7 +63,7 @@ def with_symbols(folder: Path, sources: list[str]) -> list[Path]:
 
 
 def listed(rea, programs: list[Path]) -> dict[str, str]:
-    result = rea.ok("diff", *programs, "--all")["evidence"]["normalized_result"]
+    result = rea.ok("diff", *programs, "--all", "--path", "new")["evidence"]["normalized_result"]
     return {function["name"]: function.get("note", "") for finding in result["findings"]
             for function in finding["quoted"].get("functions", [])}
 
@@ -150,7 +150,8 @@ def test_a_dossier_that_says_nothing_of_data_gives_unknown(rea, mcp, tmp_path):
 @pytest.mark.parametrize("states_traits, status", [(True, "changed"), (False, "unknown")])
 def test_a_provider_is_judged_by_the_traits_that_it_states(rea, mcp, tmp_path, states_traits, status):
     def from_another_provider(made):
-        assert made["raw_result"] == {"traits": {"digests_data": True, "position_independent": True}}
+        assert made["raw_result"] == {
+            "traits": {"digests_data": True, "infers_pseudocode": True, "position_independent": True}}
         made["provider"]["id"] = "another"
         made["raw_result"] = made["raw_result"] if states_traits else None
 

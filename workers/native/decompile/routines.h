@@ -1,0 +1,47 @@
+#pragma once
+
+#include "workers/native/decompile/routine.h"
+
+namespace rea::native {
+
+// Which callees are analysed to learn their signatures. The arguments of any other are guessed at the call.
+struct CalleeReach {
+  unsigned depth = 4;  // for an argument that is only passed on
+  std::uint64_t most_bytes = UINT64_MAX;
+};
+
+// Takes a program's functions through the decompiler, and remembers their signatures.
+class Routines final : private Callees {
+ public:
+  // The machine must have semantics.
+  Routines(const Program& program, std::unique_ptr<Semantics> semantics, CalleeReach reach = {});
+
+  // Ready to be written. `wanted` has the registers that callers are known to read. Throws GiveUp.
+  std::unique_ptr<Routine> analyse(const Function& function, ir::Bits wanted = 0);
+
+ private:
+  struct Inferred {
+    std::optional<Signature> signature;
+    unsigned height = 0;  // the depth that it takes to follow all the calls on which it depends
+  };
+
+  std::optional<Signature> infer(const Function& function, unsigned depth);
+  std::unique_ptr<Routine> analyse(const Function& function, unsigned depth, bool asks_all, ir::Bits wanted);
+  const Signature* declared(std::string_view name, const CallingConvention& convention) override;
+  const Signature* inferred(const Function& function, unsigned depth) override;
+  std::size_t usual_arguments(Address import, const CallingConvention& convention) override;
+  [[nodiscard]] const CallingConvention& convention_for(const Function& function) const;
+
+  const Program& program_;
+  CalleeReach reach_;
+  std::unique_ptr<Semantics> semantics_;
+  CallingConvention native_;
+  CallingConvention go_;
+  std::map<std::string, std::optional<Signature>, std::less<>> declared_;
+  // By depth too, so that an answer does not depend on what was asked before it.
+  std::map<std::pair<Address, unsigned>, Inferred> inferred_;
+  unsigned height_ = 0;  // the greatest among the callees of the function at hand
+  std::map<Address, std::size_t> usual_arguments_;
+};
+
+}  // namespace rea::native
