@@ -1,7 +1,4 @@
-rea_worker(hopper)
-# Searches mean the same whichever provider answers.
-target_sources(rea_hopper PRIVATE ../native/matcher.cpp)
-rea_use_re2(rea_hopper PRIVATE)
+rea_worker(hopper rea_engine)
 
 # The worker carries the script that it hands to Hopper.
 file(READ bridge.py bridge)

@@ -4,7 +4,7 @@
 
 #include "ipc/shared/json.h"
 #include "ipc/shared/text.h"
-#include "workers/native/matcher.h"
+#include "workers/engine/matcher.h"
 
 namespace rea::hopper {
 namespace {
@@ -137,7 +137,7 @@ const std::vector<Item>& BridgeClient::all_of(Listing listing) {
 }
 
 Page<Item> BridgeClient::list(const ListQuery& query) {
-  const native::Matcher matcher(query);
+  const engine::Matcher matcher(query);
   Page<Item> page;
   for (const Item& candidate : all_of(query.listing)) {
     if ((query.address && candidate.address != *query.address) || !matcher.matches(candidate.text)) continue;

@@ -1,6 +1,9 @@
 #include "workers/hopper/service.h"
 
+#include <algorithm>
+
 #include "ipc/analysis_wire.h"
+#include "ipc/pseudocode_wire.h"
 #include "workers/hopper/bridge_client.h"
 #include "workers/sandbox/serve.h"
 
@@ -8,6 +11,17 @@ namespace rea::hopper {
 namespace {
 
 using namespace analysis;
+
+// Hopper does not say which instructions a line stands for.
+Pseudocode lines_of(std::string_view text) {
+  Pseudocode code;
+  for (std::size_t start = 0; !text.empty() && start <= text.size();) {
+    const std::size_t end = std::min(text.find('\n', start), text.size());
+    code.lines.push_back({.text = std::string(text.substr(start, end - start))});
+    start = end + 1;
+  }
+  return code;
+}
 
 class Service final : public wire::code::Engine::Server {
  public:
@@ -62,7 +76,10 @@ class Service final : public wire::code::Engine::Server {
 
   kj::Promise<void> pseudocode(PseudocodeContext context) override {
     return answer(context, [&](auto params, auto results) {
-      if (const auto text = bridge_.pseudocode(params.getAddress())) to_wire(results.initText(), *text);
+      pseudocode_.answer(params, results, [&](Address entry, PseudocodeForm form) {
+        if (form == PseudocodeForm::compilable) throw no_compilable_form("what Hopper decompiles");
+        return lines_of(bridge_.pseudocode(entry).value_or(""));
+      });
     });
   }
 
@@ -76,6 +93,7 @@ class Service final : public wire::code::Engine::Server {
 
  private:
   BridgeClient bridge_;
+  PseudocodePages pseudocode_;
 };
 
 }  // namespace

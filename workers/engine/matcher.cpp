@@ -1,4 +1,4 @@
-#include "workers/native/matcher.h"
+#include "workers/engine/matcher.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>
@@ -6,7 +6,7 @@
 #include "ipc/error.h"
 #include "ipc/shared/text.h"
 
-namespace rea::native {
+namespace rea::engine {
 namespace {
 
 // Python's spellings of what RE2 writes differently.
@@ -61,4 +61,4 @@ bool Matcher::matches(std::string_view text) const {
   return !expression_ || RE2::PartialMatch({text.data(), text.size()}, *expression_);
 }
 
-}  // namespace rea::native
+}  // namespace rea::engine

@@ -9,7 +9,7 @@ namespace re2 {
 class RE2;
 }
 
-namespace rea::native {
+namespace rea::engine {
 
 // The search of a ListQuery, in time linear in the text whatever the pattern.
 class Matcher {
@@ -25,4 +25,4 @@ class Matcher {
   std::unique_ptr<re2::RE2> expression_;  // none matches everything
 };
 
-}  // namespace rea::native
+}  // namespace rea::engine

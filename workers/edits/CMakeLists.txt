@@ -1,0 +1,1 @@
+rea_library(rea_edits rea_ipc)
