@@ -13,7 +13,7 @@ llvm_config(llvm_libraries --link-static --libfiles object demangle
 
 find_package(Boost 1.81 REQUIRED)
 
-rea_worker(native rea_macho Boost::headers ${llvm_libraries})
+rea_worker(native rea_engine rea_macho rea_streams rea_decompiler Boost::headers ${llvm_libraries})
 # Each instruction set has its own Shape, Form and so on.
 file(GLOB instruction_sets machine/*.cpp)
 set_source_files_properties(${instruction_sets} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

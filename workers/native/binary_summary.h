@@ -17,7 +17,8 @@ using analysis::Address;
 // Its texts are views into the program.
 struct FunctionSummary {
   Address address = 0;
-  std::string_view name;  // demangled; empty if the binary gives none
+  std::string_view name;           // demangled; empty if the binary gives none
+  std::string_view inferred_name;  // only to show: functions are never matched by it
   std::uint32_t instruction_count = 0;
 
   // Equal for code that merely moved. It covers opcodes, registers, constants (those loaded from

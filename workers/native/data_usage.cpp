@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "workers/native/languages/known_data.h"
 #include "workers/native/sorted.h"
 
 namespace rea::native {
@@ -40,6 +41,14 @@ std::string_view trimmed(std::string_view bytes) {
 
 bool is_text(std::string_view bytes) {
   return std::ranges::all_of(bytes, [](char c) { return c == '\0' || c == '\t' || c == '\n' || c >= ' '; });
+}
+
+// Such a word is named after what it points to, and is no object of its own.
+bool is_import_in_table(const Image& image, Address address) {
+  const Pointer* pointer = image.pointer_at(address);
+  const Section* section = image.section_at(address);
+  return image.format != Format::pe && pointer != nullptr && pointer->is_import() && section != nullptr &&
+         section->role == Section::Role::data;
 }
 
 std::span<const Edge> edges_to_address(const Program& program, Address address) {
@@ -128,6 +137,7 @@ void DataReader::add_use(Tally& tally, const Step& step, const Use& use) {
   const Section* section = image_.section_at(target);
   if (section == nullptr || section->role == Section::Role::slots || section->role == Section::Role::stubs)
     return;
+  if (const auto symbol = linker_made(program_, target)) return put(tally.own, *symbol);
 
   const bool is_access = pointer == nullptr && !step.is_indexed && use.kind != ReferenceKind::address;
   const bool is_transfer = use.kind == ReferenceKind::call || use.kind == ReferenceKind::jump;
@@ -232,11 +242,13 @@ DataReader::Tally DataReader::walk_from(Address root, bool is_indexed) {
 std::optional<Address> DataReader::continuation_of(Address start, const Object& object) {
   const Address next = object.end;
   if (object.is_exact || object.is_switch_table || image_.section_at(next) != image_.section_at(start) ||
-      image_.bytes_from(next).empty() || program_.names().original(next) != nullptr ||
+      image_.bytes_from(next).empty() ||
+      (program_.names().original(next) != nullptr && !is_import_in_table(image_, next)) ||
       program_.function_holding(next) != nullptr || plain_string_at(next) != nullptr ||
       object_at(next).is_switch_table) {
     return std::nullopt;
   }
+  if (ends_go_constant(program_, next)) return std::nullopt;
   return next;
 }
 
@@ -245,7 +257,13 @@ const DataReader::Object& DataReader::object_at(Address start) {
   const Name* symbol = sized_symbol_holding(start);
   const Literal* string = program_.string_at(start);
   Object object;
-  if (symbol != nullptr) {
+  if (const GoType* type = go_type_at(program_, start)) {
+    object = {.end = start + 1, .is_exact = true, .content = type->own};
+    put(object.doubts, type->deep);
+  } else if (const std::uint64_t size = symbol == nullptr ? go_constant_size(program_, start) : 0; size > 0) {
+    object = read(start, start + size);
+    object.is_exact = true;
+  } else if (symbol != nullptr) {
     object = read(start, symbol->address + symbol->size);
     object.is_exact = true;
   } else if (string != nullptr && !image_.section_at(start)->permissions.write &&
@@ -255,7 +273,8 @@ const DataReader::Object& DataReader::object_at(Address start) {
     object.doubts = condensed(bytes_after(*string));
     object.is_exact = true;
   } else {
-    object = read(start, next_boundary(string != nullptr ? start + string->size - 1 : start));
+    object = read(start, certain_end(program_, start,
+                                     next_boundary(string != nullptr ? start + string->size - 1 : start)));
   }
   return objects_.emplace(start, std::move(object)).first->second;
 }
@@ -274,6 +293,8 @@ DataReader::Object DataReader::read(Address start, Address end) {
       if (pointer.is_import()) {
         const analysis::Import& import = image_.outline.linkage.imports[pointer.import];
         if (afford(import.name.size())) put(out += 'i', program_.import_name(import));
+      } else if (const Literal* string = counted_string_at(program_, pointer.at)) {
+        if (afford(string->size)) put(out += 's', string->text);
       } else {
         describe_target(object, out, pointer.target);
       }
@@ -338,6 +359,8 @@ void DataReader::describe_target(Object& object, std::string& out, Address targe
     if (name.empty() &&
         (object.pointees.empty() || entry == function->start || object.pointees.back() != function->start))
       object.pointees.push_back(function->start);
+  } else if (const auto symbol = linker_made(program_, target)) {
+    put(out += 'l', *symbol);
   } else if (const Literal* string = plain_string_at(target)) {
     if (afford(string->size)) put(out += 's', string->text);
   } else {
@@ -370,6 +393,8 @@ const Name* DataReader::sized_symbol_holding(Address address) const {
   const Name* name = program_.names().original_holding(address);
   const bool is_sound = name != nullptr && name->size > 0 && name->size <= ~name->address &&
                         image_.section_at(name->address) == image_.section_at(address);
+  // Go's linker gives one symbol to all its strings, and one to all its types.
+  if (is_sound && image_.go.start != 0 && name->linked.ends_with('*')) return nullptr;
   return is_sound ? name : nullptr;
 }
 

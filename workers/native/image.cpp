@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "workers/native/sorted.h"
+
 namespace rea::native {
 
 std::string_view clamp(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
@@ -55,6 +57,15 @@ const Pointer* Image::pointer_at(Address address) const {
   return found != pointers.end() && found->at == address ? &*found : nullptr;
 }
 
+Address Image::follow(Address place) const {
+  const Pointer* pointer = pointer_at(place);
+  return pointer != nullptr ? pointer->target : 0;
+}
+
+const GoFunction* Image::go_function_at(Address start) const {
+  return first_at(go.functions, start, &GoFunction::start);
+}
+
 std::string_view Image::bytes_from(Address address) const {
   const Section* section = section_at(address);
   return section != nullptr ? clamp(section->bytes, address - section->address) : std::string_view();
@@ -95,7 +106,8 @@ void Image::order_pointers() {
     // A lazily bound slot first points at a helper; what it is bound to matters more.
     return left.at != right.at ? left.at < right.at : left.import < right.import;
   };
-  std::stable_sort(pointers.begin(), pointers.end(), by_place);
+  if (!std::is_sorted(pointers.begin(), pointers.end(), by_place))
+    std::stable_sort(pointers.begin(), pointers.end(), by_place);
   pointers.erase(std::unique(pointers.begin(), pointers.end(),
                              [](const Pointer& left, const Pointer& right) { return left.at == right.at; }),
                  pointers.end());

@@ -21,6 +21,7 @@ struct Section {
     stubs,     // PLT entries and their like
     slots,     // pointers that the loader fills: the GOT
     metadata,  // for the loader, the unwinder or a debugger
+    externs,   // made up, for the variables that an object file imports: each is a symbol here
   };
 
   std::string name;
@@ -51,6 +52,27 @@ struct Symbol {
 struct FunctionHint {
   Address start = 0;
   Address end = 0;  // 0 if it does not say
+};
+
+// A function as the table in a Go program describes it.
+struct GoFunction {
+  Address start = 0;
+  std::string_view name;
+  std::string_view file;
+  std::uint32_t line = 0;
+  // In the caller's frame: the arguments and results that are passed there, then room to spill the
+  // arguments that are passed in registers. Results in registers do not count.
+  std::optional<std::uint32_t> argument_bytes;
+  bool uses_registers = false;  // Go's ABIInternal; else everything is on the stack
+  bool is_assembly = false;     // so it may keep to either convention, or to one of its own
+};
+
+struct GoTable {
+  std::vector<GoFunction> functions;  // by start; none unless this is a Go program
+  Address start = 0;
+  Address end = 0;
+  Address module = 0;  // the runtime's record of where the linker put things; 0 if it was not found
+  Address module_end = 0;
 };
 
 // A word that holds an address once the program is loaded.
@@ -86,7 +108,8 @@ struct Image {
   bool is_big_endian = false;
   bool has_fixed_addresses = false;  // so a plain number in code or data may be an address
   bool has_section_table = true;
-  bool is_unlinked = false;  // so its references are not resolved
+  bool is_object = false;    // a relocatable file, whose addresses are made up
+  bool is_unlinked = false;  // an object whose references could not be resolved
   unsigned word_size = 8;
   Address base = 0;
   Address entry = 0;
@@ -99,6 +122,8 @@ struct Image {
   std::vector<FunctionHint> function_hints;
   std::vector<Pointer> pointers;        // by `at`
   std::deque<std::string> built_names;  // for symbols whose names are not in the file as such
+  std::string linked_copy;              // of an object, with its relocations applied; `file` is its start
+  GoTable go;
 
   std::vector<FileRange> tables;      // what the format itself keeps outside the sections, such as headers
   std::vector<FileRange> executable;  // what the loader maps as code, whatever the sections say
@@ -111,6 +136,9 @@ struct Image {
   [[nodiscard]] const Section* section_named(std::string_view name) const;
   [[nodiscard]] bool is_code(Address address) const;
   [[nodiscard]] const Pointer* pointer_at(Address address) const;
+  // Where the pointer at `place` leads within the program; 0 if there is no such pointer.
+  [[nodiscard]] Address follow(Address place) const;
+  [[nodiscard]] const GoFunction* go_function_at(Address start) const;
 
   // From `address` to the end of its section; empty if the file holds nothing there.
   [[nodiscard]] std::string_view bytes_from(Address address) const;

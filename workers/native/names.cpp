@@ -1,12 +1,13 @@
 #include "workers/native/names.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
-#include <set>
 #include <tuple>
+#include <unordered_map>
 
-#include "ipc/shared/text.h"
-#include "ipc/shared/words.h"
+#include "workers/engine/near_matches.h"
 #include "workers/native/demangle.h"
 #include "workers/native/sorted.h"
 
@@ -101,17 +102,39 @@ Address Names::next_after(Address address) const {
   return next != names_.end() ? next->address : ~Address{0};
 }
 
+void Names::infer(std::vector<InferredName> names) {
+  std::ranges::stable_sort(names, {}, &InferredName::address);
+  std::unordered_map<std::string_view, unsigned> uses;
+  std::vector<Name> added;
+  for (InferredName& name : names) {
+    const bool is_named = original_holding(name.address) != nullptr || !at(name.address).empty() ||
+                          (!added.empty() && added.back().address == name.address);
+    if (is_named) continue;
+    std::string_view text = texts_.emplace_back(std::move(name.text));
+    // Assembly tells two things apart by their names alone.
+    if (const unsigned count = ++uses[text]; count > 1)
+      text = texts_.emplace_back(fmt::format("{}#{}", text, count));
+    added.push_back({.address = name.address, .text = text, .linked = text});
+  }
+  inferred_.insert(inferred_.end(), added.begin(), added.end());
+  std::ranges::sort(inferred_, {}, &Name::address);
+}
+
 std::string_view Names::at(Address address) const {
   if (const auto given = renamed_.find(address); given != renamed_.end()) return given->second;
   const Name* name = original(address);
+  if (name == nullptr) name = first_at(inferred_, address, &Name::address);
   return name != nullptr ? name->text : std::string_view();
 }
 
 std::vector<std::pair<Address, std::string_view>> Names::all() const {
   std::vector<std::pair<Address, std::string_view>> named(renamed_.begin(), renamed_.end());
-  for (const Name& name : names_) named.emplace_back(name.address, name.text);
-  std::inplace_merge(named.begin(), named.begin() + static_cast<std::ptrdiff_t>(renamed_.size()), named.end(),
-                     [](const auto& left, const auto& right) { return left.first < right.first; });
+  for (const auto* list : {&names_, &inferred_}) {
+    const std::ptrdiff_t known = std::ssize(named);
+    for (const Name& name : *list) named.emplace_back(name.address, name.text);
+    std::inplace_merge(named.begin(), named.begin() + known, named.end(),
+                       [](const auto& left, const auto& right) { return left.first < right.first; });
+  }
   named.erase(std::unique(named.begin(), named.end(),
                           [](const auto& left, const auto& right) { return left.first == right.first; }),
               named.end());
@@ -122,9 +145,12 @@ std::optional<Address> Names::find_exactly(std::string_view name) const {
   for (const auto& [address, given] : renamed_) {
     if (given == name) return address;
   }
-  const auto found = std::find_if(names_.begin(), names_.end(),
-                                  [&](const Name& each) { return each.text == name || each.linked == name; });
-  return found != names_.end() ? std::optional(found->address) : std::nullopt;
+  for (const auto* list : {&names_, &inferred_}) {
+    const auto found = std::ranges::find_if(
+        *list, [&](const Name& each) { return each.text == name || each.linked == name; });
+    if (found != list->end()) return found->address;
+  }
+  return std::nullopt;
 }
 
 analysis::NameLookup Names::find(std::string_view name) const {
@@ -143,29 +169,18 @@ analysis::NameLookup Names::find(std::string_view name) const {
     }
   }
   if (best != nullptr && !is_ambiguous) return {best->address};
+  for (const Name& each : inferred_) {
+    if (best == nullptr && each.text.starts_with(name) && each.text.substr(name.size()) == inferred_suffix)
+      return {each.address};
+  }
   return {std::nullopt, near_matches(name)};
 }
 
 std::vector<std::string> Names::near_matches(std::string_view name) const {
-  constexpr std::size_t most = 5;
-  const std::string wanted = ascii_lower(bare(name).substr(0, 128));
-  const std::size_t tolerance = 1 + std::min<std::size_t>(wanted.size() / 5, 2);
-  std::set<std::tuple<std::size_t, std::size_t, std::string_view>> best;
-  for (const auto& [address, text] : all()) {
-    const std::string candidate = ascii_lower(bare(text));
-    const bool is_alike_in_size =
-        candidate.size() + tolerance >= wanted.size() && candidate.size() <= wanted.size() + tolerance;
-    std::size_t distance = is_alike_in_size ? edit_distance(wanted, candidate) : tolerance + 1;
-    if (distance > tolerance) {
-      if (wanted.size() < 3 || candidate.find(wanted) == std::string::npos) continue;
-      distance = tolerance + 1;
-    }
-
-    best.emplace(distance, text.size(), text);
-    if (best.size() > most) best.erase(std::prev(best.end()));
-  }
+  engine::NearMatches nearest(bare(name));
+  for (const auto& [address, text] : all()) nearest.offer(bare(text), text);
   std::vector<std::string> matches;
-  for (const auto& [distance, size, text] : best) {
+  for (const std::string_view text : nearest.best()) {
     // A slot or stub is found by the name of what it stands for.
     const std::string_view stem = text.substr(0, text.size() - (is_indirect(text) ? 4 : 0));
     if (std::find(matches.begin(), matches.end(), stem) == matches.end()) matches.emplace_back(stem);

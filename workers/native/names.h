@@ -18,7 +18,17 @@ struct Name {
   bool is_linkage = false;  // an import or export: it survives stripping, and other programs rely on it
 };
 
-// What things are called: by the file, after the imports that they stand for, or by the analyst.
+// A name that the file does not give, but that follows from what it holds.
+struct InferredName {
+  Address address = 0;
+  std::string text;
+};
+
+// Ends the name of a function that was named after the text that it logs.
+inline constexpr std::string_view inferred_suffix = "@inferred";
+
+// What things are called: by the file, after the imports that they stand for, by inference, or by the
+// analyst.
 class Names {
  public:
   Names() = default;
@@ -30,7 +40,10 @@ class Names {
   // Where the file's next name is, or the greatest address there is.
   [[nodiscard]] Address next_after(Address address) const;
 
-  // The analyst's name, else the file's; empty if there is none.
+  // For addresses that have no name yet. No comparison of builds may rest on these: original() ignores them.
+  void infer(std::vector<InferredName> names);
+
+  // The analyst's name, else the file's, else an inferred one; empty if there is none.
   [[nodiscard]] std::string_view at(Address address) const;
   // One for each named address, in order.
   [[nodiscard]] std::vector<std::pair<Address, std::string_view>> all() const;
@@ -46,7 +59,8 @@ class Names {
   [[nodiscard]] std::optional<Address> find_exactly(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> near_matches(std::string_view name) const;
 
-  std::vector<Name> names_;  // by address, the best first
+  std::vector<Name> names_;     // by address, the best first
+  std::vector<Name> inferred_;  // by address
   std::deque<std::string> texts_;
   std::map<Address, std::string> renamed_;
 };

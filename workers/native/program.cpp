@@ -7,11 +7,15 @@
 
 #include "workers/native/demangle.h"
 #include "workers/native/formats/loader.h"
+#include "workers/native/languages/counted_strings.h"
+#include "workers/native/languages/languages.h"
+#include "workers/native/languages/own_names.h"
 #include "workers/native/sorted.h"
 
 namespace rea::native {
 
-Program::Program(std::string_view bytes) : image_(load_image(bytes)), scanners_(*image_) {
+Program::Program(std::string_view bytes)
+    : image_(load_image(bytes)), scanners_(*image_), languages_(std::make_shared<Languages>()) {
   for (analysis::Import& import : image_->outline.linkage.imports) {
     import.demangled = demangle(import.name);
     if (import.name.starts_with('#')) ordinal_names_[&import] = import.library + import.name;
@@ -21,7 +25,6 @@ Program::Program(std::string_view bytes) : image_(load_image(bytes)), scanners_(
 void Program::analyze(Skeletons skeletons, std::atomic<std::uint64_t>& bytes_scanned) {
   code_ = discover_code(*image_, scanners_, skeletons, bytes_scanned);
   names_ = Names(*image_, code_, scanners_);
-  strings_ = find_strings(*image_, code_.edges);
   for (const Edge& edge : code_.edges) {
     if (objects_.empty() || objects_.back() != edge.target) objects_.push_back(edge.target);
   }
@@ -29,6 +32,30 @@ void Program::analyze(Skeletons skeletons, std::atomic<std::uint64_t>& bytes_sca
   const auto overruns = [&](const JumpTable& table) { return table.end > next_after(objects_, table.start); };
   std::erase_if(code_.skeletons,
                 [&](const auto& kept) { return std::ranges::any_of(kept->tables, overruns); });
+
+  Languages& languages = *languages_;
+  languages.classes = ClassHierarchy(*image_, objects_);
+  languages.messages = Messages(*this);
+  languages.go_types = read_go_types(*image_, objects_);
+  languages.packs_strings = packs_strings(*image_);
+  CountedStrings counted = languages.packs_strings ? find_counted_strings(*this) : CountedStrings();
+  // A type starts with its size, which can pass for a letter.
+  for (const GoType& type : languages.go_types) counted.strings.push_back({type.address, 0});
+  sort_distinct(counted.strings);
+  strings_ = find_strings(*image_, code_.edges, counted.strings);
+
+  // The most telling first, since an address keeps its first name.
+  names_.infer(languages.messages.stub_names());
+  names_.infer(go_type_names(*image_, objects_, languages.go_types));
+  names_.infer(infer_own_names(*this));
+  names_.infer(languages.classes.names());
+
+  std::vector<Edge>& implied = languages.implied_edges = languages.messages.implied_edges(*this);
+  implied.insert(implied.end(), counted.implied_edges.begin(), counted.implied_edges.end());
+  sort_distinct(implied);
+  const auto added = code_.edges.insert(code_.edges.end(), implied.begin(), implied.end());
+  std::inplace_merge(code_.edges.begin(), added, code_.edges.end());
+  std::ranges::stable_sort(implied, {}, &Edge::source);
 }
 
 std::uint64_t Program::code_size() const {
@@ -49,6 +76,13 @@ const Function* Program::function_holding(Address address) const {
 
 const Literal* Program::string_at(Address address) const {
   return first_at(strings_.literals, address, &Literal::address);
+}
+
+std::optional<std::string_view> Program::text_at(Address address, std::uint64_t size) const {
+  const std::string_view text = image_->bytes_from(address).substr(0, size);
+  const bool is_text = size > 0 && text.size() == size && !image_->section_at(address)->holds_variables() &&
+                       end_of_text(text, 0) == size;
+  return is_text ? std::optional(text) : std::nullopt;
 }
 
 std::string Program::function_name(const Function& function) const {

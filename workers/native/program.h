@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@
 #include "workers/native/strings.h"
 
 namespace rea::native {
+
+struct Languages;
 
 // One program with everything that analysis and the analyst have added to it.
 class Program {
@@ -30,12 +33,16 @@ class Program {
   [[nodiscard]] const CodeMap& code() const { return code_; }
   [[nodiscard]] const Names& names() const { return names_; }
   [[nodiscard]] const std::vector<Literal>& strings() const { return strings_.literals; }
+  // What the tables and habits of C++, Objective-C, Go and Rust add; see languages/languages.h.
+  [[nodiscard]] const Languages& languages() const { return *languages_; }
   // Every address that is referred to, in order.
   [[nodiscard]] const std::vector<Address>& objects() const { return objects_; }
   [[nodiscard]] const Digest& file_digest() const;
 
   [[nodiscard]] const Function* function_holding(Address address) const;
   [[nodiscard]] const Literal* string_at(Address address) const;
+  // The `size` bytes at `address`, if they are constant and all printable UTF-8: a string of Go or Rust.
+  [[nodiscard]] std::optional<std::string_view> text_at(Address address, std::uint64_t size) const;
   // "sub_1f40" if it has no name.
   [[nodiscard]] std::string function_name(const Function& function) const;
   // For a stub or slot that leads to one of the program's own functions, that function; else `address`.
@@ -67,6 +74,7 @@ class Program {
   CodeMap code_;
   Names names_;
   Strings strings_;
+  std::shared_ptr<Languages> languages_;
   std::vector<Address> objects_;
   std::map<const analysis::Import*, std::string> ordinal_names_;
   mutable std::once_flag is_hashed_;

@@ -1,11 +1,15 @@
 #include "workers/native/queries.h"
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "ipc/shared/text.h"
+#include "workers/engine/matcher.h"
 #include "workers/native/assembly.h"
 #include "workers/native/data_usage.h"
-#include "workers/native/matcher.h"
+#include "workers/native/languages/dynamic_calls.h"
+#include "workers/native/languages/languages.h"
 #include "workers/native/sorted.h"
 
 namespace rea::native {
@@ -73,6 +77,8 @@ std::vector<Edge> edges_from(const Program& program, const Body& body) {
   for (const JumpTable& table : body.tables) {
     for (const Address target : table.targets) edges.push_back({target, table.jump, ReferenceKind::jump});
   }
+  const auto implied = all_within(program.languages().implied_edges, body.start, body.end, &Edge::source);
+  edges.insert(edges.end(), implied.begin(), implied.end());
   sort_distinct(edges);
   return edges;
 }
@@ -122,7 +128,8 @@ std::vector<analysis::Reference> as_references(const Program& program, std::vect
 }
 
 void add_scan(const Program& program, const Body& body, std::vector<Edge> outgoing,
-              std::uint32_t max_instructions, analysis::Procedure& procedure) {
+              std::span<const Edge> possible_calls, std::uint32_t max_instructions,
+              analysis::Procedure& procedure) {
   procedure.scanned = static_cast<std::uint32_t>(std::min<std::size_t>(body.steps.size(), max_instructions));
   procedure.is_scan_cut = procedure.scanned < body.steps.size();
   if (procedure.scanned == 0) return;
@@ -131,12 +138,14 @@ void add_scan(const Program& program, const Body& body, std::vector<Edge> outgoi
   std::vector<Edge> incoming = edges_through_linkage(program, body.start);
   const auto within = edges_to(program, body.start + 1, end);
   incoming.insert(incoming.end(), within.begin(), within.end());
+  incoming.insert(incoming.end(), possible_calls.begin(), possible_calls.end());
   std::copy_if(outgoing.begin(), outgoing.end(), std::back_inserter(incoming),
                [&](const Edge& edge) { return edge.target >= body.start && edge.target < end; });
   procedure.incoming = as_references(program, std::move(incoming));
 
   std::erase_if(outgoing, [&](const Edge& edge) { return edge.source >= end; });
   for (const Edge& edge : outgoing) {
+    if (edge.kind == ReferenceKind::candidate) continue;
     if (const Literal* string = program.string_at(edge.target))
       procedure.strings.push_back({edge.target, bounded(string->text), edge.source});
     if (const std::string_view name = program.names().at(edge.target); !name.empty())
@@ -153,10 +162,27 @@ void add_scan(const Program& program, const Body& body, std::vector<Edge> outgoi
                    [](const auto& left, const auto& right) { return left.address < right.address; });
 }
 
+std::string describe(const Program& program, const DynamicCall& call) {
+  constexpr std::size_t most_named = 4;
+  constexpr std::size_t longest_name = 96;
+  std::string text =
+      call.slot ? fmt::format("virtual slot {}", *call.slot) : fmt::format("@selector({})", call.selector);
+  for (std::size_t index = 0; index < std::min(call.candidates.size(), most_named); ++index) {
+    const auto method = procedure_holding(program, call.candidates[index]);
+    text += index == 0 ? ", candidates: " : " | ";
+    text += method ? std::string(utf8_prefix(method->text, longest_name))
+                   : analysis::address_text(call.candidates[index]);
+  }
+  if (call.candidate_count > most_named)
+    text += fmt::format("{} {} candidates in all", call.candidates.empty() ? "," : " | ...",
+                        call.candidate_count);
+  return printable(text);
+}
+
 }  // namespace
 
 analysis::Page<Item> list(const Program& program, const analysis::ListQuery& query) {
-  const Matcher matcher(query);
+  const engine::Matcher matcher(query);
   analysis::Page<Item> page;
   const auto offer = [&](Address address, std::string_view text) {
     if (query.address.value_or(address) != address || !matcher.matches(text)) return;
@@ -247,19 +273,35 @@ std::optional<analysis::Procedure> describe_procedure(const Program& program,
   analysis::Procedure procedure{.id = *id, .callers = callers_of(program, id->address)};
   if (function == nullptr) return procedure;
 
+  if (const GoFunction* go = program.image().go_function_at(function->start);
+      go != nullptr && !go->file.empty())
+    procedure.source = fmt::format("{}:{}", go->file, go->line);
+
+  // First, since finding them scans other functions.
+  const auto possible_calls =
+      query.max_instructions > 0 ? candidate_edges_to(program, function->start) : std::span<const Edge>();
   AssemblyWriter writer(program, *function, AssemblyWriter::Purpose::reading);
   const Body& body = writer.body();
   std::vector<Edge> outgoing = edges_from(program, body);
   procedure.blocks = body.blocks();
   if (!function->is_stub()) procedure.callees = callees_in(program, body, outgoing);
-  add_scan(program, body, std::move(outgoing), query.max_instructions, procedure);
+  const std::vector<DynamicCall> calls = query.max_instructions > 0 || query.with_assembly
+                                             ? dynamic_calls_in(program, body)
+                                             : std::vector<DynamicCall>();
+  for (const DynamicCall& call : calls) {
+    for (const Address target : call.candidates)
+      outgoing.push_back({target, call.site, ReferenceKind::candidate});
+  }
+  add_scan(program, body, std::move(outgoing), possible_calls, query.max_instructions, procedure);
   if (query.max_instructions > 0) {
     procedure.data =
         DataReader(program, DataReader::Purpose::dossier).usage_of(*program.skeleton(*function)).digests;
   }
   if (!query.with_assembly) return procedure;
   for (const Step& step : body.steps) {
-    const std::string note = writer.note(step);
+    std::string note = writer.note(step);
+    if (const DynamicCall* call = first_at(calls, step.address, &DynamicCall::site))
+      note += (note.empty() ? "" : ", ") + describe(program, *call);
     procedure.assembly.push_back({step.address, writer.text(step) + (note.empty() ? "" : " ; " + note)});
   }
   return procedure;

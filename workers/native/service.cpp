@@ -1,8 +1,5 @@
 #include "workers/native/service.h"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include <deque>
 #include <future>
 #include <optional>
@@ -10,9 +7,14 @@
 
 #include "ipc/analysis_wire.h"
 #include "ipc/error.h"
+#include "ipc/pseudocode_wire.h"
+#include "workers/engine/requests.h"
+#include "workers/native/decompile/decompiler.h"
 #include "workers/native/diff/build_pair.h"
 #include "workers/native/formats/loader.h"
 #include "workers/native/queries.h"
+#include "workers/native/work_meter.h"
+#include "workers/streams/codecs.h"
 
 namespace rea::native {
 namespace {
@@ -25,13 +27,11 @@ using analysis::wire_size;
 constexpr std::size_t most_slices_kept_loaded = 2;
 constexpr auto progress_interval = 100ms;
 
-// For the rest of the worker's life.
-std::string_view map_file(const Fd& file) {
-  const auto size = static_cast<std::size_t>(status_of(file.get()).st_size);
-  if (size == 0) throw_malformed("a program", "it is empty");
-  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (start == MAP_FAILED) throw_errno("map the file");
-  return {static_cast<const char*>(start), size};
+// Some code is scanned more than once, so the total can grow.
+template <class Results>
+void report_progress(Results results, WorkMeter& meter, std::uint64_t counted, std::uint64_t expected) {
+  results.setDone(meter.read(counted, WorkMeter::spent_by_other_threads()));
+  results.setTotal(std::max(expected, results.getDone()));
 }
 
 class Slice {
@@ -41,6 +41,12 @@ class Slice {
   Program& program() {
     if (!program_) program_ = std::make_unique<Program>(bytes_);
     return *program_;
+  }
+
+  // Only once it has been analysed.
+  Decompiler& decompiler() {
+    if (!decompiler_) decompiler_.emplace(program());
+    return *decompiler_;
   }
 
   // One that has not been analysed.
@@ -60,20 +66,15 @@ class Slice {
 
   [[nodiscard]] std::uint64_t bytes_scanned() const { return bytes_scanned_; }
 
+  WorkMeter meter;
+
  private:
   std::string_view bytes_;
   std::unique_ptr<Program> program_;
+  std::optional<Decompiler> decompiler_;
   std::atomic<std::uint64_t> bytes_scanned_ = 0;
   std::shared_future<void> analysis_;  // last, since its thread writes the others
 };
-
-analysis::ComparisonQuery comparison_query(wire::code::ComparisonQuery::Reader in) {
-  analysis::ComparisonQuery query{.is_outline_only = in.getIsOutlineOnly(),
-                                  .most_functions = in.getMostFunctions(),
-                                  .wanted_function = std::string(view(in.getWantedFunction()))};
-  if (in.getOldDocument() >= 0) query.old_document = static_cast<std::uint32_t>(in.getOldDocument());
-  return query;
-}
 
 class Service final : public wire::code::Engine::Server {
  public:
@@ -81,8 +82,10 @@ class Service final : public wire::code::Engine::Server {
 
   kj::Promise<void> open(OpenContext context) override {
     return answer(context, [&](auto params, auto results) {
+      const std::string_view file = engine::map_file(descriptors_.take(params.getSlot()));
+      if (file.empty()) throw_malformed("a program", "it is empty");
       std::vector<analysis::Document> documents;
-      for (const std::string_view bytes : split_slices(map_file(descriptors_.take(params.getSlot())))) {
+      for (const std::string_view bytes : split_slices(unpacked(file))) {
         const Image& image = slices_.emplace_back(bytes).program().image();
         documents.push_back({.architecture = image.outline.architecture,
                              .entry = image.entry,
@@ -90,6 +93,8 @@ class Service final : public wire::code::Engine::Server {
                              .limitations = image.outline.limitations,
                              .format = image.outline.format,
                              .variant = image.outline.variant});
+        if (image.is_object && image.format == Format::elf)
+          documents.back().limitations.emplace_back("This is an object file, so its addresses are made up.");
         if (documents.size() > most_slices_kept_loaded) slices_.back().unload();
       }
       to_wire(results.initDocuments(wire_size(documents)), documents);
@@ -100,8 +105,7 @@ class Service final : public wire::code::Engine::Server {
     return answer(context, [&](auto params, auto results) {
       Slice& slice = slices_.at(params.getDocument());
       results.setFinished(slice.start_analysis().wait_for(progress_interval) == std::future_status::ready);
-      results.setTotal(slice.program().code_size());
-      results.setDone(std::min(slice.bytes_scanned(), results.getTotal()));
+      report_progress(results, slice.meter, slice.bytes_scanned(), slice.program().code_size());
     });
   }
 
@@ -156,6 +160,16 @@ class Service final : public wire::code::Engine::Server {
     });
   }
 
+  kj::Promise<void> pseudocode(PseudocodeContext context) override {
+    return query(context, [&](Program& program, auto params, auto results) {
+      pseudocode_.answer(params, results, [&](Address address, analysis::PseudocodeForm form) {
+        const Function* function = program.function_holding(address);
+        if (function == nullptr) return analysis::Pseudocode();
+        return slices_.at(params.getDocument()).decompiler().decompile(*function, form);
+      });
+    });
+  }
+
   kj::Promise<void> declaredLinkage(DeclaredLinkageContext context) override {
     return answer(context, [&](auto params, auto results) {
       to_wire(results.initLinkage(), slices_.at(params.getDocument()).program().declared_linkage());
@@ -166,14 +180,14 @@ class Service final : public wire::code::Engine::Server {
     return answer(context, [&](auto params, auto results) {
       if (!pair_ || compared_document_ != params.getDocument()) {
         pair_.reset();
+        pair_meter_ = {};
         compared_document_ = params.getDocument();
-        const analysis::ComparisonQuery query = comparison_query(params.getQuery());
+        const analysis::ComparisonQuery query = engine::comparison_query(params.getQuery());
         pair_.emplace(query.old_document ? slices_.at(*query.old_document).take_program() : nullptr,
                       slices_.at(compared_document_).take_program(), query);
       }
       results.setFinished(pair_->finishes_within(progress_interval));
-      results.setDone(pair_->work_done());
-      results.setTotal(pair_->work_in_all());
+      report_progress(results, pair_meter_, pair_->work_done(), pair_->work_in_all());
     });
   }
 
@@ -183,18 +197,21 @@ class Service final : public wire::code::Engine::Server {
     });
   }
 
-  kj::Promise<void> listing(ListingContext context) override {
-    return answer(context, [&](auto params, auto results) {
-      const std::uint64_t first = params.getFirst();
-      if (first == 0)
-        listing_ = pair_.value().listing(params.getDocument() != compared_document_, params.getAddress());
-      const std::string_view page = clamp(listing_, first, analysis::diff_page_bytes);
-      results.setText(as_data(page));
-      results.setNext(first + page.size() < listing_.size() ? first + page.size() : 0);
-    });
+ private:
+  // Distributions compress each kernel module by itself.
+  std::string_view unpacked(std::string_view file) {
+    constexpr std::size_t most_bytes = 64 << 20;
+    const std::optional<Codec> codec = codec_of(file);
+    if (!codec || file.size() > most_bytes) return file;
+    try {
+      std::optional<std::string> plain =
+          read_all(*decompress(*codec, stream_of(std::string(file))), most_bytes);
+      return plain ? std::string_view(unpacked_.emplace_back(std::move(*plain))) : file;
+    } catch (const Damage&) {
+      return file;
+    }
   }
 
- private:
   template <class Context, class Body>
   kj::Promise<void> query(Context context, Body body) {
     return answer(context, [&](auto params, auto results) {
@@ -205,10 +222,12 @@ class Service final : public wire::code::Engine::Server {
   }
 
   LentDescriptors& descriptors_;
+  std::deque<std::string> unpacked_;
   std::deque<Slice> slices_;
   std::optional<BuildPair> pair_;  // one at a time, so that memory does not grow with the number of slices
+  WorkMeter pair_meter_;
   std::uint32_t compared_document_ = 0;
-  std::string listing_;  // the one being paged
+  analysis::PseudocodePages pseudocode_;
 };
 
 }  // namespace

@@ -15,40 +15,16 @@ bool is_printable_ascii(std::uint64_t code) {
   return (code >= 0x20 && code < 0x7f) || code == '\t' || code == '\n' || code == '\r' || code == 0x1b;
 }
 
-// Where the printable UTF-8 that begins at `position` ends.
-std::size_t end_of_text(std::string_view bytes, std::size_t position) {
-  while (position < bytes.size()) {
-    const auto first = static_cast<std::uint8_t>(bytes[position]);
-    std::size_t next = position;
-    if (is_printable_ascii(first)) {
-      ++next;
-    } else if (first < 0xc2 || position + 1 == bytes.size() || (bytes[position + 1] & 0xc0) != 0x80 ||
-               next_code_point(bytes, next) < 0xa0 || next == position + 1) {
-      break;
-    }
-    position = next;
-  }
-  return position;
-}
-
 // Past the end, one that is neither text nor its terminator.
 char32_t utf16_unit(std::string_view bytes, std::size_t position) {
   if (position + 2 > bytes.size()) return 1;
   return static_cast<std::uint8_t>(bytes[position]) | static_cast<std::uint8_t>(bytes[position + 1]) << 8;
 }
 
-// Rust and Go put their strings end to end, so only references show where one stops.
-bool packs_strings(const Image& image) {
-  return std::any_of(image.sections.begin(), image.sections.end(), [](const Section& section) {
-    return section.role == Section::Role::data && (section.bytes.find("/rustc/") != std::string_view::npos ||
-                                                   section.bytes.starts_with("\xff Go buildinf:"));
-  });
-}
-
 class StringFinder {
  public:
-  StringFinder(const Image& image, std::span<const Edge> edges)
-      : image_(image), is_packed_(packs_strings(image)) {
+  StringFinder(const Image& image, std::span<const Edge> edges, std::span<const CountedString> counted)
+      : image_(image), counted_(counted) {
     for (const Edge& edge : edges) {
       const bool is_start = edge.kind == ReferenceKind::address || edge.kind == ReferenceKind::pointer;
       if (is_start && (starts_.empty() || starts_.back() != edge.target)) starts_.push_back(edge.target);
@@ -70,8 +46,11 @@ class StringFinder {
     auto pointer = std::partition_point(image_.pointers.begin(), image_.pointers.end(),
                                         [&](const Pointer& each) { return each.at < section.address; });
     next_start_ = std::lower_bound(starts_.begin(), starts_.end(), section.address);
-    // A relocated word can look like text. Guessed pointers are no proof that it is not.
-    if (image_.has_fixed_addresses && image_.format == Format::elf) pointer = image_.pointers.end();
+    // A relocated word can look like text. Guessed pointers are no proof that it is not, but in Go no text is
+    // followed by the zeros that they end with.
+    if (image_.has_fixed_addresses && image_.format == Format::elf && !image_.is_object &&
+        image_.go.start == 0)
+      pointer = image_.pointers.end();
     std::size_t position = 0;
     for (; pointer != image_.pointers.end() && pointer->at - section.address < bytes.size(); ++pointer) {
       const std::size_t word = pointer->at - section.address;
@@ -95,6 +74,14 @@ class StringFinder {
   void add_utf8(const Section& section, std::size_t start, std::size_t end) {
     const Address run_end = section.address + end;
     while (next_start_ != starts_.end() && *next_start_ < section.address + start) ++next_start_;
+    if (!counted_.empty() && add_packed(section, start, end)) return;
+    // The kernel's messages begin with \1 and their level.
+    if (start > 0 && section.bytes[start - 1] == '\1' && end - start > shortest_run &&
+        section.bytes[start] >= '0' && section.bytes[start] <= '7' && next_start_ != starts_.begin() &&
+        next_start_[-1] == section.address + start - 1) {
+      --start;
+      --next_start_;
+    }
     auto next = next_start_;
     if (end - start < shortest_run && (next == starts_.end() || *next >= run_end)) return;
     const bool is_terminated = end < section.bytes.size() && section.bytes[end] == '\0';
@@ -103,14 +90,73 @@ class StringFinder {
       const bool is_referenced = next != starts_.end() && *next == address;
       if (is_referenced) ++next;
       const Address following = next != starts_.end() ? *next : ~Address{0};
-      const std::size_t size = (is_packed_ ? std::min(following, run_end) : run_end) - address;
-      const bool is_whole = is_terminated || (is_packed_ && following <= run_end);
+      const std::size_t size = run_end - address;
       if (size > tail_bytes_left) return;
       tail_bytes_left -= size;
-      if (size >= shortest_run || (is_referenced && is_whole && !section.permissions.write))
+      if (size >= shortest_run || (is_referenced && is_terminated && !section.permissions.write))
         found_.literals.push_back({address, size, section.bytes.substr(address - section.address, size)});
       address = following;
     }
+  }
+
+  // In Go's types, a name follows a byte of flags and its length, and may have a tag after it. Each of those
+  // bytes may be printable.
+  bool add_go_name(const Section& section, std::size_t start, std::size_t end) {
+    const auto byte = [&](std::size_t at) { return read_number(section.bytes, at, 1).value_or(0xff); };
+    for (std::size_t name = start; name < start + 3; ++name) {
+      const std::size_t size = byte(name - 1);
+      const bool has_tag = (byte(name - 2) & 2) != 0;
+      if (byte(name - 2) >= 16 || size == 0 || name + size > end || (!has_tag && end - (name + size) > 4))
+        continue;
+      const auto add = [&](std::size_t at, std::size_t length) {
+        if (length >= shortest_run)
+          found_.literals.push_back({section.address + at, length, section.bytes.substr(at, length)});
+      };
+      add(name, size);
+      if (has_tag && name + size < end) add(name + size + 1, end - (name + size + 1));
+      return true;
+    }
+    return false;
+  }
+
+  // Cuts a run by the lengths that are known, and elsewhere by references. False if it is a string of C's.
+  bool add_packed(const Section& section, std::size_t start, std::size_t end) {
+    const Address run_start = section.address + start;
+    const Address run_end = section.address + end;
+    // Names of functions and files: a list of their own has the former.
+    if (run_start - image_.go.start < image_.go.end - image_.go.start) return true;
+    auto next = next_start_;
+    auto counted = std::ranges::lower_bound(counted_, run_start, {}, &CountedString::address);
+    const auto next_cut = [&] {
+      return std::min({run_end, next != starts_.end() ? *next : run_end,
+                       counted != counted_.end() ? counted->address : run_end});
+    };
+    const bool is_between_zeros =
+        image_.read(run_end, 1) == 0 && (start == 0 || section.bytes[start - 1] == '\0');
+    const bool is_go = image_.go.start != 0;
+    if (is_go && next_cut() == run_end && add_go_name(section, start, end)) return true;
+    std::uint64_t bytes_left = 16 * (end - start) + 4096;  // else many tails would be quadratic
+    Address covered = run_start;
+    for (Address address = run_start; address < run_end;) {
+      const bool is_referenced = next != starts_.end() && *next == address;
+      if (is_referenced) ++next;
+      std::optional<std::uint64_t> stated;  // the greatest
+      for (; counted != counted_.end() && counted->address == address; ++counted) stated = counted->size;
+      const Address cut = next_cut();
+      // The number beside such a string may be anything, such as a line's.
+      if (address == run_start && cut == run_end && is_between_zeros && !is_go && stated != 0) return false;
+      const std::uint64_t size = std::min(stated.value_or(cut - address), run_end - address);
+      const bool is_whole =
+          stated || size >= shortest_run ||
+          (is_referenced && (cut < run_end || (is_between_zeros && !is_go)) && !section.permissions.write);
+      if (size > 0 && is_whole && (stated || is_referenced || address >= covered) && size <= bytes_left) {
+        found_.literals.push_back({address, size, section.bytes.substr(address - section.address, size)});
+        bytes_left -= size;
+      }
+      covered = std::max(covered, address + std::max<std::uint64_t>(size, 1));
+      address = std::min(cut, covered);
+    }
+    return true;
   }
 
   // Returns where it ends, or 0 if there is none. Tables of numbers pass for most scripts, so the
@@ -147,7 +193,7 @@ class StringFinder {
   }
 
   const Image& image_;
-  bool is_packed_;
+  std::span<const CountedString> counted_;  // none unless strings are packed
   std::vector<Address> starts_;
   std::vector<Address>::const_iterator next_start_;  // the first that the scan has not passed
   Address not_wide_before_ = 0;  // the end of a long run that failed, which need not be read again
@@ -156,8 +202,38 @@ class StringFinder {
 
 }  // namespace
 
-Strings find_strings(const Image& image, std::span<const Edge> edges) {
-  return StringFinder(image, edges).find();
+std::size_t end_of_text(std::string_view bytes, std::size_t position) {
+  while (position < bytes.size()) {
+    const auto first = static_cast<std::uint8_t>(bytes[position]);
+    std::size_t next = position;
+    if (is_printable_ascii(first)) {
+      ++next;
+    } else if (first < 0xc2 || position + 1 == bytes.size() || (bytes[position + 1] & 0xc0) != 0x80 ||
+               next_code_point(bytes, next) < 0xa0 || next == position + 1) {
+      break;
+    }
+    position = next;
+  }
+  return position;
+}
+
+bool packs_strings(const Image& image) {
+  // Rust's library names its source files when it panics: under /rustc/, /usr/src/rustc-1.63.0 or /rustlib/.
+  const auto is_packed = [&](const Section& section) {
+    if (section.role != Section::Role::data && image.has_section_table) return false;
+    for (std::size_t at = 0; (at = section.bytes.find("/rust", at)) != std::string_view::npos; ++at) {
+      if (section.bytes.substr(at, 128).find("/library/core/src/") != std::string_view::npos ||
+          section.bytes.substr(at).starts_with("/rustc/"))
+        return true;
+    }
+    return section.bytes.starts_with("\xff Go buildinf:");
+  };
+  return image.go.start != 0 || std::ranges::any_of(image.sections, is_packed);
+}
+
+Strings find_strings(const Image& image, std::span<const Edge> edges,
+                     std::span<const CountedString> counted) {
+  return StringFinder(image, edges, counted).find();
 }
 
 }  // namespace rea::native

@@ -4,6 +4,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "workers/native/data_usage.h"
+#include "workers/native/languages/languages.h"
 #include "workers/native/operands.h"
 #include "workers/native/sorted.h"
 
@@ -83,6 +84,11 @@ class Summarizer {
       if (step.use) add_use(step, step.use);
       if (step.immediate_use) add_use(step, step.immediate_use);
     }
+    const Program& program = referents_.program();
+    for (const Edge& edge :
+         all_within(program.languages().implied_edges, skeleton_.start, skeleton_.end, &Edge::source)) {
+      if (const Literal* string = program.string_at(edge.target)) strings_.add(string->text);
+    }
     summary_.instruction_count = skeleton_.instruction_count;
     summary_.hash = sha256(hashed_);
   }
@@ -107,6 +113,10 @@ class Summarizer {
       return;
     }
     if (skeleton_.contains(used.address) || used.section == nullptr) return;
+    if (used.section->role == Section::Role::externs) {
+      if (used.name != nullptr) imports_.add(used.name->linked);
+      return;
+    }
     if (used.function != nullptr) {
       callees_.add(used.function->start);
     } else if (skeleton_.has_table_at(used.address)) {
@@ -131,7 +141,9 @@ class Summarizer {
 FunctionSummary summarize(Referents& referents, DataReader& data, const Function& function,
                           std::size_t thread) {
   const Program& program = referents.program();
-  FunctionSummary summary{.address = function.start, .name = program.names().at(function.start)};
+  FunctionSummary summary{.address = function.start};
+  const bool is_named = program.names().original(function.start) != nullptr;
+  (is_named ? summary.name : summary.inferred_name) = program.names().at(function.start);
   const std::shared_ptr<const Skeleton> skeleton = program.skeleton(function, thread);
   Summarizer(referents, *skeleton, summary).run();
   DataUsage usage = data.usage_of(*skeleton);
@@ -152,6 +164,7 @@ BinarySummary outline_of(const Program& program) {
   // Sections that share bytes could make this quadratic.
   std::uint64_t bytes_left = 4 * image.file.size();
   for (const Section& section : image.sections) {
+    if (image.is_object && section.file_offset >= image.file.size()) continue;  // made up
     if (section.bytes.size() > bytes_left) {
       outline.limitations.emplace_back("Sections overlap in the file; some were left out.");
       break;

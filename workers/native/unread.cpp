@@ -102,7 +102,8 @@ class Finder {
       const bool is_run =
           is_transfer ? image_.pointer_at(edge.target) == nullptr : source->name.ends_with("_array");
       if (is_run && !leads_to_stub(*target, edge.target) &&
-          overlaps_any(image_.executable, {target->file_offset + (edge.target - target->address), 1}))
+          (image_.is_object ||
+           overlaps_any(image_.executable, {target->file_offset + (edge.target - target->address), 1})))
         disguised_.insert(target);
     }
   }
@@ -121,7 +122,10 @@ class Finder {
       // The one tool section that is a compressed file holds symbols.
       const bool is_disguised = (section.name != ".gnu_debugdata" && begins_as_payload(section.bytes)) ||
                                 overlaps_any(image_.executable, range_of(section.bytes));
-      if (!is_for_tools(section.name) || is_disguised) add(Kind::unloaded, section.name, section.bytes);
+      const bool is_for_linker =
+          image_.is_object && (section.name.starts_with(".rel") || section.name == ".group");
+      if ((!is_for_tools(section.name) && !is_for_linker) || is_disguised)
+        add(Kind::unloaded, section.name, section.bytes);
     } else if (section.role == Section::Role::code) {
       examine_code(section);
     } else if (section.name == ".rsrc" || section.name.starts_with(".note.")) {

@@ -1,1 +1,2 @@
 rea_unit_tests(rea_native)
+add_subdirectory(semantics)

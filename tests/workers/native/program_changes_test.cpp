@@ -8,13 +8,23 @@
 #include <random>
 #include <set>
 
-#include "workers/native/diff/diff_pages.h"
+#include "workers/engine/diff_pages.h"
+#include "workers/engine/function_ranking.h"
+#include "workers/native/diff/function_changes.h"
 
 namespace rea::native {
 namespace {
 
 using analysis::FunctionChange;
 using analysis::ProgramDiff;
+
+ProgramDiff compare_programs(const BinarySummary& before, const BinarySummary& after,
+                             const analysis::ComparisonQuery& query = {}) {
+  ProgramDiff diff = compare_outlines(before, after);
+  add_function_changes(diff, before, after);
+  engine::rank_functions(diff, query);
+  return diff;
+}
 
 // Nameless functions that call one another at random. `base` shifts every address.
 BinarySummary random_program(unsigned seed, Address base) {
@@ -87,7 +97,7 @@ TEST(Pages, AreBoundedByBytesAndCarryATextOnce) {
     diff.strings.gained.emplace_back(2 * analysis::diff_page_bytes, letter);
   diff.strings.gained.emplace_back(common.view());
   diff.functions.assign(30'000, {.name = common, .new_address = 1, .strings = {.gained = {common}}});
-  DiffPages pages(std::move(diff));
+  engine::DiffPages pages(std::move(diff));
 
   std::size_t texts = 0;
   std::size_t functions = 0;

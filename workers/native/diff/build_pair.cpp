@@ -2,8 +2,14 @@
 
 #include <algorithm>
 
-#include "workers/native/assembly.h"
+#include "workers/engine/function_ranking.h"
+#include "workers/engine/list_change.h"
+#include "workers/native/diff/code_changes.h"
+#include "workers/native/diff/compilers.h"
+#include "workers/native/diff/moved_data.h"
 #include "workers/native/diff/program_changes.h"
+#include "workers/native/diff/url_texts.h"
+#include "workers/native/languages/languages.h"
 #include "workers/native/unread.h"
 
 namespace rea::native {
@@ -23,9 +29,8 @@ std::uint64_t BuildPair::work_done() const {
   return old_.bytes_scanned + old_.bytes_summarized + new_.bytes_scanned + new_.bytes_summarized;
 }
 
-// Some code is scanned more than once.
 std::uint64_t BuildPair::work_in_all() const {
-  return std::max(work_done(), 2 * (old_.code_size() + new_.code_size()));
+  return 2 * (old_.code_size() + new_.code_size());
 }
 
 DiffPages& BuildPair::pages() {
@@ -33,28 +38,23 @@ DiffPages& BuildPair::pages() {
   return pages_.value();
 }
 
-std::string BuildPair::listing(bool is_of_old_build, Address address) {
-  compared_.get();
-  const Program* program = (is_of_old_build ? old_ : new_).program.get();
-  const Function* function = program != nullptr ? program->function_holding(address) : nullptr;
-  std::string text;
-  if (function == nullptr) return text;
-  for (const std::string& line :
-       AssemblyWriter(*program, *function, AssemblyWriter::Purpose::diffing).lines())
-    text.append(line).push_back('\n');
-  return text;
-}
-
 BuildPair::Reading BuildPair::read(Build& build) const {
   // What is remembered of the data that functions use, and the work that it may cost, go by the batch.
   constexpr std::size_t batch_size = 4096;
+  // Beyond this, the few that fit would save little time, and memory is short.
+  constexpr std::uint64_t most_code_for_skeletons = 64 << 20;
   if (!build.program) return {};
   Program& program = *build.program;
   Reading reading{outline_of(program)};
-  if (query_.is_outline_only) return reading;
+  if (query_.is_outline_only) {
+    // Only its code says where the hosts that it names end.
+    if (packs_strings(program.image())) program.analyze(Skeletons::drop, build.bytes_scanned);
+    return reading;
+  }
 
   program.use_cores(old_.program ? Cores::half : Cores::all);
-  program.analyze(Skeletons::keep, build.bytes_scanned);
+  program.analyze(program.code_size() < most_code_for_skeletons ? Skeletons::keep : Skeletons::drop,
+                  build.bytes_scanned);
   std::vector<FunctionSummary>& summaries = reading.summary.functions;
   summaries.reserve(program.code().functions.size());
   for (std::span<const Function> rest = program.code().functions; !rest.empty();) {
@@ -75,7 +75,21 @@ void BuildPair::compare() {
   Reading before = old_reading.get();
   before.summary.own_strings = before.strings.without(after.strings);
   after.summary.own_strings = after.strings.without(before.strings);
-  pages_.emplace(compare_programs(before.summary, after.summary, query_));
+  analysis::ProgramDiff diff = compare_outlines(before.summary, after.summary);
+  const Counterparts counterparts = add_function_changes(diff, before.summary, after.summary);
+  if (old_.program) {
+    diff.compilers =
+        engine::change_between(compilers_of(old_.program->image()), compilers_of(new_.program->image()));
+    add_code_changes(diff, *old_.program, *new_.program, counterparts, query_, new_.bytes_summarized);
+  }
+  engine::rank_functions(diff, query_);
+  if (diff.totals.edited() == 0 && diff.totals.rebuilt() > 0)
+    drop_sections_that_only_follow_code(diff.sections, *old_.program, *new_.program, counterparts);
+  if (new_.program->languages().packs_strings) {
+    if (old_.program) diff.old_url_texts = url_texts_of(*old_.program);
+    diff.new_url_texts = url_texts_of(*new_.program);
+  }
+  pages_.emplace(std::move(diff));
 }
 
 }  // namespace rea::native

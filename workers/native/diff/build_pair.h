@@ -7,10 +7,12 @@
 #include <optional>
 #include <string>
 
-#include "workers/native/diff/diff_pages.h"
+#include "workers/engine/diff_pages.h"
 #include "workers/native/summary.h"
 
 namespace rea::native {
+
+using engine::DiffPages;
 
 // Two builds of one program. They are compared on other threads, so that progress can be asked for.
 class BuildPair {
@@ -22,10 +24,8 @@ class BuildPair {
   [[nodiscard]] std::uint64_t work_done() const;
   [[nodiscard]] std::uint64_t work_in_all() const;
 
-  // These two wait for the comparison, and throw what it threw.
+  // Waits for the comparison, and throws what it threw.
   DiffPages& pages();
-  // The function at `address` as lines with no address in them, fit for a line diff.
-  std::string listing(bool is_of_old_build, Address address);
 
  private:
   struct Build {

@@ -3,15 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <functional>
-#include <map>
+#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "workers/engine/list_change.h"
 #include "workers/native/diff/function_matching.h"
-#include "workers/native/diff/list_change.h"
 #include "workers/native/diff/variable_matching.h"
+#include "workers/native/names.h"
 
 namespace rea::native {
 namespace {
@@ -20,6 +20,8 @@ using analysis::FunctionChange;
 using analysis::FunctionClue;
 using analysis::ListChange;
 using analysis::SharedText;
+using engine::change_between;
+using engine::empty_text;
 using Cause = FunctionChange::Cause;
 using Identity = VariableMatching::Identity;
 using Index = std::uint32_t;
@@ -29,6 +31,13 @@ bool is_identifier(std::string_view text) {
       std::all_of(text.begin(), text.end(), [](unsigned char c) { return std::isalnum(c) || c == '_'; });
   return is_one_word && text.find('_') != text.npos &&
          std::any_of(text.begin(), text.end(), [](char c) { return c >= 'a' && c <= 'z'; });
+}
+
+// Unlike a version, a date or the path of a source file.
+bool is_message(std::string_view text) {
+  const auto letters = std::ranges::count_if(text, [](unsigned char c) { return std::isalpha(c) != 0; });
+  return letters >= 6 && 3 * letters >= 2 * std::ssize(text) &&
+         (text.find('/') == text.npos || text.find(' ') != text.npos);
 }
 
 struct Clue {
@@ -48,6 +57,7 @@ class Build {
   }
 
   TextId name(Index index) {
+    if (names_[index] == empty_text) names_[index] = texts_.id_of(graph.functions[index].inferred_name);
     if (names_[index] == empty_text)
       names_[index] = texts_.id_of_copy(fmt::format("sub_{:x}", graph.functions[index].address));
     return names_[index];
@@ -61,7 +71,8 @@ class Build {
 
   // An identifier that only one function uses is most often its own __func__.
   [[nodiscard]] Clue clue(Index index) const {
-    if (graph.names[index] != empty_text) return {};
+    if (graph.names[index] != empty_text || graph.functions[index].inferred_name.ends_with(inferred_suffix))
+      return {};
     TextId own = empty_text;
     for (const TextId text : graph.strings[index]) {
       if (texts_[text].size() < 6 || users_[text] > 1) continue;
@@ -107,21 +118,34 @@ class FunctionComparison {
     match_variables();
   }
 
-  void add_to(analysis::ProgramDiff& diff) {
+  Counterparts add_to(analysis::ProgramDiff& diff) && {
+    // A browser has half a million changes, so they are made in their place and only once.
+    std::vector<std::tuple<Index, Index, Cause>> changed;
     for (Index index = 0; index < matching_.new_of.size(); ++index) {
-      if (const std::optional<Cause> cause = difference_of(index)) {
-        add_change(index, matching_.new_of[index], *cause);
-      } else {
-        ++diff.totals.unchanged;
-      }
+      if (const auto cause = difference_of(index))
+        changed.emplace_back(index, matching_.new_of[index], *cause);
     }
+    diff.totals.unchanged += matching_.new_of.size() - changed.size();
     for (Index index = 0; index < matching_.old_of.size(); ++index) {
-      if (matching_.old_of[index] == no_function) add_change(no_function, index, Cause::code);
+      if (matching_.old_of[index] == no_function) changed.emplace_back(no_function, index, Cause::code);
     }
-    for (auto& [weight, change] : ranked_) {
-      diff.totals.count(change);
-      diff.functions.push_back(std::move(change));
+    diff.functions.reserve(changed.size());
+    for (const auto& [old_index, new_index, cause] : changed)
+      diff.functions.push_back(change_of(old_index, new_index, cause));
+    std::ranges::sort(diff.functions, {}, [](const FunctionChange& change) {
+      return std::tuple(-change.appraisal.weight, !change.old_address, change.old_address,
+                        change.new_address);
+    });
+
+    Counterparts counterparts{.variables = std::move(variables_)};
+    for (Index index = 0; index < matching_.new_of.size(); ++index) {
+      if (matching_.new_of[index] == no_function) continue;
+      const FunctionSummary& before = old_.graph.functions[index];
+      const FunctionSummary& after = new_.graph.functions[matching_.new_of[index]];
+      counterparts.functions.emplace(before.address, after.address);
+      if (before.data != after.data) counterparts.with_other_data.insert(after.address);
     }
+    return counterparts;
   }
 
  private:
@@ -204,7 +228,7 @@ class FunctionComparison {
     return index == no_function ? std::vector<TextId>() : build.graph.strings[index];
   }
 
-  void add_change(Index old_index, Index new_index, Cause cause) {
+  FunctionChange change_of(Index old_index, Index new_index, Cause cause) {
     const bool is_removed = new_index == no_function;
     const Clue clue = is_removed ? old_.clue(old_index) : new_.clue(new_index);
     const auto calls = change_between(calls_of(old_, old_index), calls_of(new_, new_index));
@@ -223,24 +247,30 @@ class FunctionComparison {
       change.new_instructions = new_.graph.functions[new_index].instruction_count;
     }
     const int weight = weight_of(change, calls.gained, strings.gained);
-    ranked_.emplace(weight, std::move(change));
+    change.appraisal.weight = static_cast<std::uint16_t>(weight);
+    return change;
   }
 
   [[nodiscard]] int weight_of(const FunctionChange& change, const std::vector<TextId>& calls_gained,
                               const std::vector<TextId>& strings_gained) const {
     const auto few = [](std::size_t count) { return static_cast<int>(std::min<std::size_t>(count, 3)); };
-    if (change.cause != Cause::code) return change.cause == Cause::unknown ? -1 : 2;
+    if (change.cause != Cause::code) return change.cause == Cause::unknown ? 0 : 2;
     int weight = 0;
     for (const TextId call : calls_gained) {
-      if (new_imports_.contains(call)) weight += analysis::is_powerful_import(texts_[call]) ? 100 : 12;
+      if (new_imports_.contains(call))
+        weight = std::max(weight, analysis::is_powerful_import(texts_[call]) ? 1000 : 12);
     }
-    weight += 4 * few(std::ranges::count_if(strings_gained,
-                                            [&](TextId text) { return new_strings_.contains(text); }));
+    // No compiler makes up a message, and a fix often brings one.
+    const auto is_new_message = [&](TextId text) {
+      return new_strings_.contains(text) && is_message(texts_[text]);
+    };
+    if (const int messages = few(std::ranges::count_if(strings_gained, is_new_message)))
+      weight += 16 + 4 * messages;
     const std::uint32_t growth = std::max(change.old_instructions, change.new_instructions) -
                                  std::min(change.old_instructions, change.new_instructions);
     if (!change.old_address || !change.new_address) return weight + (change.new_address ? 6 : 1);
-    return weight + 3 * few(calls_gained.size()) + few(change.calls.lost.size()) +
-           few(strings_gained.size()) + static_cast<int>(std::bit_width(growth));
+    return weight + 2 * few(calls_gained.size()) + few(change.calls.lost.size()) +
+           few(strings_gained.size()) + few(growth);
   }
 
   SharedText shared(TextId text) { return shared_.try_emplace(text, texts_[text]).first->second; }
@@ -260,14 +290,13 @@ class FunctionComparison {
   std::unordered_set<TextId> new_imports_;
   std::unordered_set<TextId> new_strings_;
   std::unordered_map<TextId, SharedText> shared_;
-  std::multimap<int, FunctionChange, std::greater<>> ranked_;
 };
 
 }  // namespace
 
-void add_function_changes(analysis::ProgramDiff& diff, const BinarySummary& before,
-                          const BinarySummary& after) {
-  FunctionComparison(before, after, diff).add_to(diff);
+Counterparts add_function_changes(analysis::ProgramDiff& diff, const BinarySummary& before,
+                                  const BinarySummary& after) {
+  return FunctionComparison(before, after, diff).add_to(diff);
 }
 
 }  // namespace rea::native

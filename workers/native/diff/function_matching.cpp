@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/container/flat_set.hpp>
+#include <boost/container/static_vector.hpp>
 #include <map>
-#include <set>
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 namespace rea::native {
 namespace {
@@ -18,20 +20,39 @@ using Indexes = std::vector<Index>;
 constexpr std::size_t most_candidates = 24;
 constexpr int most_rounds = 8;
 
+using Candidates = boost::container::flat_set<Index, std::less<>,
+                                              boost::container::static_vector<Index, 3 * most_candidates>>;
+
 std::string_view hash_of(const FunctionSummary& function) {
   return {reinterpret_cast<const char*>(function.hash.bytes.data()), function.hash.bytes.size()};
 }
 
-struct Overlap {
-  double shared = 0;
-  double all = 0;
-
-  template <class Item>
-  void add(const std::set<Item>& a, const std::set<Item>& b) {
-    const auto common = std::count_if(a.begin(), a.end(), [&](const Item& item) { return b.contains(item); });
-    shared += static_cast<double>(common);
-    all += static_cast<double>(a.size() + b.size() - common);
+// One function's strings, imports, callees or callers, marked so that each candidate's are only looked up.
+class MarkedSet {
+ public:
+  void clear() {
+    ++mark_;
+    size_ = 0;
   }
+  void add(Index member) {
+    if (member >= marks_.size()) marks_.resize(member + member / 2 + 1);
+    size_ += std::exchange(marks_[member], mark_) != mark_ ? 1 : 0;
+  }
+  [[nodiscard]] bool contains(Index member) const {
+    return member < marks_.size() && marks_[member] == mark_;
+  }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  std::vector<std::uint32_t> marks_;
+  std::uint32_t mark_ = 1;
+  std::size_t size_ = 0;
+};
+
+// The unmatched function of one build that has some key.
+struct Owner {
+  Index index = no_function;
+  std::uint32_t count = 0;
 };
 
 class Matcher {
@@ -75,24 +96,31 @@ class Matcher {
   // Pairs the unmatched functions that alone have some key on each side. The empty text is no key.
   template <class Key, class KeysOf>
   void match_unique(KeysOf keys_of, double least_likeness = 0) {
-    std::unordered_map<Key, std::pair<Indexes, Indexes>> owners;
+    boost::unordered_flat_map<Key, std::pair<Owner, Owner>, std::hash<Key>> owners;
     for (Index index = 0; index < new_of_.size(); ++index) {
       if (new_of_[index] != no_function) continue;
-      for (const Key key : keys_of(old_, index)) owners[key].first.push_back(index);
+      for (const Key key : keys_of(old_, index)) {
+        Owner& owner = owners[key].first;
+        owner = {index, owner.count + 1};
+      }
     }
     for (Index index = 0; index < old_of_.size(); ++index) {
       if (old_of_[index] != no_function) continue;
-      for (const Key key : keys_of(new_, index)) owners[key].second.push_back(index);
+      for (const Key key : keys_of(new_, index)) {
+        if (const auto known = owners.find(key); known != owners.end())
+          known->second.second = {index, known->second.second.count + 1};
+      }
     }
     std::map<std::pair<Index, Index>, int> votes;
     for (const auto& [key, sides] : owners) {
-      if (key != Key() && sides.first.size() == 1 && sides.second.size() == 1)
-        ++votes[{sides.first[0], sides.second[0]}];
+      if (key != Key() && sides.first.count == 1 && sides.second.count == 1)
+        ++votes[{sides.first.index, sides.second.index}];
     }
     std::vector<std::tuple<int, Index, Index>> ranked;
     for (const auto& [indexes, count] : votes) ranked.emplace_back(-count, indexes.first, indexes.second);
     std::sort(ranked.begin(), ranked.end());
     for (const auto& [rank, old_index, new_index] : ranked) {
+      if (least_likeness != 0) mark_traits(old_index);
       if (least_likeness == 0 || likeness(old_index, new_index) >= least_likeness) pair(old_index, new_index);
     }
   }
@@ -119,15 +147,16 @@ class Matcher {
       if (old_of_[index] == no_function) waiting[hash_of(new_.functions[index])].push_back(index);
     }
     for (Index index = 0; index < new_of_.size(); ++index) {
-      Indexes& twins = waiting[hash_of(old_.functions[index])];
-      if (!twins.empty() && pair(index, twins.back())) twins.pop_back();
+      const auto twins = waiting.find(hash_of(old_.functions[index]));
+      if (twins != waiting.end() && !twins->second.empty() && pair(index, twins->second.back()))
+        twins->second.pop_back();
     }
   }
 
   // Unmatched new functions that stand where `old_index` stood: among the callees of its callers,
   // the callers of its callees, or next to its neighbours.
-  [[nodiscard]] std::set<Index> candidates_for(Index old_index, Index first_free_after_neighbour) const {
-    std::set<Index> candidates;
+  [[nodiscard]] Candidates candidates_for(Index old_index, Index first_free_after_neighbour) const {
+    Candidates candidates;
     const auto draw = [&](const Indexes& neighbours, const std::vector<Indexes>& links) {
       for (const Index neighbour :
            std::span(neighbours).first(std::min(neighbours.size(), most_candidates))) {
@@ -159,6 +188,7 @@ class Matcher {
         place = new_of_[old_index] + 1;
         continue;
       }
+      mark_traits(old_index);
       for (const Index new_index : candidates_for(old_index, place)) {
         const double score = likeness(old_index, new_index);
         if (score >= threshold) ranked.emplace_back(-score, old_index, new_index);
@@ -169,28 +199,37 @@ class Matcher {
     return !ranked.empty();
   }
 
-  // The matched ones among `indexes`, by their numbers in the new build.
-  [[nodiscard]] std::set<Index> matched(const Indexes& indexes, bool are_old) const {
-    std::set<Index> result;
-    for (const Index index : std::span(indexes).first(std::min(indexes.size(), 8 * most_candidates))) {
-      if (index == no_function || (are_old ? new_of_ : old_of_)[index] == no_function) continue;
-      result.insert(are_old ? new_of_[index] : index);
-    }
-    return result;
+  static std::span<const Index> first_few(const Indexes& indexes) {
+    return std::span(indexes).first(std::min(indexes.size(), 8 * most_candidates));
   }
 
-  // About 1 for the same function, and near 0 for strangers.
+  // Functions count only if they are matched, and by their numbers in the new build.
+  void mark_traits(Index old_index) {
+    for (MarkedSet* set : {&strings_, &imports_, &callees_, &callers_}) set->clear();
+    for (const TextId text : old_.strings[old_index]) strings_.add(text);
+    for (const TextId name : old_.imports[old_index]) imports_.add(name);
+    for (const auto& [set, links] : {std::pair(&callees_, &old_.callees), {&callers_, &old_.callers}}) {
+      for (const Index index : first_few((*links)[old_index])) {
+        if (index != no_function && new_of_[index] != no_function) set->add(new_of_[index]);
+      }
+    }
+  }
+
+  // About 1 for the same function, and near 0 for strangers. The old one's traits must be marked.
   [[nodiscard]] double likeness(Index old_index, Index new_index) const {
     const FunctionSummary& a = old_.functions[old_index];
     const FunctionSummary& b = new_.functions[new_index];
     if (a.hash == b.hash) return 1;
     if (!a.name.empty() && !b.name.empty() && old_.names[old_index] != new_.names[new_index]) return 0;
-    const auto set_of = [](const std::vector<TextId>& texts) { return std::set(texts.begin(), texts.end()); };
-    Overlap overlap;
-    overlap.add(set_of(old_.strings[old_index]), set_of(new_.strings[new_index]));
-    overlap.add(set_of(old_.imports[old_index]), set_of(new_.imports[new_index]));
-    overlap.add(matched(old_.callees[old_index], true), matched(new_.callees[new_index], false));
-    overlap.add(matched(old_.callers[old_index], true), matched(new_.callers[new_index], false));
+    auto all = static_cast<double>(strings_.size() + imports_.size() + callees_.size() + callers_.size());
+    double shared = 0;
+    for (const TextId text : new_.strings[new_index]) ++(strings_.contains(text) ? shared : all);
+    for (const TextId name : new_.imports[new_index]) ++(imports_.contains(name) ? shared : all);
+    for (const auto& [set, links] : {std::pair(&callees_, &new_.callees), {&callers_, &new_.callers}}) {
+      for (const Index index : first_few((*links)[new_index])) {
+        if (index != no_function && old_of_[index] != no_function) ++(set->contains(index) ? shared : all);
+      }
+    }
     const double size = (std::min(a.instruction_count, b.instruction_count) + 4.0) /
                         (std::max(a.instruction_count, b.instruction_count) + 4.0);
     const auto is_in_step = [&](int step) {
@@ -198,8 +237,7 @@ class Matcher {
       return neighbour < new_of_.size() && new_of_[neighbour] != no_function &&
              new_of_[neighbour] == new_index + step;
     };
-    return 0.6 * (overlap.shared + 0.25) / (overlap.all + 0.5) + 0.25 * size +
-           0.15 * (is_in_step(-1) + is_in_step(1));
+    return 0.6 * (shared + 0.25) / (all + 0.5) + 0.25 * size + 0.15 * (is_in_step(-1) + is_in_step(1));
   }
 
   const CallGraph& old_;
@@ -207,6 +245,10 @@ class Matcher {
   Indexes new_of_;
   Indexes old_of_;
   Indexes fresh_;  // old functions whose links have yet to be followed
+  MarkedSet strings_;
+  MarkedSet imports_;
+  MarkedSet callees_;
+  MarkedSet callers_;
 };
 
 }  // namespace

@@ -4,10 +4,13 @@
 #include <span>
 #include <vector>
 
+#include "workers/engine/text_table.h"
 #include "workers/native/binary_summary.h"
-#include "workers/native/diff/text_table.h"
 
 namespace rea::native {
+
+using engine::TextId;
+using engine::TextTable;
 
 inline constexpr std::uint32_t no_function = UINT32_MAX;
 

@@ -5,11 +5,12 @@
 #include <set>
 
 #include "ipc/shared/words.h"
-#include "workers/native/diff/function_changes.h"
-#include "workers/native/diff/list_change.h"
+#include "workers/engine/list_change.h"
 
 namespace rea::native {
 namespace {
+
+using engine::change_between;
 
 template <class Symbol>
 std::vector<std::string> names_of(const std::vector<Symbol>& symbols) {
@@ -75,18 +76,9 @@ std::vector<std::string> messages_first(const std::vector<std::string_view>& tex
   return strings;
 }
 
-void keep_functions_asked_for(std::vector<analysis::FunctionChange>& functions,
-                              const analysis::ComparisonQuery& query) {
-  if (functions.size() <= query.most_functions) return;
-  const auto is_unwanted = [&](const auto& function) { return !function.answers_to(query.wanted_function); };
-  functions.erase(std::remove_if(functions.begin() + query.most_functions, functions.end(), is_unwanted),
-                  functions.end());
-}
-
 }  // namespace
 
-analysis::ProgramDiff compare_programs(const BinarySummary& before, const BinarySummary& after,
-                                       const analysis::ComparisonQuery& query) {
+analysis::ProgramDiff compare_outlines(const BinarySummary& before, const BinarySummary& after) {
   analysis::ProgramDiff diff{
       .libraries = change_between(before.linkage.libraries, after.linkage.libraries),
       .loader_settings = change_between(loader_settings_of(before), loader_settings_of(after)),
@@ -100,8 +92,6 @@ analysis::ProgramDiff compare_programs(const BinarySummary& before, const Binary
   add_load_order(diff.loader_settings, before, after);
   for (std::string& limitation : change_between(before.limitations, after.limitations).lost)
     diff.limitations.push_back(std::move(limitation));
-  add_function_changes(diff, before, after);
-  keep_functions_asked_for(diff.functions, query);
   return diff;
 }
 

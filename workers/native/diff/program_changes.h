@@ -5,7 +5,7 @@
 
 namespace rea::native {
 
-analysis::ProgramDiff compare_programs(const BinarySummary& before, const BinarySummary& after,
-                                       const analysis::ComparisonQuery& query = {});
+// All but the functions.
+analysis::ProgramDiff compare_outlines(const BinarySummary& before, const BinarySummary& after);
 
 }  // namespace rea::native

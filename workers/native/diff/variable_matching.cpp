@@ -71,6 +71,14 @@ VariableMatching::Identity VariableMatching::identity_of(Address before, Address
   return found != pairs_.end() ? found->second.identity : Identity::unknown;
 }
 
+std::optional<Address> VariableMatching::counterpart_of(Address before) const {
+  for (auto pair = pairs_.lower_bound({before, 0}); pair != pairs_.end() && pair->first.first == before;
+       ++pair) {
+    if (pair->second.identity == Identity::same) return pair->first.second;
+  }
+  return std::nullopt;
+}
+
 VariableMatching::Identity VariableMatching::identity_of(std::span<const Address> before,
                                                          std::span<const Address> after) const {
   Identity worst = Identity::same;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -23,6 +24,8 @@ class VariableMatching {
   void count_votes();
 
   [[nodiscard]] Identity identity_of(Address before, Address after) const;
+  // Where a variable certainly went, if that is known.
+  [[nodiscard]] std::optional<Address> counterpart_of(Address before) const;
   // The worst over two lists of one length.
   [[nodiscard]] Identity identity_of(std::span<const Address> before, std::span<const Address> after) const;
 
