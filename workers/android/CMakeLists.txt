@@ -1,0 +1,2 @@
+rea_library(rea_android rea_streams)
+rea_use(rea_android PRIVATE expat)

@@ -1,0 +1,1 @@
+rea_library(rea_jvm rea_streams rea_engine rea_decompiler)
