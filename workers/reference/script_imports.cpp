@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ipc/shared/text.h"
+#include "workers/scripts/literals.h"
 #include "workers/scripts/tokenizer.h"
 
 namespace rea::reference {

@@ -1,0 +1,1 @@
+rea_library(rea_javascript rea_engine rea_scripts)
