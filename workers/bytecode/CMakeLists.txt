@@ -1,0 +1,1 @@
+rea_library(rea_bytecode rea_engine rea_streams)

@@ -1,0 +1,1 @@
+rea_library(rea_dotnet rea_bytecode)

@@ -1,0 +1,1 @@
+rea_library(rea_python rea_bytecode)

@@ -1,0 +1,1 @@
+rea_library(rea_wasm rea_bytecode)
