@@ -1,5 +1,4 @@
-rea_worker(apple rea_macho)
-rea_use(rea_apple PRIVATE libplist-2.0)
+rea_worker(apple rea_macho rea_plist)
 set_target_properties(rea-apple-worker PROPERTIES PARSES_CERTIFICATES ON)
 
 # For its tables of Mach-O names alone: nothing of LLVM is linked.

@@ -1,13 +1,13 @@
 #include "workers/apple/property_list.h"
 
 #include <openssl/evp.h>
-#include <plist/plist.h>
 
 #include <memory>
 
 #include "ipc/shared/json.h"
 #include "ipc/shared/text.h"
 #include "workers/apple/cursor.h"
+#include "workers/plist/plist.h"
 
 namespace rea::apple {
 namespace {
@@ -111,12 +111,11 @@ std::pair<const char*, Json> read_with_format(std::string_view bytes) {
     }
   }
 
-  plist_t root = nullptr;
-  const auto size = static_cast<std::uint32_t>(text.size());
-  is_binary ? plist_from_bin(text.data(), size, &root) : plist_from_xml(text.data(), size, &root);
-  const std::unique_ptr<void, decltype(&plist_free)> owner(root, plist_free);
+  if (const std::string excess = plist_excess(text, deepest_nesting); !excess.empty())
+    throw_malformed("property list", excess);
+  const Plist root = parse_plist(text);
   if (root == nullptr) throw_malformed("property list", "is damaged, or not XML, binary or JSON");
-  return {is_binary ? "binary" : "xml", convert(root, 0)};
+  return {is_binary ? "binary" : "xml", convert(root.get(), 0)};
 }
 
 }  // namespace
