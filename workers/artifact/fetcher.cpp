@@ -11,6 +11,7 @@
 #include "ipc/shared/text.h"
 #include "workers/artifact/companions.h"
 #include "workers/artifact/formats.h"
+#include "workers/artifact/images/image.h"
 #include "workers/artifact/member_bytes.h"
 #include "workers/artifact/member_names.h"
 #include "workers/artifact/names.h"
@@ -127,6 +128,7 @@ class Fetcher {
     const Search itself = take_only(search, ".");
     if (!root_.file) {
       refuse(itself, "The entry is a folder.");
+      if (search_image(search)) return;
       const auto leads_to_wanted = [&](const std::string& stored) {
         const std::string prefix = normal_path(stored) + '/';
         const auto next = search.lower_bound(prefix);
@@ -142,10 +144,18 @@ class Fetcher {
     }
     if (search.empty()) return;
     const Format format = detect_format(*root_.file, root_.name);
+    if (format == Format::tar && search_image(search)) return;
     if (!is_disk_image(format)) return search_file(*root_.file, {.folder = root_.folder}, search, {});
     const ContainerPtr image = open_root_file(format, root_, options_.limits);
     if (!image) return refuse(search, unapproved_image);
     search_container(*image, search, {.packed = root_.file->size});
+  }
+
+  // False unless the root is a container image.
+  bool search_image(Search& search) {
+    const auto image = images::load_image(root_, options_, activity_);
+    if (image) search_container(*open_image(image, images::Reading::on_request, activity_), search, {});
+    return image != nullptr;
   }
 
   void search_file(Source file, const Neighbourhood& companions, Search& search, Level level) {
@@ -261,16 +271,20 @@ class Fetcher {
     if (entry.contradiction)
       return refuse(beneath,
                     fmt::format("{} contradicts its declared hash, so it is not opened.", quote(entry.path)));
-    if (!beneath.empty()) search_nested(file, container.neighbourhood(member.handle), beneath, inner);
+    if (!beneath.empty()) search_nested(container, member, file, beneath, inner);
   }
 
-  void search_nested(Source file, const Neighbourhood& companions, Search& search, const Level& level) {
+  void search_nested(const Container& container, const Member& member, Source file, Search& search,
+                     const Level& level) {
     // One more than a scan expands, for the slices of a universal binary at the bottom.
     if (level.depth > ScanOptions::max_expand_depth + 1)
       return refuse(search, "The entry is nested too deeply.");
     const Search all = search;
     try {
-      naming_damage(level.path, [&] { search_file(file, companions, search, level); });
+      naming_damage(level.path, [&] {
+        if (member.open_nested) return search_container(*member.open_nested(file), search, level);
+        search_file(file, container.neighbourhood(member.handle), search, level);
+      });
     } catch (const Failure& failure) {
       if (!may_stay_leaf(failure, options_)) throw;
       refuse(all, failure.what());

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,10 @@
 #include "workers/artifact/readers/container.h"
 
 namespace rea::artifact {
+
+namespace images {
+struct Image;
+}
 
 enum class Format : std::uint8_t {
   none,
@@ -27,6 +32,16 @@ enum class Format : std::uint8_t {
   iso,
   dmg,
   squashfs,
+  ar,
+  cab,
+  msi,
+  nsis,
+  makeself,
+  pyinstaller,
+  pyz,
+  kernel,
+  seven_zip_after_program,
+  cab_after_program,
   compressed
 };
 
@@ -36,6 +51,8 @@ struct Root {
   std::optional<Source> file;            // none for a folder
   const FolderAccess* folder = nullptr;  // that folder, or the file's `.unpacked` companion
   Gate* seven_zip = nullptr;             // if the file may be read as a disk image
+  // What load_image found. All of a worker's jobs have the same options, so the later ones go by it.
+  mutable std::optional<std::shared_ptr<const images::Image>> image;
 };
 
 // Enough of a file's beginning for the next two functions.
@@ -45,6 +62,10 @@ Magic magic_of(std::string_view head);
 
 // Whether a stream is worth keeping so that detect_format can look at all of it.
 bool may_be_container(std::string_view head, std::string_view name);
+
+// The same for a file that mostly turns out to be no container: a compound file, or a program with room to
+// spare.
+bool may_hold_payload(std::string_view head, std::optional<std::uint64_t> size);
 
 Format detect_format(Source file, std::string_view name);
 

@@ -1,13 +1,12 @@
 #include "workers/artifact/identify.h"
 
-#include <plist/plist.h>
-
 #include <algorithm>
-#include <memory>
 
 #include "workers/artifact/folder_access.h"
 #include "workers/artifact/names.h"
 #include "workers/artifact/readers/universal.h"
+#include "workers/bytecode/magic.h"
+#include "workers/plist/plist.h"
 
 namespace rea::artifact {
 namespace {
@@ -56,6 +55,9 @@ std::optional<Identity> identify_pe(Source file, std::string_view head) {
   constexpr std::uint16_t thumb = 0x1c4;
   const std::string header = file.read(le32(head, 0x3c), 6);
   if (!header.starts_with("PE\0\0"sv)) return std::nullopt;
+  if (bytecode::is_assembly(
+          [&](std::uint64_t offset, std::uint64_t length) { return file.read(offset, length); }))
+    return executable("dotnet", "");
   return executable("pe", le16(header, 4) == thumb ? "arm" : pe_machines.name_of(le16(header, 4)));
 }
 
@@ -69,8 +71,15 @@ std::optional<Identity> identify_executable(Source file) try {
       return executable("mach-o", mach_o_machines.name_of((head.starts_with('\xfe') ? be32 : le32)(head, 4)));
     case Magic::mach_o_universal: return identify_universal(head);
     case Magic::pe: return identify_pe(file, head);
-    default: return std::nullopt;
+    default: break;
   }
+  // What has this magic and is no universal binary is a class.
+  if (head.starts_with("\xca\xfe\xba\xbe") && big_endian<std::uint16_t>(head, 6) >= 45)
+    return executable("java-class", "");
+  if (head.starts_with("dex\n0") && has_at(head, 7, "\0"sv)) return executable("dex", "");
+  if (bytecode::is_wasm(head)) return executable("wasm", "");
+  if (bytecode::is_pyc(head)) return executable("pyc", "");
+  return std::nullopt;
 } catch (const Damage&) {
   return std::nullopt;  // it only begins like one
 }
@@ -82,13 +91,19 @@ std::string format_by_name(std::string_view name) {
                                                                                          : "file";
 }
 
+bool is_node_command(Source file) {
+  const std::string head = file.read_some(0, 128);
+  const std::string line = head.substr(0, head.find_first_of("\r\n")) + " ";
+  return line.starts_with("#!") && (line.find("/node ") != line.npos || line.find(" node ") != line.npos);
+}
+
 // A program with an archive attached is a program here; an inventory still lists the archive.
 Identity classify(Source file, std::string_view name) {
   if (auto identity = identify_executable(file)) return *identity;
   if (has_suffix(name, ".hop")) return {.format = "hopper", .kind = "database"};
   const Format format = detect_format(file, name);
   if (format != Format::none) return {.format = format_name(format, file, name), .kind = "archive"};
-  return {.format = format_by_name(name), .kind = "artifact"};
+  return {.format = is_node_command(file) ? "javascript" : format_by_name(name), .kind = "artifact"};
 }
 
 Identity identify_file(Source file, std::string_view name, Activity& activity) {
@@ -110,11 +125,10 @@ std::optional<std::string> bundle_executable(const FolderAccess& bundle) {
   const std::string info = "Contents/Info.plist";
   if (!is_file(bundle, info)) return std::nullopt;
   const std::string text = read_all(bundle.open(info).get(), max_plist_bytes).value_or("");
-  plist_t parsed = nullptr;
-  (text.starts_with("bplist") ? plist_from_bin : plist_from_xml)(
-      text.data(), static_cast<std::uint32_t>(text.size()), &parsed);
-  const std::unique_ptr<void, decltype(&plist_free)> owner(parsed, plist_free);
-  const char* name = plist_get_string_ptr(plist_dict_get_item(parsed, "CFBundleExecutable"), nullptr);
+  if (const std::string excess = plist_excess(text); !excess.empty())
+    throw Damage("its Info.plist " + excess);
+  const Plist parsed = parse_plist(text);
+  const char* name = plist_get_string_ptr(plist_dict_get_item(parsed.get(), "CFBundleExecutable"), nullptr);
   if (name == nullptr || std::string_view(name).find('/') != std::string_view::npos) return std::nullopt;
   const std::string path = std::string("Contents/MacOS/") + name;
   return is_file(bundle, path) ? std::optional(path) : std::nullopt;

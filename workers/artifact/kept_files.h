@@ -10,7 +10,7 @@
 
 namespace rea::artifact {
 
-// Bytes that a scan has unpacked, for the fetch that follows it: reading a compressed tar again
+// Bytes that a scan has unpacked, for the fetch that follows it: reading a compressed member again
 // would cost as much as the scan did. They go to the start of the batch, so that the fetch has only to
 // say where they lie. What does not fit is read again.
 class KeptFiles {

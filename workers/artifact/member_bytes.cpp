@@ -26,7 +26,8 @@ std::uint64_t admit_bytes(Container& container, Member& member, std::optional<st
     entry.declared_size = 0;
     member.content = [] { return stream_of(std::string()); };
   }
-  if (entry.kind == EntryKind::directory || !entry.declared_size) return 0;
+  // An image's layer comes expanded, and is charged through its files.
+  if (entry.kind == EntryKind::directory || !entry.declared_size || entry.expanded) return 0;
   const std::uint64_t size = *entry.declared_size;
   // Holes are not compression, and an unpacked file is not in its container.
   if (member.is_sparse || entry.unpacked) packed.reset();
@@ -130,12 +131,20 @@ Failure integrity_mismatch(const ScannedEntry& entry) {
   const std::string subject = contradiction.block
                                   ? fmt::format("Block {} of {}", *contradiction.block, quote(entry.path))
                                   : quote(entry.path);
-  return Failure(ErrorCode::artifact_integrity_mismatch,
-                 fmt::format("{} does not match the SHA-256 that its ASAR declares{}.", subject,
-                             entry.unpacked ? "; its bytes are in the .unpacked folder" : ""),
-                 "Get a fresh copy. To record the mismatch and go on, set "
-                 "REA_ARTIFACT_INTEGRITY_CONTINUE_ENABLED=true "
-                 "and pass integrity_policy=record-and-continue with integrity_continue_approved.")
+  const std::string_view cause =
+      entry.unpacked
+          ? "; its bytes are in the .unpacked folder. The likely cause is that the app was signed after it "
+            "was packed, which Electron allows, since it does not check the hashes of unpacked files"
+          : "";
+  return Failure(
+             ErrorCode::artifact_integrity_mismatch,
+             fmt::format("{} does not match the SHA-256 that its ASAR declares{}.", subject, cause),
+             fmt::format(
+                 "{}To record the mismatch and go on, set REA_ARTIFACT_INTEGRITY_CONTINUE_ENABLED=true and "
+                 "pass "
+                 "integrity_policy=record-and-continue with integrity_continue_approved (--integrity-policy "
+                 "record-and-continue --integrity-continue-approved).",
+                 entry.unpacked ? "" : "Get a fresh copy. "))
       .with("logical_path", entry.path)
       .with("declared_sha256", contradiction.declared.hex())
       .with("calculated_sha256", contradiction.observed.hex())

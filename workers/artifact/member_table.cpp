@@ -32,15 +32,7 @@ void share_content(Row& link, const Row& holder, Budget& budget, const ScanLimit
   ScannedEntry& entry = link.member.entry;
   const ScannedEntry own = std::exchange(entry, holder.member.entry);
   const std::string& path = entry.path = own.path;
-  entry.owner = own.owner;
-  entry.group = own.group;
-  entry.ambiguity = own.ambiguity;
-  if (asks_for_more(own, entry)) {
-    take_permissions(entry, own);
-    entry.ambiguity =
-        "It is a hard link with other permissions than its target. Some tools, dpkg among them, give them to "
-        "both.";
-  }
+  link_to_file(entry, own);
   link.contents = holder.contents;
   for (ScannedEntry& inner : link.contents) {
     inner.path.replace(0, holder.member.entry.path.size(), path);
@@ -69,6 +61,20 @@ bool has_same_content(const ScannedEntry& left, const ScannedEntry& right) {
 }
 
 }  // namespace
+
+void link_to_file(ScannedEntry& file, const ScannedEntry& link) {
+  file.owner = link.owner;
+  file.group = link.group;
+  file.ambiguity = link.ambiguity;
+  file.outside_members = link.outside_members;
+  file.layer = link.layer;
+  file.package = link.package;
+  if (!asks_for_more(link, file)) return;
+  take_permissions(file, link);
+  file.ambiguity =
+      "It is a hard link with other permissions than its target. Some tools, dpkg among them, give them to "
+      "both.";
+}
 
 void append_with_contents(Entries& entries, ScannedEntry file, Entries contents) {
   const auto position = static_cast<std::uint32_t>(entries.size());

@@ -14,6 +14,9 @@ namespace rea::artifact {
 // Entries in scan order. `container` counts from the start of the list.
 using Entries = std::vector<ScannedEntry>;
 
+// Gives a copy of a file's entry what a hard link to it has of its own, but for the path.
+void link_to_file(ScannedEntry& file, const ScannedEntry& link);
+
 // Appends a file and then what was found inside it.
 void append_with_contents(Entries& entries, ScannedEntry file, Entries contents);
 

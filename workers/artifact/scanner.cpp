@@ -10,6 +10,8 @@
 
 #include "ipc/shared/text.h"
 #include "workers/artifact/companions.h"
+#include "workers/artifact/images/image.h"
+#include "workers/artifact/late_signatures.h"
 #include "workers/artifact/member_bytes.h"
 #include "workers/artifact/member_names.h"
 #include "workers/artifact/member_table.h"
@@ -45,21 +47,26 @@ struct Listing {
 
 class Scanner {
  public:
-  Scanner(const Root& root, const ScanOptions& options, Reach reach, Activity& activity, KeptFiles* kept)
-      : root_(root), options_(options), reach_(reach), kept_(kept), budget_(options.limits, activity) {}
+  Scanner(const Root& root, const ScanOptions& options, Reach reach, Activity& activity, KeptFiles* kept,
+          const Watch& watch)
+      : root_(root),
+        options_(options),
+        reach_(reach),
+        kept_(kept),
+        watch_(watch),
+        activity_(activity),
+        budget_(options.limits, activity) {}
 
   Scan run() && {
     if (root_.file) {
       naming_damage(root_.name, [&] { scan_file(*root_.file); });
     } else {
-      scan_.format = "directory";
-      scan_.entries = scan_container(
-          *open_folder(*root_.folder, options_, [](const std::string&) { return true; }), top_level());
-      scan_.accounted = true;
+      scan_folder();
     }
     adopt_companions(scan_.entries, awaited_hashes_);
     check_contradictions();
     quarantine_companions(scan_.entries);
+    note_late_signatures(scan_, root_, options_, activity_);
     std::sort(scan_.limitations.begin(), scan_.limitations.end());
     if (kept_ != nullptr) kept_->name(scan_);
     return std::move(scan_);
@@ -78,6 +85,28 @@ class Scanner {
     return format == Format::none || (format == Format::compressed && !options_.expands_compressed_files);
   }
 
+  void scan_folder() {
+    scan_.format = "directory";
+    ContainerPtr container = open_as_image();
+    if (!container) container = open_folder(*root_.folder, options_, [](const std::string&) { return true; });
+    scan_.entries = scan_container(*container, top_level());
+    scan_.accounted = container->is_accounted;
+  }
+
+  // Null unless the root is a container image.
+  ContainerPtr open_as_image() {
+    using images::Reading;
+    const auto image = reach_ == Reach::everything ? images::load_image(root_, options_, activity_) : nullptr;
+    if (!image) return nullptr;
+    scan_.image = image->facts;
+    const bool reads_files = kept_ != nullptr || options_.expand_depth > 0;
+    return open_image(image,
+                      watch_        ? Reading::everything
+                      : reads_files ? Reading::files
+                                    : Reading::nothing,
+                      activity_);
+  }
+
   void scan_file(Source file) {
     budget_.check_root(root_.name, file.size);
     const std::string head = file.read_some(0, head_size);
@@ -93,7 +122,9 @@ class Scanner {
         [&](const std::stop_token& stop) { return hash_root(file, nullptr, stop); });
     std::future<Digest> digest = hashing.get_future();
     const std::jthread hasher(std::move(hashing));
-    if (const ContainerPtr container = open_root_file(format, root_, options_.limits)) {
+    ContainerPtr container = format == Format::tar ? open_as_image() : nullptr;
+    if (!container) container = open_root_file(format, root_, options_.limits);
+    if (container) {
       scan_.entries = scan_container(*container, top_level());
       scan_.accounted = container->is_accounted;
     } else {
@@ -147,7 +178,7 @@ class Scanner {
     ParallelJobs reading;
     while (auto member = next_or_refund(container, level, table, listing)) {
       Row& row = table.add(std::move(*member));
-      if (!has_bytes(row.member)) continue;
+      if (!has_bytes(row.member) || row.member.entry.sha256) continue;
       if (!container.has_random_access()) {
         read(row);
         continue;
@@ -219,11 +250,14 @@ class Scanner {
     }
   }
 
-  [[nodiscard]] bool should_try_expanding(const ScannedEntry& entry, std::string_view head,
+  [[nodiscard]] bool should_try_expanding(const Member& member, std::string_view head,
                                           const Level& level) const {
+    const ScannedEntry& entry = member.entry;
     if (reach_ != Reach::everything) return false;
-    if (level.expansions_left > 0) return may_be_container(head, entry.path);
-    return !level.packed && has_suffix(entry.path, ".asar");
+    if (level.expansions_left > 0)
+      return member.open_nested || may_be_container(head, entry.path) ||
+             may_hold_payload(head, entry.declared_size);
+    return !level.packed && !scan_.image && has_suffix(entry.path, ".asar");
   }
 
   void read_or_excuse(Container& container, Row& row, const Level& level) {
@@ -241,7 +275,10 @@ class Scanner {
   void read_member(Container& container, Row& row, const Level& level) {
     ScannedEntry& entry = row.member.entry;
     StreamPtr stored = std::make_unique<MemberBytes>(container, row.member, budget_);
-    if (kept_ != nullptr && !container.has_random_access()) stored = kept_->keep(std::move(stored), entry);
+    const bool is_costly_to_reread = !container.has_random_access() ||
+                                     (entry.compressed_size && entry.compressed_size != entry.declared_size);
+    if (kept_ != nullptr && is_costly_to_reread) stored = kept_->keep(std::move(stored), entry);
+    if (watch_) stored = watch_(std::move(stored), entry);
     Cursor bytes(std::move(stored));
     const std::string_view head =
         bytes.peek(1).size() == entry.declared_size ? bytes.peek(1) : bytes.peek(head_size);
@@ -249,7 +286,7 @@ class Scanner {
     if (entry.magic == Magic::mach_o_universal && reach_ == Reach::everything)
       return read_universal(bytes, head, row);
     const std::string unopened = level.expansions_left > 0 ? unopened_format(head) : "";
-    if (should_try_expanding(entry, head, level)) {
+    if (should_try_expanding(row.member, head, level)) {
       read_archive(container, bytes, row, level);
     } else {
       drain(bytes);
@@ -296,19 +333,27 @@ class Scanner {
            level.expansions_left == 0);
   }
 
+  // Null for what stays a leaf.
+  ContainerPtr open_nested(ScannedEntry& entry, Source file, const Neighbourhood& companions,
+                           bool only_asar) const {
+    const Format format = detect_format(file, entry.path);
+    if (is_leaf(format) || (only_asar && format != Format::asar)) return nullptr;
+    if (!is_disk_image(format)) return open_container(format, file, entry.path, companions, options_.limits);
+    entry.limitation = nested_image;
+    return nullptr;
+  }
+
   void expand(Row& row, Source file, Neighbourhood companions, const Level& level, bool only_asar) {
     ScannedEntry& entry = row.member.entry;
     try {
       naming_damage(entry.path, [&] {
-        const Format format = detect_format(file, entry.path);
-        if (is_leaf(format) || (only_asar && format != Format::asar)) return;
-        if (is_disk_image(format)) {
-          entry.limitation = nested_image;
-          return;
-        }
-        const ContainerPtr container = open_container(format, file, entry.path, companions, options_.limits);
+        const ContainerPtr container = row.member.open_nested
+                                           ? row.member.open_nested(file)
+                                           : open_nested(entry, file, companions, only_asar);
+        if (!container) return;
         row.contents = scan_container(*container, level);
         entry.expanded = true;
+        entry.magic = Magic::none;  // the program of an installer is among its entries
         entry.accounted = container->is_accounted;
       });
     } catch (const Failure& failure) {
@@ -342,6 +387,8 @@ class Scanner {
   const ScanOptions& options_;
   Reach reach_;
   KeptFiles* kept_;
+  const Watch& watch_;
+  Activity& activity_;
   Budget budget_;
   std::mutex spool_turn_;
   std::mutex mutex_;  // for the scan's limitations and for what follows
@@ -351,8 +398,9 @@ class Scanner {
 
 }  // namespace
 
-Scan scan(const Root& root, const ScanOptions& options, Reach reach, Activity& activity, KeptFiles* kept) {
-  return Scanner(root, options, reach, activity, kept).run();
+Scan scan(const Root& root, const ScanOptions& options, Reach reach, Activity& activity, KeptFiles* kept,
+          const Watch& watch) {
+  return Scanner(root, options, reach, activity, kept, watch).run();
 }
 
 }  // namespace rea::artifact

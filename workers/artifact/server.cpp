@@ -7,10 +7,13 @@
 #include <future>
 
 #include "ipc/artifact_wire.h"
+#include "ipc/image_wire.h"
+#include "ipc/search_wire.h"
 #include "workers/artifact/fetcher.h"
 #include "workers/artifact/identify.h"
 #include "workers/artifact/names.h"
 #include "workers/artifact/scanner.h"
+#include "workers/artifact/search/search.h"
 #include "workers/sandbox/serve.h"
 
 namespace rea::artifact {
@@ -74,6 +77,15 @@ class ArtifactServer final : public wire::Artifact::Server {
     });
   }
 
+  kj::Promise<void> search(SearchContext context) override {
+    return answer(context, [&](auto params, auto) {
+      start(params.getName(),
+            [this, options = from_wire(params.getOptions()), query = from_wire(params.getQuery())] {
+              found_ = artifact::search(root_, options, query, activity_, scan_);
+            });
+    });
+  }
+
   kj::Promise<void> poll(PollContext context) override {
     return answer(context, [&](auto, auto results) {
       const bool is_done = job_.wait_for(std::chrono::milliseconds(100)) == std::future_status::ready;
@@ -105,6 +117,7 @@ class ArtifactServer final : public wire::Artifact::Server {
     if (scan_.sha256) results.setSha256(as_data(*scan_.sha256));
     results.setSize(scan_.size);
     results.setAccounted(scan_.accounted);
+    if (scan_.image) to_wire(*scan_.image, results.initImage());
     results.setEntryCount(static_cast<std::uint32_t>(scan_.entries.size()));
     auto limitations = results.initLimitations(static_cast<unsigned>(scan_.limitations.size()));
     for (unsigned index = 0; index < limitations.size(); ++index)
@@ -130,6 +143,11 @@ class ArtifactServer final : public wire::Artifact::Server {
     return kj::READY_NOW;
   }
 
+  kj::Promise<void> found(FoundContext context) override {
+    to_wire(found_, context.getResults().initFound());
+    return kj::READY_NOW;
+  }
+
  private:
   void start(capnp::Data::Reader name, std::function<void()> job) {
     KJ_REQUIRE(!job_.valid() || job_.wait_for(std::chrono::seconds(0)) == std::future_status::ready,
@@ -149,6 +167,7 @@ class ArtifactServer final : public wire::Artifact::Server {
   Scan scan_;
   std::unique_ptr<KeptFiles> kept_;
   std::vector<FetchedEntry> fetched_;
+  SearchResult found_;
   std::shared_future<void> job_;
 };
 

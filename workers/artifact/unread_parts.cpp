@@ -7,6 +7,8 @@
 
 #include "ipc/shared/text.h"
 #include "workers/artifact/formats.h"
+#include "workers/artifact/program_extent.h"
+#include "workers/artifact/readers/installers/installers.h"
 #include "workers/streams/codecs.h"
 
 namespace rea::artifact {
@@ -21,15 +23,13 @@ struct Signature {
 
 constexpr auto file_signatures = std::to_array<Signature>({
     {"Rar!\x1a\x07", "a RAR archive"},
-    {"MSCF\0\0\0\0"sv, "a cabinet"},
     {"ISc(", "an InstallShield cabinet"},
-    {"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an MSI installer or other compound file"},
+    {"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an MSI patch or other compound file"},
     {"MSWIM\0\0\0"sv, "a Windows image"},
     {"encrcdsa", "an encrypted disk image"},
     {"QFI\xfb", "a QEMU disk image"},
     {"ANDROID!", "an Android boot image"},
     {"\x27\x05\x19\x56", "a U-Boot image"},
-    {"PYZ\0"sv, "a PyInstaller module archive"},
 });
 
 // What an installer's payload has near its beginning.
@@ -43,37 +43,15 @@ constexpr auto payload_signatures = std::to_array<Signature>({
     {"PK\3\4", "a ZIP"},
 });
 
-constexpr std::uint64_t search_size = 64 << 10;
+constexpr std::string_view pyinstaller_cookie = "MEI\14\13\12\13\16";
 
 bool contains(std::string_view bytes, std::string_view part) {
   return bytes.find(part) != std::string_view::npos;
 }
 
 std::string sentence(std::string_view part, std::uint64_t size) {
-  return fmt::format("The file holds {} ({}), which REA does not open, so what is in it is not listed.", part,
+  return fmt::format("The file holds {} ({}), which REA cannot open, so what is in it is not listed.", part,
                      human_bytes(size));
-}
-
-// Where the loader stops reading a Windows program.
-std::uint64_t pe_end(Source file, std::string_view head) {
-  constexpr std::uint64_t section_size = 40;
-  const Source header = file.from(le32(head, 0x3c));
-  const std::string fixed = header.read(0, 24);
-  if (!fixed.starts_with("PE\0\0"sv)) return file.size;
-  const std::string sections = header.read(24 + le16(fixed, 20), le16(fixed, 6) * section_size);
-  std::uint64_t end = 0;
-  for (std::size_t at = 0; at < sections.size(); at += section_size)
-    end = std::max(end, std::uint64_t{le32(sections, at + 20)} + le32(sections, at + 16));
-  return end;
-}
-
-// Linkers put the section table last. Without one, the end is not known here.
-std::uint64_t elf_end(Source file, std::string_view head) {
-  if (!has_at(head, 5, "\1")) return file.size;
-  const bool is_wide = has_at(head, 4, "\2");
-  const std::uint64_t table = is_wide ? le64(head, 40) : le32(head, 32);
-  const std::uint64_t size = std::uint64_t{le16(head, is_wide ? 58 : 46)} * le16(head, is_wide ? 60 : 48);
-  return size == 0 || table > file.size ? file.size : table + size;
 }
 
 // A script ends at the last line before bytes that no text has.
@@ -84,12 +62,10 @@ std::uint64_t script_end(Source file) {
 }
 
 std::string overlay(Source file, std::string_view head) {
-  const Magic magic = magic_of(head);
   const bool is_script = head.starts_with("#!");
-  const std::uint64_t end = magic == Magic::pe    ? pe_end(file, head)
-                            : magic == Magic::elf ? elf_end(file, head)
-                            : is_script           ? script_end(file)
-                                                  : file.size;
+  const std::uint64_t end = is_script ? script_end(file) : program_end(file, head);
+  // Encoded as text, its payload has no such bytes.
+  if (end >= file.size && mentions_makeself(head)) return sentence("an encoded makeself archive", file.size);
   if (end >= file.size) return {};
   const std::string start = file.read_some(end, head_size);
   for (const auto& [signature, name] : payload_signatures)
@@ -105,8 +81,9 @@ std::string packed_program(Source file, std::string_view head) {
     return sentence("a compressed Linux kernel", std::min<std::uint64_t>(le32(head, 12), file.size));
   if (magic_of(head) == Magic::none) return {};
   if (contains(head, "UPX!")) return sentence("a program packed with UPX", file.size);
-  const std::string tail = file.read_some(file.size - std::min(file.size, search_size), search_size);
-  const std::size_t cookie = tail.rfind("MEI\14\13\12\13\16");
+  const std::string tail =
+      file.read_some(file.size - std::min(file.size, std::uint64_t{tail_size}), tail_size);
+  const std::size_t cookie = tail.rfind(pyinstaller_cookie);
   if (cookie == std::string::npos || be32(tail, cookie + 8) > file.size) return {};
   return sentence("a PyInstaller archive", be32(tail, cookie + 8));
 }
@@ -125,12 +102,34 @@ std::string unopened_file(std::string_view format, std::uint64_t size) {
                      human_bytes(size));
 }
 
+bool may_end_with_payload(std::string_view head) {
+  return magic_of(head) != Magic::none || head.starts_with("#!");
+}
+
+std::string packed_part(std::string_view head, std::string_view tail) {
+  constexpr std::size_t zip_end_size = 22;
+  const std::size_t zip_end = tail.rfind("PK\5\6");
+  const bool ends_with_zip = zip_end != std::string_view::npos && zip_end + zip_end_size <= tail.size() &&
+                             zip_end + zip_end_size + le16(tail, zip_end + 20) == tail.size();
+  std::string_view part;
+  if (has_at(head, 0x202, "HdrS") || (head.starts_with("MZ") && has_at(head, 4, "zimg"))) {
+    part = "a compressed Linux kernel";
+  } else if (magic_of(head) != Magic::none && contains(head, "UPX!")) {
+    part = "a program packed with UPX";
+  } else if (contains(tail, pyinstaller_cookie)) {
+    part = "a PyInstaller archive";
+  } else if (ends_with_zip) {
+    part = "a ZIP after its program";
+  } else if ((head.starts_with("#!") && contains(tail, "\0"sv)) || mentions_makeself(head)) {
+    part = "a payload after its script";
+  }
+  return part.empty() ? "" : fmt::format("The file holds {}, which was not opened.", part);
+}
+
 std::string unread_part(Source file) try {
   const std::string head = file.read_some(0, head_size);
   if (const std::string format = unopened_format(head); !format.empty())
     return unopened_file(format, file.size);
-  if (head.starts_with("!<arch>\n") && file.size > 8)
-    return unopened_file("a static library or other ar archive", file.size);
   const std::string packed = packed_program(file, head);
   return packed.empty() ? overlay(file, head) : packed;
 } catch (const Changed&) {

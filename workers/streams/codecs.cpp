@@ -12,8 +12,13 @@
 #include <array>
 #include <bit>
 #include <climits>
+#include <cstdlib>
 #include <new>
 #include <utility>
+#include <vector>
+
+#include "workers/streams/decoder.h"
+#include "workers/streams/lz4.h"
 
 namespace rea {
 namespace {
@@ -23,104 +28,11 @@ using namespace std::string_view_literals;
 // The window that a stream may ask for: four times what the strongest presets of xz and zstd use.
 constexpr int max_window_log = 29;
 
-constexpr std::size_t first_chunk_size = 4096;
-
 template <class Byte>
 Byte* as_bytes(const char* bytes) {
   // The C libraries take their input through pointers that are not const, and do not write to it.
   return reinterpret_cast<Byte*>(const_cast<char*>(bytes));
 }
-
-[[noreturn]] void throw_corrupt(std::string_view codec) {
-  throw Damage(fmt::format("the {} data is corrupt", codec));
-}
-
-// The loop that every library shares.
-class Decoder : public Stream {
- public:
-  // `sequel` is the codec of the members that may follow the first, if any may.
-  Decoder(StreamPtr input, std::optional<Codec> sequel, StrayBytesPtr stray)
-      : input_(std::move(input)), sequel_(sequel), stray_(std::move(stray)) {}
-
-  std::string_view next() final {
-    // Many a reader wants only the first bytes, to tell the format.
-    const std::span<char> output = output_.span().first(has_begun_ ? chunk_size : first_chunk_size);
-    while (is_inside_member_ || begin_next_member()) {
-      const std::string_view available = input_.peek(1);
-      const Step done = step(available, output);
-      input_.consume(available.size() - done.input_left);
-      is_inside_member_ = !done.has_ended;
-      if (done.output_left < output.size()) return {output.data(), output.size() - done.output_left};
-      if (is_inside_member_ && done.input_left == available.size()) throw_truncated();
-    }
-    return {};
-  }
-
- protected:
-  struct Step {
-    std::size_t input_left = 0;
-    std::size_t output_left = 0;
-    bool has_ended = false;
-  };
-
-  virtual void begin_member(Cursor& input) = 0;
-  virtual Step step(std::string_view input, std::span<char> output) = 0;
-
-  void note_in_header(std::string_view bytes) {
-    if (stray_) gather(stray_->header, bytes);
-  }
-
-  // For a library that has taken more input than its member holds.
-  void note_overread(std::string_view bytes) {
-    if (stray_ && !sequel_ && bytes.find_first_not_of('\0') != std::string_view::npos)
-      gather(stray_->trailer, bytes);
-  }
-
- private:
-  bool begin_next_member() {
-    const bool is_first = !std::exchange(has_begun_, true);
-    if (!is_first && ((!sequel_ && !stray_) || !skip_padding())) return false;
-    if (stray_ && sequel_ == Codec::zstd && !pass_skippable_frames()) return false;
-    if (stray_ && !is_first && (!sequel_ || codec_of(input_.peek(codec_magic_size)) != sequel_)) {
-      for (std::string_view bytes; !(bytes = input_.next()).empty();) gather(stray_->trailer, bytes);
-      return false;
-    }
-    begin_member(input_);
-    return true;
-  }
-
-  // False if the input ends with them.
-  bool pass_skippable_frames() {
-    for (std::string_view head; (head = input_.peek(8)).size() >= 8 && le32(head, 0) >> 4 == 0x184d2a5;) {
-      std::uint64_t left = le32(input_.take(8), 4);
-      const bool is_frame_size = left == 4;  // which pzstd puts before each frame
-      while (left > 0) {
-        const std::string_view bytes = input_.take_some(left);
-        if (bytes.empty()) throw_truncated();
-        if (!is_frame_size) note_in_header(bytes);
-        left -= bytes.size();
-      }
-    }
-    return !input_.peek(1).empty();
-  }
-
-  // False if the input ends in it.
-  bool skip_padding() {
-    for (std::string_view bytes; !(bytes = input_.peek(1)).empty();) {
-      const std::size_t zeros = std::min(bytes.find_first_not_of('\0'), bytes.size());
-      input_.consume(zeros);
-      if (zeros < bytes.size()) return true;
-    }
-    return false;
-  }
-
-  Cursor input_;
-  std::optional<Codec> sequel_;
-  StrayBytesPtr stray_;
-  Buffer output_{chunk_size};
-  bool has_begun_ = false;
-  bool is_inside_member_ = false;
-};
 
 class Inflater : public Decoder {
  public:
@@ -135,7 +47,9 @@ class Inflater : public Decoder {
     state_.next_out = as_bytes<std::uint8_t>(output.data());
     state_.avail_out = static_cast<std::uint32_t>(output.size());
     const int status = isal_inflate(&state_);
-    if (status == ISAL_INCORRECT_CHECKSUM) throw Damage("the gzip data fails its CRC check");
+    if (status == ISAL_INCORRECT_CHECKSUM)
+      throw Damage(fmt::format("the {} data fails its CRC check",
+                               state_.crc_flag == ISAL_ZLIB_NO_HDR_VER ? "zlib" : "gzip"));
     if (status != ISAL_DECOMP_OK) throw_corrupt("Deflate");
     if (state_.block_state == ISAL_BLOCK_FINISH) {
       std::string unused;
@@ -188,6 +102,19 @@ class GzipDecoder final : public Inflater {
   bool has_name_ = false;
 };
 
+class ZlibDecoder final : public Inflater {
+ public:
+  ZlibDecoder(StreamPtr input, StrayBytesPtr stray)
+      : Inflater(std::move(input), std::nullopt, std::move(stray)) {}
+
+ private:
+  void begin_member(Cursor& input) override {
+    if (!is_zlib_header(input.take(2))) throw_corrupt("zlib");
+    Inflater::begin_member(input);
+    state_.crc_flag = ISAL_ZLIB_NO_HDR_VER;
+  }
+};
+
 // libdeflate is quicker to start than ISA-L, which counts for the thousands of small files in a ZIP.
 class WholeInflater final : public Stream {
  public:
@@ -215,6 +142,10 @@ class WholeInflater final : public Stream {
   std::size_t unread_ = 0;
 };
 
+[[noreturn]] void throw_vast_dictionary() {
+  throw Unsupported("the compressed data asks for a dictionary over 512 MiB");
+}
+
 class LzmaDecoder : public Decoder {
  public:
   LzmaDecoder(StreamPtr input, Codec codec, StrayBytesPtr stray)
@@ -223,8 +154,9 @@ class LzmaDecoder : public Decoder {
   ~LzmaDecoder() override { lzma_end(&state_); }
 
  protected:
+  static constexpr std::uint64_t memory_limit = (std::uint64_t{1} << max_window_log) + (1 << 20);
+
   void begin_member(Cursor& /*input*/) override {
-    constexpr std::uint64_t memory_limit = (std::uint64_t{1} << max_window_log) + (1 << 20);
     const lzma_ret status = codec_ == Codec::xz ? lzma_stream_decoder(&state_, memory_limit, 0)
                                                 : lzma_alone_decoder(&state_, memory_limit);
     if (status != LZMA_OK) throw std::bad_alloc();
@@ -236,8 +168,8 @@ class LzmaDecoder : public Decoder {
     state_.next_out = as_bytes<std::uint8_t>(output.data());
     state_.avail_out = output.size();
     const lzma_ret status = lzma_code(&state_, LZMA_RUN);
-    if (status == LZMA_MEMLIMIT_ERROR)
-      throw Unsupported("the compressed data asks for a dictionary over 512 MiB");
+    if (status == LZMA_MEM_ERROR) throw std::bad_alloc();
+    if (status == LZMA_MEMLIMIT_ERROR) throw_vast_dictionary();
     if (status == LZMA_OPTIONS_ERROR && codec_ == Codec::xz)
       throw Unsupported("the xz data uses a filter that REA does not read");
     if (status != LZMA_OK && status != LZMA_STREAM_END && status != LZMA_BUF_ERROR)
@@ -245,9 +177,49 @@ class LzmaDecoder : public Decoder {
     return {state_.avail_in, state_.avail_out, status == LZMA_STREAM_END};
   }
 
+  lzma_stream state_{};
+
  private:
   Codec codec_;
-  lzma_stream state_{};
+};
+
+class RawLzmaDecoder final : public LzmaDecoder {
+ public:
+  RawLzmaDecoder(StreamPtr input, std::span<const LzmaFilter> chain, std::optional<std::uint64_t> size,
+                 StrayBytesPtr stray)
+      : LzmaDecoder(std::move(input), Codec::lzma, std::move(stray)) {
+    std::vector<lzma_filter> filters;
+    std::vector<std::unique_ptr<void, decltype(&std::free)>> options;
+    for (const auto& [id, properties] : chain) {
+      lzma_filter& filter = filters.emplace_back(lzma_filter{.id = id});
+      if (lzma_properties_decode(&filter, nullptr, as_bytes<std::uint8_t>(properties.data()),
+                                 properties.size()) != LZMA_OK)
+        throw_unknown_filter();
+      options.emplace_back(filter.options, std::free);
+      if (id == LZMA_FILTER_LZMA1 && size) end_at(filter, *size);
+    }
+    filters.push_back({.id = LZMA_VLI_UNKNOWN});
+    const std::uint64_t memory = lzma_raw_decoder_memusage(filters.data());
+    if (memory == UINT64_MAX) throw_unknown_filter();
+    if (memory > memory_limit) throw_vast_dictionary();
+    const lzma_ret status = lzma_raw_decoder(&state_, filters.data());
+    if (status == LZMA_MEM_ERROR) throw std::bad_alloc();
+    if (status != LZMA_OK) throw_unknown_filter();
+  }
+
+ private:
+  [[noreturn]] static void throw_unknown_filter() {
+    throw Unsupported("it is compressed with a filter that REA does not read");
+  }
+
+  static void end_at(lzma_filter& filter, std::uint64_t size) {
+    filter.id = LZMA_FILTER_LZMA1EXT;
+    auto& options = *static_cast<lzma_options_lzma*>(filter.options);
+    options.ext_flags = LZMA_LZMA1EXT_ALLOW_EOPM;
+    lzma_set_ext_size(options, size);
+  }
+
+  void begin_member(Cursor& /*input*/) override {}
 };
 
 // ZIP keeps the five bytes of properties that a .lzma file begins with, but not the size that follows.
@@ -284,8 +256,8 @@ class ZstdDecoder final : public Decoder {
     ZSTD_inBuffer in{input.data(), input.size(), 0};
     ZSTD_outBuffer out{output.data(), output.size(), 0};
     const std::size_t status = ZSTD_decompressStream(state_.get(), &out, &in);
-    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge)
-      throw Unsupported("the compressed data asks for a dictionary over 512 MiB");
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
+    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) throw_vast_dictionary();
     if (ZSTD_getErrorCode(status) == ZSTD_error_dictionary_wrong)
       throw Unsupported("the zstd data needs a dictionary that is kept elsewhere");
     if (ZSTD_isError(status))
@@ -314,6 +286,7 @@ class Bzip2Decoder final : public Decoder {
     state_.next_out = output.data();
     state_.avail_out = static_cast<unsigned>(output.size());
     const int status = BZ2_bzDecompress(&state_);
+    if (status == BZ_MEM_ERROR) throw std::bad_alloc();
     if (status != BZ_OK && status != BZ_STREAM_END) throw_corrupt("bzip2");
     return {state_.avail_in, state_.avail_out, status == BZ_STREAM_END};
   }
@@ -340,8 +313,6 @@ void gather(std::string& gathered, std::string_view bytes) {
 
 std::string_view foreign_codec_of(std::string_view head) {
   static constexpr auto magics = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"\x04\x22\x4d\x18", "LZ4"},
-      {"\x02\x21\x4c\x18", "LZ4"},
       {"LZIP\1", "lzip"},
       {"\x89LZO", "LZO"},
       {"\x1f\x9d\x90", "Unix compress"},
@@ -361,6 +332,7 @@ std::optional<Codec> codec_of(std::string_view head) {
   if (head.starts_with("\x28\xb5\x2f\xfd") || head.starts_with("P*M\x18")) return Codec::zstd;
   if (head.starts_with("BZh") && (has_at(head, 4, "1AY&SY") || has_at(head, 4, "\x17rE8P\x90")))
     return Codec::bzip2;
+  if (is_lz4(head)) return Codec::lz4;
   if (is_lzma_header(head)) return Codec::lzma;
   return std::nullopt;
 }
@@ -370,6 +342,7 @@ StreamPtr decompress(Codec codec, StreamPtr input, StrayBytesPtr stray) {
     case Codec::gzip: return std::make_unique<GzipDecoder>(std::move(input), std::move(stray));
     case Codec::zstd: return std::make_unique<ZstdDecoder>(std::move(input), std::move(stray));
     case Codec::bzip2: return std::make_unique<Bzip2Decoder>(std::move(input), std::move(stray));
+    case Codec::lz4: return decompress_lz4(std::move(input), std::move(stray));
     default: return std::make_unique<LzmaDecoder>(std::move(input), codec, std::move(stray));
   }
 }
@@ -384,6 +357,23 @@ StreamPtr inflate_raw(Source input, std::uint64_t size, StrayBytesPtr stray) {
   if (std::max(input.size, size) <= WholeInflater::max_size)
     return std::make_unique<WholeInflater>(input, size, stray.get());
   return std::make_unique<Inflater>(stream_of(input), std::nullopt, std::move(stray));
+}
+
+bool is_zlib_header(std::string_view head) {
+  constexpr unsigned method_and_dictionary = 0x0f20;
+  constexpr unsigned deflate = 0x0800;
+  if (head.size() < 2) return false;
+  const auto header = big_endian<std::uint16_t>(head, 0);
+  return (header & method_and_dictionary) == deflate && header % 31 == 0;
+}
+
+StreamPtr inflate_zlib(StreamPtr input, StrayBytesPtr stray) {
+  return std::make_unique<ZlibDecoder>(std::move(input), std::move(stray));
+}
+
+StreamPtr decompress_raw_lzma(StreamPtr input, std::span<const LzmaFilter> chain,
+                              std::optional<std::uint64_t> size, StrayBytesPtr stray) {
+  return std::make_unique<RawLzmaDecoder>(std::move(input), chain, size, std::move(stray));
 }
 
 StreamPtr decompress_zip_lzma(Source input, std::uint64_t size, StrayBytesPtr stray) {

@@ -1,5 +1,6 @@
 // Deflate (RFC 1951) with three changes: the window is 64 KiB, distance codes 30 and 31 reach its far
-// half, and length code 285 is followed by 16 bits instead of meaning 258.
+// half, and length code 285 is followed by 16 bits instead of meaning 258. NSIS 2 has a dialect too: it
+// leaves out the check of a stored block's length.
 
 #include "workers/streams/deflate64.h"
 
@@ -19,7 +20,7 @@ constexpr unsigned end_of_block = 256;
 constexpr unsigned last_length_symbol = 285;
 
 [[noreturn]] void throw_corrupt_block() {
-  throw Damage("the Deflate64 data is corrupt");
+  throw Damage("the Deflate data is corrupt");
 }
 
 class BitReader {
@@ -127,9 +128,12 @@ class HuffmanCode {
   std::vector<std::uint16_t> symbols_;  // in the order of their codes
 };
 
-class Deflate64 final : public Stream {
+enum class Dialect : std::uint8_t { deflate64, nsis };
+
+class DialectInflater final : public Stream {
  public:
-  Deflate64(StreamPtr input, StrayBytesPtr stray) : bits_(std::move(input)), stray_(std::move(stray)) {}
+  DialectInflater(Dialect dialect, StreamPtr input, StrayBytesPtr stray)
+      : dialect_(dialect), bits_(std::move(input)), stray_(std::move(stray)) {}
 
   std::string_view next() override {
     const std::size_t kept = std::min(filled_, window_size);
@@ -161,7 +165,9 @@ class Deflate64 final : public Stream {
   void copy_stored_block() {
     bits_.align_to_byte();
     const unsigned length = bits_.take(16);
-    if ((length ^ bits_.take(16)) != 0xffff) throw_corrupt_block();
+    // The first stored block tells NSIS 2 from NSIS 3.
+    if (!checks_lengths_) checks_lengths_ = dialect_ != Dialect::nsis || (length ^ bits_.peek(16)) == 0xffff;
+    if (*checks_lengths_ && (length ^ bits_.take(16)) != 0xffff) throw_corrupt_block();
     for (char& byte : output_.span().subspan(filled_, length)) byte = static_cast<char>(bits_.take(8));
     filled_ += length;
   }
@@ -221,6 +227,7 @@ class Deflate64 final : public Stream {
 
   unsigned read_length(unsigned symbol) {
     if (symbol > last_length_symbol) throw_corrupt_block();
+    if (symbol == last_length_symbol && dialect_ == Dialect::nsis) return 258;
     return 3 + (symbol == last_length_symbol ? bits_.take(16) : read_scaled(symbol - end_of_block - 1, 4));
   }
 
@@ -231,6 +238,8 @@ class Deflate64 final : public Stream {
     return ((group + code % group) << extra_bits) + bits_.take(extra_bits);
   }
 
+  Dialect dialect_;
+  std::optional<bool> checks_lengths_;
   BitReader bits_;
   StrayBytesPtr stray_;
   HuffmanCode literals_;
@@ -246,7 +255,11 @@ class Deflate64 final : public Stream {
 }  // namespace
 
 StreamPtr inflate64(StreamPtr input, StrayBytesPtr stray) {
-  return std::make_unique<Deflate64>(std::move(input), std::move(stray));
+  return std::make_unique<DialectInflater>(Dialect::deflate64, std::move(input), std::move(stray));
+}
+
+StreamPtr inflate_nsis(StreamPtr input, StrayBytesPtr stray) {
+  return std::make_unique<DialectInflater>(Dialect::nsis, std::move(input), std::move(stray));
 }
 
 }  // namespace rea

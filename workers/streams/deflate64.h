@@ -8,4 +8,7 @@ namespace rea {
 // libarchive all lack it.
 StreamPtr inflate64(StreamPtr input, StrayBytesPtr stray = nullptr);
 
+// The Deflate of NSIS installers, whose stored blocks those libraries refuse before NSIS 3.
+StreamPtr inflate_nsis(StreamPtr input, StrayBytesPtr stray = nullptr);
+
 }  // namespace rea

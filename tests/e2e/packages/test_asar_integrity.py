@@ -2,6 +2,7 @@
 import struct
 
 import pytest
+from native_programs import link_macho, link_pe
 from packages import (
     Listing,
     asar_of,
@@ -107,3 +108,59 @@ def test_companions_are_checked_wherever_the_asar_is(rea, tmp_path, pack):
     assert not [path for path in listing.entries if path.endswith("payload")]
     assert rea.ok("read-artifact", root, "app.asar/good")["normalized_result"]["content"] == "native"
     assert rea.error("read-artifact", root, "app.asar/bad")["code"] == "artifact_integrity_mismatch"
+
+
+def with_pe_signature(program):
+    optional = struct.unpack_from("<I", program, 0x3C)[0] + 24
+    signed = bytearray(program + struct.pack("<IHH", 64, 0x200, 2).ljust(64, b"s"))
+    struct.pack_into("<I", signed, optional + 64, 0x1234)
+    struct.pack_into("<II", signed, optional + 144, len(program), 64)
+    return bytes(signed)
+
+
+def with_mach_o_signature(program):
+    signed = bytearray(program + bytes(-len(program) % 16) + b"\xfa\xde\x0c\xc0".ljust(64, b"\0"))
+    count, size = struct.unpack_from("<II", signed, 16)
+    struct.pack_into("<II", signed, 16, count + 1, size + 16)
+    struct.pack_into("<IIII", signed, 32 + size, 0x1D, 16, len(signed) - 64, 64)
+    segment = signed.index(b"__LINKEDIT") + 24
+    (start,) = struct.unpack_from("<Q", signed, segment + 8)
+    struct.pack_into("<QQQ", signed, segment, 0x8000, start, len(signed) - start)
+    return bytes(signed)
+
+
+@pytest.mark.parametrize("link, sign", [(link_pe, with_pe_signature), (link_macho, with_mach_o_signature)])
+def test_an_app_that_was_signed_after_packing(rea, tmp_path, link, sign):
+    addon = link(tmp_path / "addon", "x86_64").read_bytes()
+
+    def app(name, shipped, script=b"1"):
+        asar = asar_of({"a.node": addon, "main.js": script}, {"a.node": {"unpacked": True}})
+        return write(tmp_path / name, simple_zip({"app.asar.unpacked/a.node": shipped, "app.asar": asar}))
+
+    def compared(old, new):
+        return rea.ok("diff", old, new, *CONTINUE, **ENABLED)["evidence"]["normalized_result"]
+
+    old, new = app("old.zip", sign(addon)), app("new.zip", sign(addon), b"2")
+    error = rea.error("diff", old, new)
+    assert error["code"] == "artifact_integrity_mismatch" and "signed after it was packed" in error["message"]
+    assert "--integrity-continue-approved" in error["remediation"]["action"]
+    result = compared(old, new)
+    assert (result["status"], result["findings"][0]["path"]) == ("contradiction", "app.asar/main.js")
+    assert {each["level"] for each in result["findings"] if each["kind"] == "contradiction"} == {"low"}
+
+    patched = app("patched.zip", sign(addon.replace(b"check_licence", b"check_nothing")))
+    first = compared(old, patched)["findings"][0]
+    assert (first["kind"], first["level"]) == ("contradiction", "critical")
+    again = app("again.zip", sign(addon.replace(b"check_licence", b"check_nothing")), b"2")
+    assert compared(patched, again)["findings"][0]["path"] == "app.asar/main.js"
+
+
+def test_link_targets_start_from_the_root(rea, tmp_path):
+    links = {"a/b/near": "a/b/c", "a/b/far": "a/d/e", "top": "a/b/c", "a/b/out": "../x"}
+    new = write(tmp_path / "new.asar",
+                asar_of({"a/b/c": b""}, {path: {"link": to} for path, to in links.items()}))
+    entries = Listing(rea, new).entries
+    assert [entries[path]["link_target"] for path in links] == ["c", "../d/e", "a/b/c", "../../../x"]
+    old = write(tmp_path / "old.asar", asar_of({"a/b/c": b""}))
+    findings = rea.ok("diff", old, new)["evidence"]["normalized_result"]["findings"]
+    assert [each["path"] for each in findings if each["kind"] == "outside_link"] == ["a/b/out"]

@@ -386,11 +386,11 @@ def test_rpm_with_scripts_capabilities_and_hard_links(rea, listed, refused):
         assert refused(package[:end])[0] == "io"
 
 
-@pytest.mark.parametrize("name_length", [b"7fffffff", b"fffffff0"])
-def test_a_cpio_name_longer_than_memory_is_refused(refused, name_length):
+@pytest.mark.parametrize("name_length, reason", [(b"7fffffff", "io"), (b"fffffff0", "unavailable")])
+def test_a_cpio_name_longer_than_memory_is_refused(refused, name_length, reason):
     first = cpio_of(("a", b"text", 1, 1))
     archive = first.replace(b"0000000b00000000TRAILER", name_length + b"00000000TRAILER")
-    assert archive != first and refused(archive)[0] == "io"
+    assert archive != first and refused(archive)[0] == reason
 
 
 @pytest.mark.parametrize(
@@ -465,7 +465,7 @@ def test_only_a_universal_binary_has_slices(rea, listed):
 
 
 @pytest.mark.parametrize(
-    "data", [b"", bytes(20000), b"#mtree\nplain text\n", b"!<arch>\n", b"]\0\0\0" + NOISE], ids=len
+    "data", [b"", bytes(20000), b"#mtree\nplain text\n", b"!<thin>\n", b"]\0\0\0" + NOISE], ids=len
 )
 def test_other_files_are_leaves(listed, data):
     listing = listed(data)

@@ -173,11 +173,6 @@ def test_a_trailer_is_whole_wherever_the_chunks_end(rea: Rea, tmp_path: Path) ->
     assert content(rea, write(tmp_path / "package", pieces), "[after archive]") == trailer
 
 
-def test_the_second_archive_of_an_initramfs_opens_as_a_nested_one(rea: Rea, tmp_path: Path) -> None:
-    image = write(tmp_path / "initrd", CPIO.ljust(512, b"\0") + gzip.compress(cpio_of(("init", b"#!", 1, 1))))
-    assert Listing(rea, image, "--expand-depth", 1).files == hashes(FILES | {"[after archive]/init": b"#!"})
-
-
 def test_a_comment_does_not_hide_a_renamed_top_folder(rea: Rea, tmp_path: Path) -> None:
     old, new = (zip_of(ZipEntry(b"demo-%d.0/a.txt" % number, b"a"), comment=b"commit %d" % number)
                 for number in (1, 2))
@@ -309,9 +304,8 @@ def test_a_missing_codec_is_not_called_damage(rea: Rea, tmp_path: Path) -> None:
 
     xz = lzma.compress(TAR, filters=[{"id": lzma.FILTER_X86}, {"id": lzma.FILTER_LZMA2, "preset": 0}])
     block = overwritten(xz[12:20], 2, b"\x3f")
-    for package in (deb_of(CONTROL | {"data.tar.lz4": b"\x04\x22\x4d\x18" + bytes(99)}),
+    for package in (deb_of(CONTROL | {"data.tar.lzo": b"\x89LZO" + bytes(99)}),
                     rpm_of({1000: ["demo"]}, b"LZIP\1" + bytes(99)),
-                    rpm_of({1000: ["demo"]}, gzip.compress(b"07070X00000000")),
                     overwritten(xz, 12, block + struct.pack("<I", zlib.crc32(block)))):
         reason, message = refusal(rea, write(tmp_path / "package.tar.xz", package))
         assert reason == "unavailable" and "REA does not read" in message and "corrupt" not in message
@@ -326,15 +320,14 @@ ELF = b"\x7fELF\2\1\1".ljust(64, b"\0")
 
 
 @pytest.mark.parametrize("data, part", [
-    (windows_program(b"\0\0\0\0\xef\xbe\xad\xdeNullsoftInst".ljust(2048, b"x")),
-     "NSIS installer's payload (2.0 KiB)"),
+    (windows_program(b"zlb\x1a".ljust(2048, b"x")), "Inno Setup installer's payload (2.0 KiB)"),
     (windows_program(b"x" * 300), "data after its program (300 B)"),
     (b"#!/bin/sh\nexit\n" + b"\x1f\x8b\x08\0".ljust(100, b"x"), "payload after its script (100 B)"),
     (ELF + b"UPX!".ljust(960, b"x"), "packed with UPX (1.0 KiB)"),
     (ELF + bytes(500) + b"MEI\14\13\12\13\16" + struct.pack(">I", 400), "PyInstaller archive (400 B)"),
     (overwritten(overwritten(bytes(4000), 0x202, b"HdrS"), 0x24C, struct.pack("<I", 999)),
      "Linux kernel (999 B)"),
-    (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1".ljust(512, b"\0"), "MSI installer or other compound file (512 B)"),
+    (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1".ljust(512, b"\0"), "MSI patch or other compound file (512 B)"),
     (b"any other file", "14 bytes were hashed as one"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_the_unread_part_is_named_with_its_size(rea: Rea, tmp_path: Path, data: bytes, part: str) -> None:

@@ -71,7 +71,7 @@ def test_content_decides_what_a_target_is(mcp, tmp_path):
             "arm64",
             ["-l", "FAT", "--aarch64", "-l", "Mach-O"],
         ),
-        "A.class": (b"\xca\xfe\xba\xbe\0\0\0\x34" + bytes(2000), "file", "artifact", None, []),
+        "A.class": (b"\xca\xfe\xba\xbe\0\0\0\x34" + bytes(2000), "java-class", "executable", None, []),
         "MZ.txt": (b"MZ is a text", "file", "artifact", None, []),
         "App.IPA": (INNER, "ipa", "archive", None, []),
         "error-page.zip": (b"<html>", "file", "artifact", None, []),
@@ -301,8 +301,9 @@ def test_a_failed_write_removes_what_was_made(rea, package, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("intruder", [False, True])
-def test_cancellation_removes_what_was_made_and_nothing_else(rea, tmp_path, intruder):
+@pytest.mark.parametrize("number, intruder", [(signal.SIGINT, False), (signal.SIGINT, True),
+                                              (signal.SIGHUP, False)])
+def test_cancellation_removes_what_was_made_and_nothing_else(rea, tmp_path, number, intruder):
     target = write(tmp_path / "a.tar", simple_tar({f"files/{index}": b"x" for index in range(3000)}))
     out = tmp_path / "out"
 
@@ -321,10 +322,10 @@ def test_cancellation_removes_what_was_made_and_nothing_else(rea, tmp_path, intr
         pytest.skip("the extraction ended between two looks")
     if intruder:
         write(out / "files/not-ours", b"keep")
-    process.send_signal(signal.SIGINT)
+    process.send_signal(number)
     process.send_signal(signal.SIGCONT)
     output = process.communicate(timeout=PATIENCE)[0]
     if intruder:
         assert b"cleanup_incomplete" in output and on_disk(out) == {"files/not-ours": b"keep"}
     else:
-        assert process.returncode == 130 and not out.exists()
+        assert process.returncode == 128 + number and not out.exists()

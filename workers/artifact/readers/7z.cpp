@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "workers/artifact/readers/7z_filters.h"
 #include "workers/artifact/readers/7z_layout.h"
 #include "workers/artifact/readers/libarchive.h"
 #include "workers/artifact/readers/readers.h"
@@ -9,8 +10,7 @@ namespace {
 
 class SevenZipReader final : public ArchiveReader {
  public:
-  SevenZipReader(Source file, Source header)
-      : ArchiveReader(archive_read_support_format_7zip, file), file_(file), header_(header) {}
+  explicit SevenZipReader(Source file) : ArchiveReader(archive_read_support_format_7zip, file), file_(file) {}
 
   // After a missing codec libarchive goes no further. Begun afresh, it lists without decoding.
   std::optional<Member> next() override {
@@ -37,28 +37,19 @@ class SevenZipReader final : public ArchiveReader {
       if (!next_stored()) throw Changed();
   }
 
-  void finish() override {
-    Coverage coverage(file_);
-    try {
-      claim_seven_zip(file_, coverage);
-    } catch (const Changed&) {
-      throw;
-    } catch (const Damage&) {
-      is_accounted = false;
-    }
-    if (!is_accounted) coverage.claim(0, header_.start - file_.start);
-    coverage.add_gaps(queued_);
-  }
+  void finish() override { is_accounted = add_seven_zip_gaps(queued_, file_); }
 
   Source file_;
-  Source header_;
   unsigned restarts_ = 0;
 };
 
 }  // namespace
 
 ContainerPtr open_7z(Source file) {
-  return std::make_unique<SevenZipReader>(file, seven_zip_header(file));
+  seven_zip_header(file);
+  const OpenPart with_libarchive = [file] { return std::make_unique<SevenZipReader>(file); };
+  ContainerPtr filtered = open_7z_with_new_filters(file, with_libarchive);
+  return filtered ? std::move(filtered) : with_libarchive();
 }
 
 }  // namespace rea::artifact

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 namespace rea::artifact {
 namespace {
+
+using Coder = PackedFolder::Coder;
 
 constexpr std::uint64_t start_size = 32;
 constexpr std::uint64_t most_listed = 1 << 22;
@@ -70,106 +71,115 @@ void expect(Cursor& header, Property property) {
   require_usual(take_if(header, property));
 }
 
-// Whether there are any. Writers give one to every item or to none.
-bool skip_checksums(Cursor& header, std::uint64_t count) {
-  if (!take_if(header, Property::crc)) return false;
+// Writers give one to every item or to none.
+std::vector<std::uint32_t> take_checksums(Cursor& header, std::uint64_t count) {
+  if (!take_if(header, Property::crc)) return {};
   require_usual(take_byte(header) == 1 && count <= most_listed);
-  header.take(4 * count);
-  return true;
+  std::vector<std::uint32_t> checksums(count);
+  std::ranges::generate(checksums, [&] { return le32(header.take(4), 0); });
+  return checksums;
 }
 
-struct Coder {
-  std::string method;
-  std::string options;
-  std::uint64_t output_size = 0;
-};
-
-// A chain of coders over one packed stream.
-struct PackedFolder {
-  Source packed;
-  std::vector<Coder> coders;
-  std::size_t first = 0;  // the one that reads `packed`
-};
-
-void take_coders(Cursor& header, PackedFolder& folder) {
+// Returns how many packed streams the folder reads.
+std::uint64_t take_coders(Cursor& header, PackedFolder& folder) {
   constexpr unsigned has_many_streams = 0x10, has_options = 0x20;
   const std::uint64_t count = take_number(header);
   require_usual(count >= 1 && count <= 4);
   folder.coders.resize(count);
+  std::uint64_t inputs = 0;
   for (Coder& coder : folder.coders) {
     const std::uint8_t flags = take_byte(header);
-    require_usual((flags & has_many_streams) == 0);
     coder.method = header.take(flags & 0x0fU);
+    const std::uint64_t own_inputs = (flags & has_many_streams) != 0 ? take_count(header) : 1;
+    require_usual(own_inputs >= 1 && ((flags & has_many_streams) == 0 || take_number(header) == 1));
+    inputs += own_inputs;
     if ((flags & has_options) == 0) continue;
     const std::uint64_t size = take_number(header);
     require_usual(size <= 5);
     coder.options = header.take(size);
   }
-  // Every other coder's input is bound to an output.
-  folder.first = count * (count - 1) / 2;
+  // The output of every coder but one is bound to an input.
+  folder.first = folder.last = count * (count - 1) / 2;
   for (std::uint64_t bound = 1; bound < count; ++bound) {
     folder.first -= take_number(header);
-    take_number(header);
+    folder.last -= take_number(header);
   }
-  require_usual(folder.first < count);
+  folder.is_chain = inputs == count;
+  require_usual(folder.last < count && (!folder.is_chain || folder.first < count));
+  const std::uint64_t packed_count = inputs - (count - 1);
+  for (std::uint64_t index = 0; !folder.is_chain && index < packed_count; ++index) take_number(header);
+  return packed_count;
 }
 
-struct PackedStreams {
-  std::vector<PackedFolder> folders;
-  std::uint64_t member_count = 0;
-};
-
-void take_substreams(Cursor& header, PackedStreams& streams, bool folders_have_checksums) {
-  std::vector<std::uint64_t> counts(streams.folders.size(), 1);
-  if (take_if(header, Property::stream_count))
-    std::ranges::generate(counts, [&] { return take_count(header); });
-  require_usual(std::ranges::count(counts, 0U) == 0);
-  streams.member_count = std::reduce(counts.begin(), counts.end());
-  if (take_if(header, Property::size)) {
-    for (std::uint64_t left = streams.member_count - counts.size(); left > 0; --left) take_number(header);
+void take_substreams(Cursor& header, std::vector<PackedFolder>& folders) {
+  std::uint64_t total = 0;
+  if (take_if(header, Property::stream_count)) {
+    for (PackedFolder& folder : folders) {
+      const std::uint64_t count = take_count(header);
+      require_usual(count > 0 && (total += count) <= most_listed);
+      if (count > 1) folder.files.assign(count, {});
+    }
   }
-  skip_checksums(header,
-                 streams.member_count - (folders_have_checksums ? std::ranges::count(counts, 1U) : 0));
+  const bool has_sizes = take_if(header, Property::size);
+  std::vector<PackedFile*> unchecked;
+  for (PackedFolder& folder : folders) {
+    require_usual(has_sizes || folder.files.size() == 1);
+    std::uint64_t left = folder.coders[folder.last].output_size;
+    for (PackedFile& file : folder.files) {
+      file.size = &file == &folder.files.back() ? left : take_number(header);
+      require_usual(file.size <= left);
+      left -= file.size;
+      if (!file.crc) unchecked.push_back(&file);
+    }
+  }
+  for (std::size_t index = 0; const std::uint32_t crc : take_checksums(header, unchecked.size()))
+    unchecked[index++]->crc = crc;
   expect(header, Property::end);
 }
 
-PackedStreams take_streams(Cursor& header, Source file, Coverage& coverage) {
+std::vector<PackedFolder> take_streams(Cursor& header, Source file, Coverage& coverage) {
   expect(header, Property::pack_info);
   Source rest = file.from(start_size).from(take_number(header));
-  PackedStreams streams;
+  std::vector<Source> packed;
   std::uint64_t count = take_count(header);
   for (expect(header, Property::size); count > 0; --count) {
-    const Source packed = rest.part(0, take_number(header));
-    coverage.claim(packed.start - file.start, packed.size);
-    streams.folders.push_back({packed});
-    rest = rest.from(packed.size);
+    packed.push_back(rest.part(0, take_number(header)));
+    coverage.claim(packed.back().start - file.start, packed.back().size);
+    rest = rest.from(packed.back().size);
   }
-  streams.member_count = streams.folders.size();
-  skip_checksums(header, streams.folders.size());
+  take_checksums(header, packed.size());
   for (const Property next : {Property::end, Property::unpack_info, Property::folder}) expect(header, next);
-  require_usual(take_number(header) == streams.folders.size() && take_byte(header) == 0);
-  for (PackedFolder& folder : streams.folders) take_coders(header, folder);
+  const std::uint64_t folder_count = take_number(header);
+  require_usual(folder_count <= packed.size() && take_byte(header) == 0);
+  std::vector<PackedFolder> folders(folder_count);
+  std::uint64_t used = 0;
+  for (PackedFolder& folder : folders) {
+    require_usual(used < packed.size());
+    folder.packed = packed[used];
+    used += take_coders(header, folder);
+  }
+  require_usual(used == packed.size());
   expect(header, Property::unpack_size);
-  for (PackedFolder& folder : streams.folders) {
+  for (PackedFolder& folder : folders) {
     for (Coder& coder : folder.coders) coder.output_size = take_number(header);
     // The others are filters, which keep the length. A shorter output would leave some of it unread.
-    require_usual(std::ranges::count(folder.coders, folder.coders[0].output_size, &Coder::output_size) ==
-                  std::ssize(folder.coders));
+    require_usual(!folder.is_chain || std::ranges::count(folder.coders, folder.coders[0].output_size,
+                                                         &Coder::output_size) == std::ssize(folder.coders));
+    folder.files = {{.size = folder.coders[folder.last].output_size}};
   }
-  const bool has_checksums = skip_checksums(header, streams.folders.size());
+  for (std::size_t index = 0; const std::uint32_t crc : take_checksums(header, folders.size()))
+    folders[index++].files[0].crc = crc;
   expect(header, Property::end);
-  if (take_if(header, Property::substreams_info)) take_substreams(header, streams, has_checksums);
+  if (take_if(header, Property::substreams_info)) take_substreams(header, folders);
   expect(header, Property::end);
-  return streams;
+  return folders;
 }
 
-constexpr std::string_view lzma_method = "\x03\x01\x01";
-constexpr std::string_view lzma2_method = "\x21";
-constexpr std::string_view copy_method("\0", 1);
 constexpr std::uint64_t most_lzma_bytes = 256 << 20;
 
 // Reading it to its end is Damage if anything follows the data.
 StreamPtr decode_lzma(const PackedFolder& folder) {
+  require_usual(folder.is_chain);
   const Coder& coder = folder.coders[folder.first];
   require_usual(coder.method == lzma_method && coder.options.size() == 5 &&
                 std::max(folder.packed.size, coder.output_size) <= most_lzma_bytes);
@@ -194,9 +204,10 @@ void require_only_lzma2(Source packed, std::uint64_t output_size) {
   require_usual(output == output_size);
 }
 
-void require_no_slack(const PackedStreams& streams) {
+void require_no_slack(const SevenZipLayout& layout) {
   std::uint64_t decoded = 0;
-  for (const PackedFolder& folder : streams.folders) {
+  for (const PackedFolder& folder : layout.folders) {
+    require_usual(folder.is_chain);
     const Coder& coder = folder.coders[folder.first];
     if (coder.method == lzma2_method) {
       require_only_lzma2(folder.packed, coder.output_size);
@@ -209,9 +220,9 @@ void require_no_slack(const PackedStreams& streams) {
   }
 }
 
-// Returns how many files have content.
-std::uint64_t take_files(Cursor& header) {
-  const std::uint64_t count = take_count(header);
+// Returns how many have content.
+std::uint64_t take_files(Cursor& header, SevenZipLayout& layout) {
+  const std::uint64_t count = layout.file_count = take_count(header);
   const std::uint64_t flags_size = (count + 7) / 8;
   std::uint64_t with_content = count;
   for (std::uint32_t seen = 0; !take_if(header, Property::end);) {
@@ -225,12 +236,18 @@ std::uint64_t take_files(Cursor& header) {
       case Property::empty_stream:
         for (const char flags : data) with_content -= std::popcount(static_cast<std::uint8_t>(flags));
         [[fallthrough]];
-      case Property::empty_file: require_usual(size <= flags_size); break;
-      case Property::name: break;  // libarchive takes no more and no fewer than there are files
+      case Property::empty_file:
+        require_usual(size <= flags_size);
+        (property == Property::empty_file ? layout.empty_files : layout.empty_streams) = data;
+        break;
+      case Property::name: layout.names = data; break;  // its readers take just as many as there are files
       case Property::created:
       case Property::accessed:
       case Property::modified: require_usual(size <= 2 + flags_size + 8 * count); break;
-      case Property::attributes: require_usual(size <= 2 + flags_size + 4 * count); break;
+      case Property::attributes:
+        require_usual(size <= 2 + flags_size + 4 * count);
+        layout.attributes = data;
+        break;
       default: require_usual(property == Property::padding && is_zeros(data));
     }
   }
@@ -244,25 +261,42 @@ Source seven_zip_header(Source file) {
   return file.from(start_size).part(le64(start, 12), le64(start, 20));
 }
 
-void claim_seven_zip(Source file, Coverage& coverage) {
+SevenZipLayout read_seven_zip_layout(Source file, Coverage& coverage) {
   const Source place = seven_zip_header(file);
   coverage.claim(0, start_size);
   coverage.claim(place.start - file.start, place.size);
-  if (place.size == 0) return;
+  SevenZipLayout layout;
+  if (place.size == 0) return layout;
 
   auto header = std::make_unique<Cursor>(stream_of(place));
   if (take_if(*header, Property::encoded_header)) {
-    const PackedStreams encoded = take_streams(*header, file, coverage);
-    require_usual(encoded.folders.size() == 1 && header->peek(1).empty());
-    header = std::make_unique<Cursor>(decode_lzma(encoded.folders[0]));
+    const std::vector<PackedFolder> encoded = take_streams(*header, file, coverage);
+    require_usual(encoded.size() == 1 && header->peek(1).empty());
+    header = std::make_unique<Cursor>(decode_lzma(encoded[0]));
   }
   expect(*header, Property::header);
-  const PackedStreams streams =
-      take_if(*header, Property::main_streams) ? take_streams(*header, file, coverage) : PackedStreams();
-  require_no_slack(streams);
-  require_usual((take_if(*header, Property::files_info) ? take_files(*header) : 0) == streams.member_count);
+  if (take_if(*header, Property::main_streams)) layout.folders = take_streams(*header, file, coverage);
+  std::uint64_t with_content = 0;
+  for (const PackedFolder& folder : layout.folders) with_content += folder.files.size();
+  require_usual((take_if(*header, Property::files_info) ? take_files(*header, layout) : 0) == with_content);
   expect(*header, Property::end);
   require_usual(header->peek(1).empty());
+  return layout;
+}
+
+bool add_seven_zip_gaps(std::deque<Member>& members, Source file) {
+  Coverage coverage(file);
+  bool is_accounted = true;
+  try {
+    require_no_slack(read_seven_zip_layout(file, coverage));
+  } catch (const Changed&) {
+    throw;
+  } catch (const Damage&) {
+    is_accounted = false;
+    coverage.claim(0, seven_zip_header(file).start - file.start);
+  }
+  coverage.add_gaps(members);
+  return is_accounted;
 }
 
 }  // namespace rea::artifact

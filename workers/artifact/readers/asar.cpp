@@ -12,6 +12,21 @@ namespace {
 
 constexpr std::uint64_t max_header_bytes = 256 << 20;
 
+// An ASAR gives a link's target from its root. Everywhere else, and once it is unpacked, a target starts from
+// the link's folder.
+std::string from_own_folder(std::string_view link, std::string_view target) {
+  if (target.starts_with('/')) return std::string(target);
+  for (std::size_t slash = 0;
+       (slash = link.find('/')) != link.npos && target.starts_with(link.substr(0, slash + 1));) {
+    link.remove_prefix(slash + 1);
+    target.remove_prefix(slash + 1);
+  }
+  std::string path;
+  for (const char c : link)
+    if (c == '/') path += "../";
+  return path.append(target);
+}
+
 class AsarReader final : public Container {
  public:
   AsarReader(Source file, Neighbourhood companions, const ScanLimits& limits)
@@ -39,7 +54,7 @@ class AsarReader final : public Container {
       member.entry.kind = EntryKind::directory;
     } else if (record.link) {
       member.entry.kind = EntryKind::symlink;
-      member.entry.link_target = record.link;
+      member.entry.link_target = from_own_folder(record.path, *record.link);
     } else {
       describe_file(record, member);
     }

@@ -17,6 +17,7 @@
 
 namespace rea::artifact {
 
+class Container;
 class FolderAccess;
 
 // The hashes that a container gives for a member.
@@ -36,6 +37,8 @@ struct Member {
   const DeclaredIntegrity* integrity = nullptr;  // owned by the container
   // If set, it gives the bytes in place of Container::open.
   std::function<StreamPtr()> content;
+  // If set, it opens those bytes as a nested archive, of a kind that only its container can tell.
+  std::function<std::unique_ptr<Container>(Source)> open_nested;
   bool is_special = false;   // a device, FIFO or socket
   bool leaves_root = false;  // by a rule of its format alone, such as a drive letter
   std::string damage;        // what listing it showed to be wrong with it alone, as Damage words it

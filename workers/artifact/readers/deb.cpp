@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "ipc/shared/words.h"
+#include "workers/artifact/readers/ar_part.h"
+#include "workers/artifact/readers/composite.h"
 #include "workers/artifact/readers/outside.h"
 #include "workers/artifact/readers/readers.h"
 
@@ -11,11 +12,10 @@ namespace {
 
 constexpr std::string_view control_prefix = "DEBIAN/";
 
-// An ar of two tars: the control files, listed under DEBIAN/, and the payload, at its own paths. The ar is
-// read here because libarchive does not say where its parts lie, or what follows them.
+// An ar of two tars: the control files, listed under DEBIAN/, and the payload, at its own paths.
 class DebReader final : public Container {
  public:
-  explicit DebReader(Source file) : rest_(file.from(8)) { applies_owners = true; }
+  explicit DebReader(Source file) : rest_(file.from(ar_magic.size())) { applies_owners = true; }
 
   std::optional<Member> next() override {
     while (true) {
@@ -29,21 +29,16 @@ class DebReader final : public Container {
 
  private:
   void read_part() {
-    constexpr std::size_t header_size = 60;
-    const std::string header = rest_.read_some(0, header_size);
-    const auto size = has_at(header, 58, "`\n") ? parse_number(trim(std::string_view(header).substr(48, 10)))
-                                                : std::nullopt;
-    if (!size) {
+    const std::optional<ArPart> part = take_ar_part(rest_);
+    if (!part) {
       if (!tars_.contains("data.tar")) throw Damage("the package is truncated: it has no data.tar");
       add_outside(queued_, outside::after_package, std::vector{rest_});
       has_ended_ = true;
       return;
     }
-    const Source part = rest_.part(header_size, *size);
-    rest_ = rest_.from(std::min(header_size + *size + *size % 2, rest_.size));
-    std::string_view name = trim(std::string_view(header).substr(0, 16));
+    std::string_view name = part->name;
     if (name.ends_with('/')) name.remove_suffix(1);
-    add_part(name, part);
+    add_part(name, part->bytes);
   }
 
   void add_part(std::string_view name, Source part) {
@@ -55,9 +50,7 @@ class DebReader final : public Container {
       return;
     }
     // A signature, as a rule.
-    queued_.push_back(
-        {.entry = {.path = fmt::format("{}{}", control_prefix, name), .declared_size = part.size},
-         .content = [part] { return stream_of(part); }});
+    queued_.push_back(stored_member(fmt::format("{}{}", control_prefix, name), part));
     if (is_tar)
       queued_.back().entry.ambiguity =
           "The package has this part twice. dpkg takes the first, and other tools may not.";

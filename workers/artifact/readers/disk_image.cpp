@@ -14,6 +14,7 @@
 #include "ipc/shared/text.h"
 #include "workers/artifact/budget.h"
 #include "workers/artifact/readers/attributes.h"
+#include "workers/artifact/readers/composite.h"
 #include "workers/artifact/readers/outside.h"
 #include "workers/artifact/readers/readers.h"
 
@@ -101,24 +102,6 @@ struct Item {
   bool is_folder = false;
 };
 
-// The bytes of one item: the next `left` of the output.
-class ItemBytes final : public Stream {
- public:
-  ItemBytes(Cursor& output, std::uint64_t& left) : output_(output), left_(left) {}
-
-  std::string_view next() override {
-    if (left_ == 0) return {};
-    const std::string_view chunk = output_.take_some(left_);
-    if (chunk.empty()) throw_truncated();
-    left_ -= chunk.size();
-    return chunk;
-  }
-
- private:
-  Cursor& output_;
-  std::uint64_t& left_;
-};
-
 class ImageReader final : public Container {
  public:
   ImageReader(Source file, Gate& seven_zip, const std::string& kind, const ScanLimits& limits) {
@@ -131,21 +114,16 @@ class ImageReader final : public Container {
   }
 
   std::optional<Member> next() override {
-    while (true) {
-      ItemBytes unread(*output_, left_);
-      drain(unread);
-      if (position_ == items_.size()) break;
+    while (position_ < items_.size()) {
       const Item& item = items_[position_++];
-      left_ = item.is_folder ? 0 : item.size;
+      output_->begin_member(item.is_folder ? 0 : item.size);
       if (auto member = describe(item)) return member;
     }
-    if (!output_->peek(1).empty()) throw Damage("the image holds more bytes than it lists");
+    if (!output_->after_member().peek(1).empty()) throw Damage("the image holds more bytes than it lists");
     return next_queued();
   }
 
-  StreamPtr open(std::size_t /*handle*/, ScannedEntry& /*entry*/) override {
-    return std::make_unique<ItemBytes>(*output_, left_);
-  }
+  StreamPtr open(std::size_t /*handle*/, ScannedEntry& /*entry*/) override { return output_->open(); }
 
  private:
   // Each layer that was opened, from the image inward, has a Type.
@@ -207,8 +185,7 @@ class ImageReader final : public Container {
   std::string file_system_;
   std::vector<Item> items_;
   std::size_t position_ = 0;
-  std::optional<Cursor> output_;
-  std::uint64_t left_ = 0;
+  std::optional<ConsecutiveBytes> output_;
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // libarchive lists one of an image's directory trees. All of them are walked again here, to find the sectors
-// that its listing leaves out: boot code, and files that only another tree or UDF names.
+// that its listing leaves out: boot code, and files that only another tree names.
 
 #include <fmt/core.h>
 
@@ -8,9 +8,11 @@
 #include <set>
 
 #include "ipc/shared/text.h"
+#include "workers/artifact/readers/composite.h"
 #include "workers/artifact/readers/libarchive.h"
 #include "workers/artifact/readers/outside.h"
 #include "workers/artifact/readers/readers.h"
+#include "workers/artifact/readers/udf.h"
 
 namespace rea::artifact {
 namespace {
@@ -29,8 +31,11 @@ std::string from_joliet(std::string_view stored) {
 
 class IsoReader final : public ArchiveReader {
  public:
-  explicit IsoReader(Source file)
-      : ArchiveReader(archive_read_support_format_iso9660, file), file_(file), coverage_(file) {}
+  IsoReader(Source file, const ScanLimits& limits)
+      : ArchiveReader(archive_read_support_format_iso9660, file),
+        file_(file),
+        limits_(limits),
+        coverage_(file) {}
 
  private:
   struct Folder {
@@ -51,18 +56,21 @@ class IsoReader final : public ArchiveReader {
       if (starts.size() > listed_sizes_[size]) continue;
       for (const std::uint64_t start : starts) coverage_.claim(start, size);
     }
+    if (has_udf(file_)) add_udf_files();
     coverage_.add_gaps(queued_);
-    const std::string descriptors = file_.read_some(first_descriptor, 16 * sector);
-    for (std::size_t position = 0; position < descriptors.size(); position += sector) {
-      if (!has_at(descriptors, position + 1, "NSR0")) continue;
-      std::uint64_t unlisted = 0;
-      for (const Member& member : queued_) unlisted += member.entry.declared_size.value_or(0);
-      limitations.push_back(
-          fmt::format("The image also has a UDF file system, which was not read. It lies in the {} outside "
-                      "the listed files.",
-                      human_bytes(unlisted)));
-      is_accounted = false;
-      return;
+  }
+
+  void add_udf_files() {
+    is_accounted = false;
+    auto members = read_udf(file_, limits_, coverage_,
+                            [&](const std::string& path) { return !listed_paths_.contains(path); });
+    if (members) {
+      queued_ = std::move(*members);
+    } else {
+      limitations.emplace_back(
+          "The image also has a UDF file system, which is damaged or of a kind that REA does not read. It "
+          "lies "
+          "outside the listed files.");
     }
   }
 
@@ -153,6 +161,7 @@ class IsoReader final : public ArchiveReader {
   }
 
   Source file_;
+  const ScanLimits& limits_;
   Coverage coverage_;
   std::set<std::string> listed_paths_;
   std::map<std::uint64_t, std::size_t> listed_sizes_;         // how many files have each
@@ -160,12 +169,33 @@ class IsoReader final : public ArchiveReader {
   bool file_continues_ = false;                               // in the next record
 };
 
+// Its first entry begins the system use area of the root folder's first record.
+bool has_rock_ridge(Source file, std::string_view descriptor) {
+  return has_at(file.read_some(le32(descriptor, 158) * sector, 64), fixed_record_size + 1, "SP");
+}
+
+ContainerPtr open_udf(Source file, const ScanLimits& limits) {
+  Coverage coverage(file);
+  auto members = read_udf(file, limits, coverage, [](const std::string&) { return true; });
+  if (!members) return nullptr;
+  coverage.add_gaps(*members);
+  ContainerPtr volume = in_sequence({part_of(std::move(*members))});
+  volume->is_accounted = false;
+  return volume;
+}
+
 }  // namespace
 
-ContainerPtr open_iso(Source file) {
-  const std::string descriptor = file.read_some(first_descriptor, sector);
-  if (std::uint64_t{le32(descriptor, 80)} * le16(descriptor, 128) > file.size) throw_truncated();
-  return std::make_unique<IsoReader>(file);
+// Every system prefers UDF to plain ISO 9660, whose names are cut short. Only Rock Ridge has modes and links.
+ContainerPtr open_iso(Source file, const ScanLimits& limits) {
+  const std::string descriptor = file.read(first_descriptor, sector);
+  const bool has_iso = has_at(descriptor, 1, "CD001");
+  if (has_iso && std::uint64_t{le32(descriptor, 80)} * le16(descriptor, 128) > file.size) throw_truncated();
+  if (has_udf(file) && !(has_iso && has_rock_ridge(file, descriptor))) {
+    if (ContainerPtr volume = open_udf(file, limits)) return volume;
+  }
+  if (!has_iso) throw Unsupported("its UDF file system is damaged, or of a kind that REA does not read");
+  return std::make_unique<IsoReader>(file, limits);
 }
 
 }  // namespace rea::artifact

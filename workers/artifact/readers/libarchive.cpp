@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <new>
@@ -187,6 +188,9 @@ void ArchiveHandle::rethrow_input_failure() const {
 void ArchiveHandle::fail() const {
   rethrow_input_failure();
   if (complaint().empty()) throw_truncated();
+  // A header can ask for any amount, so this costs only the one archive.
+  if (archive_errno(get()) == ENOMEM)
+    throw Unsupported(fmt::format("it needs more memory than REA has here ({})", printable(complaint())));
   if (lacks_codec())
     throw Unsupported(
         fmt::format("it is compressed in a way that REA does not read ({})", printable(complaint())));

@@ -40,6 +40,10 @@ bool holds_only_zeros(Source piece) {
 
 }  // namespace
 
+StreamPtr joined(std::vector<Source> pieces) {
+  return std::make_unique<JoinedPieces>(std::make_shared<const Pieces>(std::move(pieces)));
+}
+
 Member* add_outside(std::deque<Member>& members, std::string_view name, std::string bytes) {
   if (is_zeros(bytes)) return nullptr;
   Member& member = members.emplace_back(made_member(name, std::move(bytes)));

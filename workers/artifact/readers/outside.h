@@ -25,11 +25,16 @@ inline constexpr std::string_view compression_header = "[compression header]";
 inline constexpr std::string_view comment = "[archive comment]";
 inline constexpr std::string_view headers = "[member headers]";
 inline constexpr std::string_view signing_block = "[signing block]";
+// The commands that an installer runs, one a line. A diff ranks it as an install script.
+inline constexpr std::string_view install_commands = "[install commands]";
 }  // namespace outside
 
 inline bool is_zeros(std::string_view bytes) {
   return bytes.find_first_not_of('\0') == std::string_view::npos;
 }
+
+// The pieces, one after another.
+StreamPtr joined(std::vector<Source> pieces);
 
 // These return the new member, or null if there was nothing to list.
 Member* add_outside(std::deque<Member>& members, std::string_view name, std::string bytes);

@@ -12,22 +12,12 @@
 #include "workers/artifact/readers/outside.h"
 #include "workers/artifact/readers/readers.h"
 #include "workers/artifact/readers/rpm_header.h"
+#include "workers/artifact/readers/rpm_stripped_cpio.h"
 
 namespace rea::artifact {
 namespace {
 
 constexpr std::uint64_t lead_size = 96;
-
-enum FileTag : std::uint32_t {
-  file_modes = 1030,
-  link_targets = 1036,
-  file_owners = 1039,
-  file_groups = 1040,
-  folder_indexes = 1116,
-  base_names = 1117,
-  folder_names = 1118,
-  file_capabilities = 5010,
-};
 
 // In the signature header: its own bounds, and the package's sizes and digests.
 bool is_size_or_digest(std::uint32_t tag, std::size_t size) {
@@ -45,14 +35,14 @@ std::string_view relative(std::string_view name) {
 class FileTable {
  public:
   explicit FileTable(const RpmHeader& header)
-      : modes_(header.numbers(file_modes)),
-        targets_(header.texts(link_targets)),
-        owners_(header.texts(file_owners)),
-        groups_(header.texts(file_groups)),
-        capabilities_(header.texts(file_capabilities)) {
-    const auto names = header.texts(base_names);
-    const auto folders = header.texts(folder_names);
-    const auto folder_numbers = header.numbers(folder_indexes);
+      : modes_(header.numbers(rpm_tag::file_modes)),
+        targets_(header.texts(rpm_tag::link_targets)),
+        owners_(header.texts(rpm_tag::file_owners)),
+        groups_(header.texts(rpm_tag::file_groups)),
+        capabilities_(header.texts(rpm_tag::file_capabilities)) {
+    const auto names = header.texts(rpm_tag::base_names);
+    const auto folders = header.texts(rpm_tag::folder_names);
+    const auto folder_numbers = header.numbers(rpm_tag::folder_indexes);
     const auto is_long = [](std::string_view text) { return text.size() > max_link_target_bytes; };
     if (names.size() > folder_numbers.size() || capabilities_.size() > names.size() ||
         std::ranges::any_of(folders, is_long) || std::ranges::any_of(capabilities_, is_long))
@@ -108,9 +98,7 @@ class RpmReader final : public Container {
     add_outside(queued_, outside::headers,
                 header_.unexplained([](std::uint32_t, std::size_t) { return true; }));
     const Source payload = rest.from(header_.size());
-    if (Cursor(decompress_if_needed(stream_of(payload))).peek(6).starts_with("07070X"))
-      throw Unsupported("its payload is in rpm's own form of cpio, for large files, which REA does not read");
-    payload_ = open_cpio(payload);
+    payload_ = is_stripped_cpio(payload) ? open_stripped_cpio(payload, header_) : open_cpio(payload);
   }
 
   std::optional<Member> next() override {

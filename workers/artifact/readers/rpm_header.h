@@ -14,6 +14,26 @@
 
 namespace rea::artifact {
 
+// Lists with an item for each file, but for `folder_names`, which `folder_indexes` points into.
+namespace rpm_tag {
+enum FileTag : std::uint32_t {
+  file_sizes = 1028,
+  file_modes = 1030,
+  device_numbers = 1033,
+  link_targets = 1036,
+  file_flags = 1037,
+  file_owners = 1039,
+  file_groups = 1040,
+  file_devices = 1095,
+  file_inodes = 1096,
+  folder_indexes = 1116,
+  base_names = 1117,
+  folder_names = 1118,
+  long_file_sizes = 5008,
+  file_capabilities = 5010,
+};
+}  // namespace rpm_tag
+
 class RpmHeader {
  public:
   // The header that begins `rest`.

@@ -43,13 +43,15 @@ constexpr auto other_tags = std::to_array<NamedTag>({
     {"Prefixes", 1098},
     {"Compiler flags", 1122},
     {"Platform", 1132},
+    {"Package format", 5114},
+    {"Source package", 5120},
 });
 
 // When, where and how the package was built, and what it repeats or derives from the files of the payload.
 constexpr auto routine_tags = std::to_array<std::uint32_t>(
-    {63,   100,  1006, 1007, 1009, 1028, 1030, 1033, 1034, 1035, 1036, 1039, 1040, 1045,
-     1046, 1064, 1080, 1094, 1095, 1096, 1097, 1116, 1117, 1118, 1124, 1125, 1126, 1140,
-     1141, 1142, 1143, 1144, 1145, 1146, 5008, 5009, 5010, 5011, 5062, 5092, 5093, 5097});
+    {63,   100,  1006, 1007, 1009, 1028, 1030, 1033, 1034, 1035, 1036, 1039, 1040, 1045, 1046, 1064, 1080,
+     1094, 1095, 1096, 1097, 1116, 1117, 1118, 1124, 1125, 1126, 1140, 1141, 1142, 1143, 1144, 1145, 1146,
+     5008, 5009, 5010, 5011, 5062, 5092, 5093, 5097, 5112, 5113, 5115, 5116, 5121, 5122, 5123, 5124});
 
 // Three lists of one length.
 struct RelationTags {
@@ -215,10 +217,10 @@ class HeaderFiles {
 
   // What the payload does not show: a ghost is not in it, and a changed config file is not overwritten.
   std::string flagged_files() {
-    const auto flags = numbers(1037);
-    const auto folder_numbers = header_.numbers(1116);
-    const auto names = header_.texts(1117);
-    const auto folders = header_.texts(1118);
+    const auto flags = numbers(rpm_tag::file_flags);
+    const auto folder_numbers = header_.numbers(rpm_tag::folder_indexes);
+    const auto names = header_.texts(rpm_tag::base_names);
+    const auto folders = header_.texts(rpm_tag::folder_names);
     std::string text;
     for (std::size_t index = 0; index < std::min(flags.size(), names.size()); ++index) {
       const std::string words =

@@ -9,20 +9,16 @@
 #include <utility>
 
 #include "ipc/shared/words.h"
+#include "workers/artifact/readers/composite.h"
 #include "workers/artifact/readers/libarchive.h"
 #include "workers/artifact/readers/outside.h"
 #include "workers/artifact/readers/readers.h"
 #include "workers/artifact/readers/tar_headers.h"
+#include "workers/streams/decoder.h"
 #include "workers/streams/parallel.h"
 
 namespace rea::artifact {
 namespace {
-
-StreamPtr unpacked(Source file, StrayBytesPtr stray) {
-  if (const auto codec = foreign_codec_of(file.read_some(0, codec_magic_size)); !codec.empty())
-    throw Unsupported(fmt::format("it is compressed with {}, which REA does not read", codec));
-  return read_ahead_if_large(decompress_if_needed(stream_of(file), std::move(stray)), file.size);
-}
 
 // What follows the end marker.
 class Trailer final : public Stream {
@@ -54,49 +50,61 @@ class SharedStream final : public Stream {
   std::shared_ptr<Stream> input_;
 };
 
+enum class Place : std::uint8_t { after_archive, after_compression };
+
+// Is shown what follows an archive, and says whether it has taken that as another.
+using TakeSequel = std::function<bool(const std::shared_ptr<Cursor>& rest, Place place)>;
+
 class StreamedReader : public ArchiveReader {
  public:
-  StreamedReader(EnableFormat enable, StreamPtr bytes, StrayBytesPtr stray)
-      : ArchiveReader(enable, std::move(bytes)), stray_(std::move(stray)) {}
+  StreamedReader(EnableFormat enable, StreamPtr bytes, StrayBytesPtr stray, TakeSequel take_sequel = nullptr)
+      : ArchiveReader(enable, std::move(bytes)),
+        stray_(std::move(stray)),
+        take_sequel_(std::move(take_sequel)) {}
 
   std::optional<Member> next() final {
     if (auto member = ArchiveReader::next()) return member;
     if (!stray_) return std::nullopt;
     drain(*trailer_);
+    if (take_sequel_ &&
+        take_sequel_(std::make_shared<Cursor>(stream_of(stray_->trailer)), Place::after_compression))
+      stray_->trailer.clear();
     add_outside(queued_, std::move(*std::exchange(stray_, nullptr)));
     return next_queued();
   }
 
  protected:
-  // Queues it, from its first byte that is not zero, and returns its beginning. It is not kept in memory:
-  // in an initramfs it is nearly the whole file.
+  // Queues it, from its first byte that is not zero, and returns its beginning. It is not kept in memory.
   std::string_view queue_trailer() {
     trailer_ = std::make_shared<Cursor>(std::make_unique<Trailer>(handle_));
-    for (std::string_view bytes; !(bytes = trailer_->peek(1)).empty();) {
-      trailer_->consume(std::min(bytes.find_first_not_of('\0'), bytes.size()));
-      if (is_zeros(bytes)) continue;
-      queued_.push_back(
-          {.entry = {.path = std::string(outside::after), .outside_members = true},
-           .content = [shared = trailer_]() -> StreamPtr { return std::make_unique<SharedStream>(shared); }});
-      return trailer_->peek(tar_block);
+    if (!skip_zeros(*trailer_)) return {};
+    if (take_sequel_ && take_sequel_(trailer_, Place::after_archive)) {
+      stray_.reset();
+      return {};
     }
-    return {};
+    // An archive that follows these bytes is not unpacked.
+    take_sequel_ = nullptr;
+    queued_.push_back(
+        {.entry = {.path = std::string(outside::after), .outside_members = true},
+         .content = [shared = trailer_]() -> StreamPtr { return std::make_unique<SharedStream>(shared); }});
+    return trailer_->peek(tar_block);
   }
 
  private:
-  StrayBytesPtr stray_;  // null once it has been queued
+  StrayBytesPtr stray_;  // null once it has been queued, or left to a sequel
+  TakeSequel take_sequel_;
   std::shared_ptr<Cursor> trailer_;
 };
 
 class TarReader final : public StreamedReader {
  public:
-  TarReader(Source file, const StrayBytesPtr& stray, const std::shared_ptr<TarNotes>& notes)
-      : StreamedReader(archive_read_support_format_tar, noting_tar_headers(unpacked(file, stray), notes),
-                       stray),
+  TarReader(StreamPtr bytes, const StrayBytesPtr& stray, const std::shared_ptr<TarNotes>& notes)
+      : StreamedReader(archive_read_support_format_tar, noting_tar_headers(std::move(bytes), notes), stray),
         notes_(notes) {}
 
  private:
   void review(Member& member, archive_entry* /*header*/) override {
+    member.handle = static_cast<std::size_t>(archive_filter_bytes(handle_->get(), 0));
     // The top folder itself is no entry, but tar gives its permissions to the folder that it unpacks into.
     const ScannedEntry& entry = member.entry;
     if (is_one_of(entry.path, {".", "./", "/"}) &&
@@ -131,8 +139,9 @@ class TarReader final : public StreamedReader {
 
 class CpioReader final : public StreamedReader {
  public:
-  CpioReader(Source file, const StrayBytesPtr& stray)
-      : StreamedReader(archive_read_support_format_cpio, unpacked(file, stray), stray) {}
+  CpioReader(StreamPtr bytes, StrayBytesPtr stray, TakeSequel take_sequel)
+      : StreamedReader(archive_read_support_format_cpio, std::move(bytes), std::move(stray),
+                       std::move(take_sequel)) {}
 
  private:
   // Whether libarchive took no more for the latest header than one with these texts needs.
@@ -161,14 +170,88 @@ class CpioReader final : public StreamedReader {
   }
 };
 
+// Linux unpacks one archive after another, each with a compression of its own or none.
+class Initramfs {
+ public:
+  explicit Initramfs(Source file) : packed_size_(file.size), stray_(std::make_shared<StrayBytes>()) {
+    is_compressed_ = codec_of(file.read_some(0, codec_magic_size)).has_value();
+    upcoming_ = unpacked(file, stray_);
+  }
+
+  ContainerPtr next_archive() {
+    if (!upcoming_) return nullptr;
+    ++archive_count_;
+    return std::make_unique<CpioReader>(std::move(upcoming_), stray_,
+                                        [this](const auto& rest, Place place) { return take(rest, place); });
+  }
+
+ private:
+  // Each reads through all of the plain ones before it.
+  static constexpr unsigned max_archives = 32;
+
+  static bool is_newc(std::string_view head) {
+    return head.starts_with("070701") || head.starts_with("070702");
+  }
+
+  // Most codecs show their first bytes soon. One block of LZ4 can take 8 MiB.
+  static bool is_compressed_newc(Cursor& rest) {
+    for (const std::size_t enough : {256 << 10, 9 << 20}) {
+      try {
+        return is_newc(Cursor(decompress_if_needed(stream_of(std::string(rest.peek(enough))))).peek(6));
+      } catch (const Changed&) {
+        throw;
+      } catch (const Damage&) {
+        // If no more makes it readable, it is listed as bytes after the archive.
+      }
+    }
+    return false;
+  }
+
+  bool take(const std::shared_ptr<Cursor>& rest, Place place) {
+    const bool may_be_compressed = place == Place::after_compression || !is_compressed_;
+    const bool has_codec = may_be_compressed && codec_of(rest->peek(codec_magic_size));
+    if (archive_count_ == max_archives || !(has_codec ? is_compressed_newc(*rest) : is_newc(rest->peek(6))))
+      return false;
+    upcoming_ = std::make_unique<SharedStream>(rest);
+    if (!may_be_compressed) return true;
+    stray_ = std::make_shared<StrayBytes>();
+    is_compressed_ = has_codec;
+    if (has_codec)
+      upcoming_ = read_ahead_if_large(decompress_if_needed(std::move(upcoming_), stray_), packed_size_);
+    return true;
+  }
+
+  std::uint64_t packed_size_;
+  StrayBytesPtr stray_;
+  StreamPtr upcoming_;
+  bool is_compressed_ = false;
+  unsigned archive_count_ = 0;
+};
+
 }  // namespace
 
+StreamPtr unpacked(Source file, StrayBytesPtr stray) {
+  if (const auto codec = foreign_codec_of(file.read_some(0, codec_magic_size)); !codec.empty())
+    throw Unsupported(fmt::format("it is compressed with {}, which REA does not read", codec));
+  return read_ahead_if_large(decompress_if_needed(stream_of(file), std::move(stray)), file.size);
+}
+
 ContainerPtr open_tar(Source file) {
-  return std::make_unique<TarReader>(file, std::make_shared<StrayBytes>(), std::make_shared<TarNotes>());
+  const auto stray = std::make_shared<StrayBytes>();
+  return open_unpacked_tar(unpacked(file, stray), stray);
+}
+
+ContainerPtr open_unpacked_tar(StreamPtr bytes, const StrayBytesPtr& stray) {
+  return std::make_unique<TarReader>(std::move(bytes), stray, std::make_shared<TarNotes>());
 }
 
 ContainerPtr open_cpio(Source file) {
-  return std::make_unique<CpioReader>(file, std::make_shared<StrayBytes>());
+  const auto stray = std::make_shared<StrayBytes>();
+  return std::make_unique<CpioReader>(unpacked(file, stray), stray, nullptr);
+}
+
+ContainerPtr open_initramfs(Source file) {
+  return in_turn([image = std::make_shared<Initramfs>(file)] { return image->next_archive(); });
 }
 
 }  // namespace rea::artifact
