@@ -5,8 +5,11 @@
 #include <algorithm>
 
 #include "workers/content/build_stamps.h"
+#include "workers/content/bytecode.h"
 #include "workers/content/declarations.h"
 #include "workers/content/elf_shift.h"
+#include "workers/content/kernel_modules.h"
+#include "workers/content/module_code.h"
 #include "workers/content/pattern.h"
 #include "workers/content/signals.h"
 #include "workers/content/signers.h"
@@ -82,8 +85,28 @@ bool is_signature_file(std::string_view path) {
 void compare_binaries(Report& report, const Question& question, const NoiseProver& prover,
                       std::optional<std::string_view> before, std::string_view after) {
   report.form = is_executable(after) ? Form::executable : Form::binary;
+  if (is_module_code(before, after)) {
+    if (report.form == Form::executable) {
+      compare_executables(report, prover, before.value_or(""), after);
+    } else if (before) {
+      report.noise = prover.prove_in_place(*before, after).value_or(std::set<Noise>());
+    }
+    report.form = Form::bytecode;
+    report.hunks.clear();
+    report.hunk_count = 0;
+    if (report.noise.empty()) observe_module_code(report, question, before, after);
+    return;
+  }
   if (report.form == Form::executable) {
+    if (before && !question.is_newly_used && is_module_rebuilt(*before, after)) {
+      report.caveats.insert(Caveat::same_code);
+      return;
+    }
     compare_executables(report, prover, before.value_or(""), after);
+  } else if (is_bytecode(after)) {
+    report.form = Form::bytecode;
+    if (before) report.noise = prover.prove_in_place(*before, after).value_or(std::set<Noise>());
+    if (report.noise.empty()) observe_bytecode(report, question.is_newly_used ? std::nullopt : before, after);
   } else if (before && is_signature_file(question.path)) {
     if (compare_signers(report, {*before}, {after})) report.noise = {Noise::signature};
     return;

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "ipc/error.h"
 #include "ipc/shared/paths.h"
 #include "ipc/shared/text.h"
+#include "workers/content/android_files.h"
 #include "workers/content/binaries.h"
 #include "workers/content/build_stamps.h"
+#include "workers/content/bytecode.h"
 #include "workers/content/declarations.h"
 #include "workers/content/decompress.h"
 #include "workers/content/hidden_text.h"
@@ -15,27 +18,10 @@
 #include "workers/content/line_endings.h"
 #include "workers/content/noise.h"
 #include "workers/content/signals.h"
+#include "workers/plist/plist.h"
 
 namespace rea::content {
 namespace {
-
-// A stray NUL in a comment must not turn a script into an opaque binary.
-bool is_text(std::string_view bytes) {
-  const std::string_view head = bytes.substr(0, 64 << 10);
-  // Blocks of a fixed size, and no branches, let the compiler count sixteen bytes at a time.
-  constexpr std::size_t block = 128;
-  const auto is_control = [](unsigned char c) {
-    return (c < ' ') & ((c < '\t') | (c > '\r')) & (c != '\x1b');
-  };
-  std::ptrdiff_t controls = std::count_if(head.end() - head.size() % block, head.end(), is_control);
-  for (const char* first = head.data(); head.data() + head.size() - first >= std::ptrdiff_t{block};
-       first += block) {
-    std::uint8_t in_block = 0;
-    for (std::size_t at = 0; at < block; ++at) in_block += is_control(first[at]);
-    controls += in_block;
-  }
-  return controls <= 1 + std::ssize(head) / 100 && !is_executable(bytes);
-}
 
 class Comparison {
  public:
@@ -48,11 +34,9 @@ class Comparison {
       return std::move(report_);
     }
     unwrap();
-    compare_manifests(report_, question_, old_version(), after_);
-    if (question_.path.ends_with(".entitlements") || question_.path.ends_with(".xcent")) {
-      compare_entitlements(report_, before_, after_);
-    }
+    compare_declarations(report_, question_, old_version(), after_);
     const bool declares_something_new = !report_.observations.empty();
+    if (both(is_android_resource)) decode_android();
 
     std::vector<VersionChange> versions = question_.versions;
     versions.insert(versions.end(), report_.versions.begin(), report_.versions.end());
@@ -92,8 +76,22 @@ class Comparison {
     if (both([](std::string_view text) {
           return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
         })) {
-      replace_versions(decode_saved_text(std::string(before_)), decode_saved_text(std::string(after_)));
+      std::string old_text = decode_saved_text(std::string(before_));
+      std::string new_text = decode_saved_text(std::string(after_));
+      // Binary formats have byte order marks too.
+      if (new_text.find('\0') == std::string::npos)
+        replace_versions(std::move(old_text), std::move(new_text));
     }
+  }
+
+  // The text leaves bytes out, so nothing in it proves noise.
+  void decode_android() {
+    DecodedResource before = is_added_ ? DecodedResource() : comparable_android_resource(before_);
+    DecodedResource after = comparable_android_resource(after_);
+    if (!after.damage.empty()) report_.caveats.insert(Caveat::malformed);
+    if (!before.damage.empty() || !after.damage.empty() || before.text == after.text) return;
+    is_rewrapped_ = true;
+    replace_versions(std::move(before.text), std::move(after.text));
   }
 
   void replace_versions(std::string before, std::string after) {
@@ -125,6 +123,9 @@ class Comparison {
   bool compare_by_key(const NoiseProver& prover) {
     const bool is_plist = looks_like_plist(after_);
     if (!is_plist && !question_.path.ends_with(".json")) return false;
+    if (const std::string excess = is_plist ? plist_excess(after_) : ""; !excess.empty())
+      throw Failure(ErrorCode::execution_failure, "The property list " + excess + ".",
+                    "Read it with read_artifact.");
     const auto flatten = is_plist ? flatten_plist : flatten_json;
     const std::optional<KeyedValues> new_values = flatten(after_);
     const std::optional<KeyedValues> old_values = is_added_ ? KeyedValues() : flatten(before_);
@@ -191,24 +192,35 @@ class Comparison {
     observe_hidden_text(report_, after_, before_, question_.use.role);
     if (layout == Layout::prose) return observe_advisories(report_, added.text, before_);
 
-    // What only a comment mentioned before is new as code.
-    if (question_.is_newly_used) {
-      observe_code(code_of(after_), {});
-    } else if (!added.code.empty()) {
-      observe_code(added.code, code_of(before_));
+    observe_script(added);
+  }
+
+  // What only a comment mentioned before is new as code.
+  void observe_script(const Added& added) {
+    const std::string_view old_text = question_.is_newly_used ? "" : before_;
+    const std::string old_code = code_of(old_text);
+    const std::string new_code = code_of(after_);
+    if (!old_text.empty() &&
+        differ_only_in_comments_and_layout({old_text, old_code}, {after_, new_code}, comment_style())) {
+      report_.caveats.insert(Caveat::same_code);
+      return;
     }
+    observe_capabilities(report_, comment_style(), old_text, after_);
+    // Its name does not say what runs it.
+    if (question_.use.is_disguised && report_.observations.empty() && comment_style() == CommentStyle::hash)
+      observe_capabilities(report_, CommentStyle::javascript, old_text, after_);
+    observe_addresses(report_, question_.is_newly_used ? new_code : added.code, old_code);
   }
 
   // A script that is padded with control characters still runs.
   void compare_as_binary(const NoiseProver& prover) {
     compare_binaries(report_, question_, prover, old_version(), after_);
     if (report_.form == Form::binary && report_.noise.empty() && is_code(question_.use.role))
-      observe_capabilities(report_, readable_text(after_),
-                           question_.is_newly_used ? "" : readable_text(before_));
+      observe_matches(report_, readable_text(after_), question_.is_newly_used ? "" : readable_text(before_));
   }
 
   void observe_code(std::string_view added, std::string_view before) {
-    observe_capabilities(report_, added, before);
+    observe_matches(report_, added, before);
     observe_addresses(report_, added, before);
   }
 
@@ -238,6 +250,24 @@ class Comparison {
 };
 
 }  // namespace
+
+// A stray NUL in a comment must not turn a script into an opaque binary.
+bool is_text(std::string_view bytes) {
+  const std::string_view head = bytes.substr(0, 64 << 10);
+  // Blocks of a fixed size, and no branches, let the compiler count sixteen bytes at a time.
+  constexpr std::size_t block = 128;
+  const auto is_control = [](unsigned char c) {
+    return (c < ' ') & ((c < '\t') | (c > '\r')) & (c != '\x1b');
+  };
+  std::ptrdiff_t controls = std::count_if(head.end() - head.size() % block, head.end(), is_control);
+  for (const char* first = head.data(); head.data() + head.size() - first >= std::ptrdiff_t{block};
+       first += block) {
+    std::uint8_t in_block = 0;
+    for (std::size_t at = 0; at < block; ++at) in_block += is_control(first[at]);
+    controls += in_block;
+  }
+  return controls <= 1 + std::ssize(head) / 100 && !is_executable(bytes) && !is_bytecode(bytes);
+}
 
 Report compare(const Question& question, std::optional<std::string_view> before, std::string_view after,
                const Renames& renames) {

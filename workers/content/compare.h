@@ -11,4 +11,6 @@ namespace rea::content {
 Report compare(const Question& question, std::optional<std::string_view> before, std::string_view after,
                const Renames& renames = {});
 
+bool is_text(std::string_view bytes);
+
 }  // namespace rea::content

@@ -4,6 +4,8 @@
 
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
+#include "workers/content/android_files.h"
+#include "workers/content/capabilities/electron.h"
 #include "workers/content/ecosystems/ecosystem.h"
 #include "workers/content/keys.h"
 #include "workers/content/pattern.h"
@@ -83,8 +85,6 @@ std::set<std::string> entitlements_in(std::string_view plist) {
   return granted;
 }
 
-}  // namespace
-
 void compare_manifests(Report& report, const Question& question, std::optional<std::string_view> before,
                        std::string_view after) {
   if (!is_manifest(question.path)) return;
@@ -112,6 +112,17 @@ void compare_manifests(Report& report, const Question& question, std::optional<s
   if (before || current->name.empty())
     observe(report, Topic::entry_point, set_anew(previous.entry_points, current->entry_points));
   observe(report, Topic::replaces, set_anew(previous.replaces, current->replaces));
+}
+
+}  // namespace
+
+void compare_declarations(Report& report, const Question& question, std::optional<std::string_view> before,
+                          std::string_view after) {
+  compare_manifests(report, question, before, after);
+  compare_android_declarations(report, question.path, before.value_or(""), after);
+  compare_electron_scripts(report, question.path, before, after);
+  if (question.path.ends_with(".entitlements") || question.path.ends_with(".xcent"))
+    compare_entitlements(report, before.value_or(""), after);
 }
 
 void compare_entitlements(Report& report, std::string_view before, std::string_view after) {

@@ -7,9 +7,10 @@
 
 namespace rea::content {
 
-// If the file is a manifest, records the package's versions and what it declares anew.
-void compare_manifests(Report& report, const Question& question, std::optional<std::string_view> before,
-                       std::string_view after);
+// Records what a manifest or a file of settings declares anew, and a package's versions. A review asks this
+// of every file, with no `before`.
+void compare_declarations(Report& report, const Question& question, std::optional<std::string_view> before,
+                          std::string_view after);
 
 // Each is a property list, or empty for none.
 void compare_entitlements(Report& report, std::string_view before, std::string_view after);

@@ -1,7 +1,5 @@
 #include "workers/content/elf_shift.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -10,50 +8,15 @@
 #include <string>
 #include <vector>
 
+#include "workers/content/elf_sections.h"
+
 namespace rea::content {
 namespace {
 
-using namespace std::string_view_literals;
+using elf::read;
+using elf::slice;
 
 constexpr std::size_t most_sections = 256;
-constexpr std::size_t largest_note = 16 + 32;
-
-// Throws std::out_of_range beyond the end.
-std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
-  if (bytes.substr(offset, size).size() != size) throw std::out_of_range("beyond the file");
-  return bytes.substr(offset, size);
-}
-
-template <class Record>
-Record read(std::string_view bytes, std::uint64_t offset) {
-  Record record;
-  std::memcpy(&record, slice(bytes, offset, sizeof record).data(), sizeof record);
-  return record;
-}
-
-struct Elf {
-  explicit Elf(std::string_view file) : bytes(file), header(read<Elf64_Ehdr>(file, 0)) {
-    for (std::size_t index = 0; index < std::min<std::size_t>(header.e_shnum, most_sections); ++index) {
-      sections.push_back(read<Elf64_Shdr>(file, header.e_shoff + index * sizeof(Elf64_Shdr)));
-    }
-  }
-
-  [[nodiscard]] std::string_view body(const Elf64_Shdr& section) const {
-    return section.sh_type == SHT_NOBITS ? std::string_view()
-                                         : slice(bytes, section.sh_offset, section.sh_size);
-  }
-
-  [[nodiscard]] bool is_build_id(const Elf64_Shdr& section) const {
-    if (section.sh_type != SHT_NOTE || section.sh_size > largest_note) return false;
-    const auto note = read<Elf64_Nhdr>(body(section), 0);
-    return note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && body(section).substr(12, 4) == "GNU\0"sv &&
-           16 + (note.n_descsz + 3ULL) / 4 * 4 == section.sh_size;
-  }
-
-  std::string_view bytes;
-  Elf64_Ehdr header;
-  std::vector<Elf64_Shdr> sections;
-};
 
 // Read by the loader alone, which finds it through the headers and the dynamic section.
 bool is_loader_table(const Elf64_Shdr& section) {
@@ -70,11 +33,11 @@ bool holds_address(Elf64_Sxword tag) {
 // Makes the new file out of the old one's bytes and the new build id, as a linker would have.
 class Shift {
  public:
-  Shift(const Elf& before, const Elf& after)
+  Shift(const elf::File& before, const elf::File& after)
       : old_(before), new_(after), rebuilt_(after.bytes.size(), '\0'), leftover_(before.bytes) {}
 
   bool accounts_for_all() {
-    if (!place_sections()) return false;
+    if (old_.sections.size() > most_sections || !place_sections()) return false;
     place(0, slice(old_.bytes, 0, sizeof(Elf64_Ehdr) + old_.header.e_phnum * sizeof(Elf64_Phdr)));
     place(old_.header.e_shoff,
           slice(old_.bytes, old_.header.e_shoff, old_.sections.size() * sizeof(Elf64_Shdr)));
@@ -103,7 +66,8 @@ class Shift {
       const std::uint64_t shift = b.sh_offset - a.sh_offset;
       resized += a.sh_size != b.sh_size ? 1 : 0;
       if ((a.sh_size != b.sh_size && !is_id) || b.sh_addr - a.sh_addr != shift) return false;
-      if (shift != 0 && (!is_loader_table(a) || std::min(shift, -shift) > largest_note)) return false;
+      if (shift != 0 && (!is_loader_table(a) || std::min(shift, -shift) > elf::File::largest_build_id_note))
+        return false;
       if (is_loader_table(a)) {
         shifts_[a.sh_addr] = shift;
         end_shifts_[a.sh_addr + a.sh_size] = shift + b.sh_size - a.sh_size;
@@ -158,8 +122,8 @@ class Shift {
                         [&](Elf64_Sym& symbol) { symbol.st_value += shift_in(shifts_, symbol.st_value); });
   }
 
-  const Elf& old_;
-  const Elf& new_;
+  const elf::File& old_;
+  const elf::File& new_;
   std::string rebuilt_;
   std::string leftover_;  // of the old file, with zeros for what has been placed
   std::vector<std::pair<std::uint64_t, std::uint64_t>> placed_;
@@ -171,9 +135,9 @@ class Shift {
 }  // namespace
 
 bool differ_only_in_build_id_length(std::string_view before, std::string_view after) {
-  if (before.size() != after.size() || !before.starts_with("\177ELF\2\1")) return false;
+  if (before.size() != after.size() || !before.starts_with(elf::magic)) return false;
   try {
-    return Shift(Elf(before), Elf(after)).accounts_for_all();
+    return Shift(elf::File(before), elf::File(after)).accounts_for_all();
   } catch (const std::out_of_range&) {
     return false;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstring>
 #include <unordered_set>
 #include <vector>
 
@@ -61,13 +62,34 @@ bool hides_something(const Run& run, std::string_view text, Role role) {
   return false;
 }
 
+// A run of 200 covers one of these stretches, and looking at them skips most of the text.
+bool may_have_long_blanks(std::string_view text) {
+  constexpr std::size_t stretch = 100;
+  for (std::size_t at = 0; at + stretch <= text.size(); at += stretch) {
+    if (text.substr(at, stretch).find_first_not_of(" \t") == text.npos) return true;
+  }
+  return false;
+}
+
+// Of the start of `text`. Most code is all ASCII, so it takes eight bytes at a time.
+std::size_t ascii_length(std::string_view text) {
+  std::size_t at = 0;
+  for (std::uint64_t bytes = 0; at + sizeof bytes <= text.size(); at += sizeof bytes) {
+    std::memcpy(&bytes, text.data() + at, sizeof bytes);
+    if ((bytes & 0x8080'8080'8080'8080) != 0) break;
+  }
+  while (at < text.size() && static_cast<unsigned char>(text[at]) < 0x80) ++at;
+  return at;
+}
+
 std::vector<std::string_view> hidden_places(std::string_view text, Role role) {
   std::vector<std::string_view> places;
   std::vector<std::string_view> within_words;
   char32_t previous = 0;
   for (std::size_t at = 0; at < text.size();) {
-    if (static_cast<unsigned char>(text[at]) < 0x80) {
-      previous = static_cast<unsigned char>(text[at++]);
+    if (const std::size_t length = ascii_length(text.substr(at)); length > 0) {
+      at += length;
+      previous = static_cast<unsigned char>(text[at - 1]);
       continue;
     }
     const std::size_t start = at;
@@ -96,7 +118,7 @@ std::vector<std::string_view> hidden_places(std::string_view text, Role role) {
 
   // A long run of blanks puts code out of sight.
   static const Pattern far_right(R"([;})][ \t]{200}[ \t]*\S)");
-  if (is_prose(role)) return places;
+  if (is_prose(role) || !may_have_long_blanks(text)) return places;
   far_right.each_match(text, [&](std::string_view match) {
     places.push_back(match);
     return true;

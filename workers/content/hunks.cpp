@@ -1,15 +1,18 @@
 #include "workers/content/hunks.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <utility>
 
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
 #include "workers/content/fragments.h"
+#include "workers/content/hunk_weight.h"
+#include "workers/content/minified.h"
 #include "workers/content/pattern.h"
-#include "workers/content/sequence_diff.h"
 #include "workers/content/signals.h"
+#include "workers/edits/sequence_diff.h"
 
 namespace rea::content {
 namespace {
@@ -18,6 +21,8 @@ namespace {
 constexpr std::size_t extent_before_leniency = 60;
 // How much of each side of an edit decides how interesting it is: more is never quoted.
 constexpr std::size_t judged_bytes = 16 << 10;
+// A few edits in a larger minified script do not repay parsing it.
+constexpr std::size_t always_parsed_bytes = 512 << 10;
 constexpr std::size_t line_overhead = 16;
 constexpr std::int64_t effort = 20'000'000;
 
@@ -25,6 +30,7 @@ constexpr std::int64_t effort = 20'000'000;
 struct Cluster {
   std::span<const Edit> edits;
   Interest interest = Interest::ordinary;
+  std::size_t extent = 0;  // in changed pieces
 };
 
 template <class Key>
@@ -53,7 +59,7 @@ std::size_t indent_of(std::string_view line) {
 // The nearest definition above piece `index` that is indented less than it.
 std::string heading_above(const Fragments& text, std::uint32_t index) {
   static const Pattern definition(
-      R"(\b(?:function|class|def|fn|func|interface|struct)\b|^\s*[\w:<>*& ]+\(.*\{\s*$)");
+      R"(\b(?:function|class|def|sub|fn|func|interface|struct)\b|^\s*[\w:<>*& ]+\(.*\{\s*$)");
   static const Pattern control(R"(^\W*(?:if|else|for|while|switch|catch|do|try)\b)");
   constexpr std::uint32_t furthest = 400;
   if (index >= text.pieces.size() || text.is_minified) return {};
@@ -71,26 +77,33 @@ std::string heading_above(const Fragments& text, std::uint32_t index) {
 
 class TextDiff {
  public:
-  TextDiff(Report& report, std::string_view before, std::string_view after, Layout layout, CommentStyle style)
+  TextDiff(Report& report, const Versions& versions, Layout layout, Fragments before, Fragments after,
+           EditScript script)
       : report_(report),
         layout_(layout),
-        old_text_(before),
-        new_text_(after),
-        old_(cut_into_fragments(before, layout == Layout::code ? LongLines::cut_at_tokens : LongLines::keep)),
-        new_(cut_into_fragments(after, layout == Layout::code ? LongLines::cut_at_tokens : LongLines::keep)),
-        old_comments_(before, style),
-        new_comments_(after, style),
+        old_text_(versions.before),
+        new_text_(versions.after),
+        old_(std::move(before)),
+        new_(std::move(after)),
+        old_comments_(layout == Layout::code ? old_text_ : "", versions.comment_style),
+        new_comments_(layout == Layout::code ? new_text_ : "", versions.comment_style),
+        comment_style_(versions.comment_style),
         context_(layout == Layout::keys ? 0 : 3),
-        hides_returns_((before.empty() || before.find("\r\n") != before.npos) &&
-                       after.find("\r\n") != after.npos) {
-    if (new_.is_minified) report_.form = Form::minified;
+        hides_returns_((old_text_.empty() || old_text_.find("\r\n") != old_text_.npos) &&
+                       new_text_.find("\r\n") != new_text_.npos),
+        script_(std::move(script)) {}
+
+  TextDiff(Report& report, AlignedScripts& aligned)
+      : TextDiff(report, {aligned.before, aligned.after, CommentStyle::javascript}, Layout::code,
+                 std::move(aligned.old_lines), std::move(aligned.new_lines), std::move(aligned.script)) {
+    aligned_ = &aligned;
   }
 
   Added run(const NoiseProver* prover, std::size_t detail_bytes) {
-    script_ = diff_sequences(old_.pieces, new_.pieces, effort);
     std::vector<Cluster> clusters = real_clusters(prover);
     Added added = added_in(clusters);
-    const std::size_t extent = old_.pieces.empty() || layout_ != Layout::code ? 0 : extent_of(script_);
+    const std::size_t extent =
+        old_.pieces.empty() || layout_ != Layout::code || aligned_ != nullptr ? 0 : extent_of(script_);
     if (new_.is_minified && extent > extent_before_leniency) {
       clusters = preferring(diff_by(old_, new_, without_short_names), Caveat::short_names_ignored, prover);
     } else if (extent > extent_before_leniency && extent > new_.pieces.size() / 2) {
@@ -157,6 +170,7 @@ class TextDiff {
       for (const Edit& edit : cluster.edits) {
         report_.removed_lines += edit.old_end - edit.old_begin;
         report_.added_lines += edit.new_end - edit.new_begin;
+        cluster.extent += edit.old_end - edit.old_begin + edit.new_end - edit.new_begin;
         for (std::string_view side : {removed_by(edit), added_by(edit)}) {
           digest.update(std::to_string(side.size()) + ":");
           digest.update(side);
@@ -165,15 +179,17 @@ class TextDiff {
         code += old_comments_.code_in(removed_by(edit).substr(0, judged_bytes));
         code += new_comments_.code_in(added_by(edit).substr(0, judged_bytes));
       }
-      if (layout_ == Layout::code) cluster.interest = interest_of(code);
+      if (layout_ == Layout::code) cluster.interest = subject_of(code).interest;
     }
     report_.hunk_count = clusters.size();
     report_.change_digest = digest.finish();
   }
 
   void quote_best(std::vector<Cluster>& clusters, std::size_t detail_bytes) {
-    std::stable_sort(clusters.begin(), clusters.end(),
-                     [](const Cluster& a, const Cluster& b) { return a.interest > b.interest; });
+    // If not all of the code can be quoted, a fix is more often among its short edits.
+    std::ranges::stable_sort(clusters, {}, [&](const Cluster& cluster) {
+      return std::pair(-static_cast<int>(cluster.interest), layout_ == Layout::code ? cluster.extent : 0);
+    });
     std::vector<std::pair<const Edit*, Hunk>> quoted;
     for (const Cluster& cluster : clusters) {
       if (detail_bytes == 0) break;
@@ -196,7 +212,11 @@ class TextDiff {
       hunk.old_line = line_at(old_, first.old_begin - lead);
       hunk.new_line = line_at(new_, first.new_begin - lead);
     }
-    if (layout_ == Layout::code) hunk.heading = heading_above(new_, first.new_begin);
+    if (aligned_ != nullptr && first.new_begin < aligned_->function_of_line.size()) {
+      hunk.heading = aligned_->functions[aligned_->function_of_line[first.new_begin]];
+    } else if (layout_ == Layout::code) {
+      hunk.heading = heading_above(new_, first.new_begin);
+    }
 
     std::vector<std::string_view> pieces;  // one for each line of the hunk
     std::uint32_t next = first.new_begin - lead;
@@ -208,23 +228,24 @@ class TextDiff {
     }
     add_lines(hunk, pieces, ' ', new_, next, std::min<std::uint32_t>(next + context_, new_.pieces.size()),
               room);
-    if (layout_ == Layout::code) find_focus(hunk, pieces);
+    if (layout_ != Layout::code) return hunk;
+    weigh(hunk, pieces);
+    // A hunk may run over several definitions. An excerpt shows the one with the focus.
+    const auto above_focus = std::count_if(hunk.lines.begin(), hunk.lines.begin() + hunk.focus,
+                                           [](const std::string& line) { return line[0] != '-'; });
+    if (std::string heading = heading_above(new_, first.new_begin - lead + above_focus);
+        aligned_ == nullptr && !heading.empty())
+      hunk.heading = std::move(heading);
     return hunk;
   }
 
-  // Also lowers the interest to that of the lines that were quoted.
-  void find_focus(Hunk& hunk, std::span<const std::string_view> pieces) const {
-    const Interest whole = std::exchange(hunk.interest, Interest::comments);
-    for (std::uint32_t index = 0; index < hunk.lines.size() && hunk.interest < whole; ++index) {
+  void weigh(Hunk& hunk, std::span<const std::string_view> pieces) const {
+    std::vector<std::string> code;
+    for (std::size_t index = 0; index < hunk.lines.size(); ++index) {
       const char sign = hunk.lines[index][0];
-      if (sign == ' ') continue;
-      const std::string code = (sign == '-' ? old_comments_ : new_comments_).code_in(pieces[index]);
-      if (const Interest interest = interest_of(code); interest > hunk.interest) {
-        hunk.interest = interest;
-        hunk.focus = index;
-      }
+      code.push_back(sign + (sign == '-' ? old_comments_ : new_comments_).code_in(pieces[index]));
     }
-    if (hunk.omitted_lines > 0) hunk.interest = std::max(hunk.interest, Interest::ordinary);
+    weigh_hunk(hunk, std::move(code), comment_style_, old_.pieces.empty());
   }
 
   static std::uint32_t line_at(const Fragments& text, std::uint32_t index) {
@@ -237,7 +258,10 @@ class TextDiff {
     for (; begin < end && room > 0; ++begin) {
       std::string_view piece = text.pieces[begin];
       if (piece.ends_with('\n')) piece.remove_suffix(hides_returns_ && piece.ends_with("\r\n") ? 2 : 1);
-      hunk.lines.push_back(sign + std::string(piece));
+      const std::string rest =
+          piece.size() < max_line_bytes ? "" : "… " + human_bytes(piece.size()) + " in all";
+      if (!rest.empty()) piece = utf8_prefix(piece, 100);
+      hunk.lines.push_back(sign + std::string(piece) + rest);
       quoted.push_back(piece);
       room -= std::min(room, piece.size() + line_overhead);
     }
@@ -252,16 +276,49 @@ class TextDiff {
   Fragments new_;
   Comments old_comments_;
   Comments new_comments_;
+  CommentStyle comment_style_;
   std::uint32_t context_;
   bool hides_returns_;  // unless line ends are what changed
   EditScript script_;
+  const AlignedScripts* aligned_ = nullptr;
 };
+
+std::optional<Added> diff_by_function(Report& report, const Versions& versions, const NoiseProver* prover,
+                                      std::size_t detail_bytes) {
+  AlignedScripts aligned;
+  if (!align_scripts(aligned, versions.before, versions.after)) return std::nullopt;
+  // Then the layout is the change.
+  if (aligned.script.edits.empty() && !aligned.has_renames) return std::nullopt;
+  report.caveats.insert(Caveat::by_function);
+  Added added = TextDiff(report, aligned).run(prover, detail_bytes);
+  // Any edit makes a minifier deal its names out anew, and the edit is what there is to read.
+  if (report.hunk_count == 0) {
+    std::ranges::move(aligned.redealt_names, std::back_inserter(aligned.observable_renames));
+  } else if (!aligned.redealt_names.empty()) {
+    aligned.observable_renames.push_back(counted(aligned.redealt_names.size(), "minified name"));
+  }
+  if (report.hunk_count == 0 && aligned.observable_renames.empty())
+    report.caveats.insert(Caveat::same_but_for_names);
+  observe(report, Topic::observable_rename, std::move(aligned.observable_renames));
+  return added;
+}
 
 }  // namespace
 
 Added diff_text(Report& report, const Versions& versions, Layout layout, const NoiseProver* prover,
                 std::size_t detail_bytes) {
-  return TextDiff(report, versions.before, versions.after, layout, versions.comment_style)
+  const LongLines long_lines = layout == Layout::code ? LongLines::cut_at_tokens : LongLines::keep;
+  Fragments before = cut_into_fragments(versions.before, long_lines);
+  Fragments after = cut_into_fragments(versions.after, long_lines);
+  EditScript script = diff_sequences(before.pieces, after.pieces, effort);
+  if (after.is_minified) report.form = Form::minified;
+  if (after.is_minified && versions.comment_style == CommentStyle::javascript && prover != nullptr &&
+      !before.pieces.empty() &&
+      (versions.after.size() <= always_parsed_bytes || extent_of(script) > extent_before_leniency)) {
+    if (std::optional<Added> added = diff_by_function(report, versions, prover, detail_bytes))
+      return std::move(*added);
+  }
+  return TextDiff(report, versions, layout, std::move(before), std::move(after), std::move(script))
       .run(prover, detail_bytes);
 }
 

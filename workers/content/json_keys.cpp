@@ -32,20 +32,22 @@ class Listener : public Json::json_sax_t {
   virtual bool close() { return true; }
 };
 
-class FlatteningListener : public Listener {
+class VisitingListener : public Listener {
  public:
-  bool string(std::string& text) override { return flattener.scalar(json_string(text)); }
+  explicit VisitingListener(TreeVisitor& visitor) : visitor_(visitor) {}
+
+  bool string(std::string& text) override { return visitor_.scalar(json_string(text)); }
   bool key(std::string& name) override {
-    flattener.name(name);
+    visitor_.name(name);
     return true;
   }
 
-  Flattener flattener;
-
  private:
-  bool scalar(const std::string& text) override { return flattener.scalar(text); }
-  bool open(bool is_array) override { return flattener.open(is_array); }
-  bool close() override { return flattener.close(); }
+  bool scalar(const std::string& text) override { return visitor_.scalar(text); }
+  bool open(bool is_array) override { return visitor_.open(is_array); }
+  bool close() override { return visitor_.close(); }
+
+  TreeVisitor& visitor_;
 };
 
 class SourceMapListener : public Listener {
@@ -88,10 +90,13 @@ std::string with_long_strings_cut(std::string_view text) {
 
 }  // namespace
 
+bool walk_json(std::string_view text, TreeVisitor& visitor) {
+  return VisitingListener(visitor).read(text);
+}
+
 std::optional<KeyedValues> flatten_json(std::string_view text) {
-  FlatteningListener listener;
-  if (!listener.read(text)) return std::nullopt;
-  return listener.flattener.take();
+  Flattener flattener;
+  return walk_json(text, flattener) ? std::optional(flattener.take()) : std::nullopt;
 }
 
 bool is_json(std::string_view text) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "workers/scripts/tokenizer.h"
+#include "workers/scripts/literals.h"
 
 namespace rea::content {
 namespace {

@@ -35,14 +35,30 @@ bool is_source_map(std::string_view text);
 // A line "key: value" for each, sorted by key.
 std::string as_lines(KeyedValues values);
 
-// Builds a flat list from a walk over a tree.
-class Flattener {
+// Is told of a document's values in order. Those that return false, as for one that has proved too deep or
+// too large, end the walk.
+class TreeVisitor {
  public:
-  // Each returns false once the document has proved too deep or too large.
-  bool open(bool is_array);
-  bool close();
-  bool scalar(std::string value);
-  void name(std::string_view key);
+  virtual ~TreeVisitor() = default;
+
+  virtual bool open(bool is_array) = 0;
+  virtual bool close() = 0;
+  virtual bool scalar(std::string value) = 0;  // as JSON writes it
+  virtual void name(std::string_view key) = 0;
+};
+
+// False if the text is malformed or the visitor ended the walk.
+bool walk_json(std::string_view text, TreeVisitor& visitor);
+bool walk_toml(std::string_view text, TreeVisitor& visitor);
+bool walk_yaml(std::string_view text, TreeVisitor& visitor);
+
+// Builds a flat list from a walk over a tree.
+class Flattener final : public TreeVisitor {
+ public:
+  bool open(bool is_array) override;
+  bool close() override;
+  bool scalar(std::string value) override;
+  void name(std::string_view key) override;
 
   KeyedValues take() { return std::move(values_); }
 

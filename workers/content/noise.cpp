@@ -205,6 +205,11 @@ std::optional<NoiseProver::Step> NoiseProver::by_line(const Parting& parting) co
   const std::string_view old_line = line_from(parting.before, old_at);
   const std::string_view new_line = line_from(parting.after, new_at);
   if (old_line == new_line) return std::nullopt;
+  // Only the digits of debhelper's own version may differ, so the line does the same wherever it stands.
+  static const Pattern helper_stamp(R"((# (?:Triggers|Automatically) added by dh_\w+/)\d+(?:\.\d+)*)");
+  if (re2::StringPiece a, b; old_line.starts_with("# ") && RE2::FullMatch(old_line, helper_stamp, &a) &&
+                             RE2::FullMatch(new_line, helper_stamp, &b) && a == b)
+    return Step{old_at + old_line.size(), new_at + new_line.size(), Noise::build_id};
   // Only as the last line is it sure to be a comment, and not the inside of a string.
   const auto is_last = [](std::string_view text, std::size_t end) {
     return text.find_first_not_of(" \r\n", end) == text.npos;

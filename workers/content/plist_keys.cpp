@@ -1,11 +1,11 @@
 #include <fmt/core.h>
-#include <plist/plist.h>
 
 #include <cstdlib>
 #include <memory>
 
 #include "ipc/shared/digest.h"
 #include "workers/content/keys.h"
+#include "workers/plist/plist.h"
 
 namespace rea::content {
 namespace {
@@ -81,17 +81,9 @@ bool looks_like_plist(std::string_view bytes) {
 
 std::optional<KeyedValues> flatten_plist(std::string_view bytes) {
   if (!looks_like_plist(bytes)) return std::nullopt;
-  plist_t root = nullptr;
-  if (bytes.starts_with("bplist")) {
-    plist_from_bin(bytes.data(), bytes.size(), &root);
-  } else {
-    // A copy ends with a NUL, in case the parser looks one byte too far. The mapped bytes may end with their
-    // page.
-    plist_from_xml(std::string(bytes).c_str(), bytes.size(), &root);
-  }
-  const std::unique_ptr<void, decltype(&plist_free)> owner(root, plist_free);
+  const Plist root = parse_plist(bytes);
   Flattener flattener;
-  if (root == nullptr || !walk(root, flattener)) return std::nullopt;
+  if (root == nullptr || !walk(root.get(), flattener)) return std::nullopt;
   return flattener.take();
 }
 

@@ -65,9 +65,9 @@ Role role_of(std::string_view path) {
                            folder.ends_with(".dist-info") || folder.ends_with(".egg-info") ||
                            folder_of(lower) == "/info" || describes_archive(name);
   if ((is_metadata && !is_one_of(extension, {"js", "py", "sh", "so", "class"})) ||
-      is_one_of(extension,
-                {"json", "plist", "entitlements", "xml", "yaml", "yml", "toml", "ini", "conf", "cfg",
-                 "properties", "csv", "txt", "lock", "strings", "mo", "css", "map", "pc"})) {
+      is_one_of(extension, {"json",    "plist", "entitlements", "xml",        "yaml", "yml", "toml",
+                            "ini",     "conf",  "cfg",          "properties", "csv",  "txt", "lock",
+                            "strings", "mo",    "css",          "map",        "pc",   "arsc"})) {
     return Role::data;
   }
   if (contains_any(lower, {"/dist/", "/bundles/", ".min.", ".bundle."})) return Role::generated;

@@ -6,9 +6,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "ipc/components_wire.h"
 #include "ipc/content_wire.h"
 #include "ipc/error.h"
+#include "workers/content/android_files.h"
 #include "workers/content/compare.h"
+#include "workers/content/components/components.h"
+#include "workers/content/profile/profile.h"
 #include "workers/content/reach/survey.h"
 
 namespace rea::content {
@@ -42,6 +46,8 @@ void encode(const Hunk& hunk, Wire::Hunk::Builder out) {
   out.setHeading(as_data(hunk.heading));
   encode(hunk.lines, out.initLines(hunk.lines.size()));
   out.setFocus(hunk.focus);
+  out.setEditKind(static_cast<std::uint8_t>(hunk.appraisal.kind));
+  out.setWeight(hunk.appraisal.weight);
   out.setOmittedLines(hunk.omitted_lines);
   out.setInterest(static_cast<std::uint8_t>(hunk.interest));
 }
@@ -50,6 +56,15 @@ void encode(const Observation& observation, Wire::Observation::Builder out) {
   out.setTopic(static_cast<std::uint8_t>(observation.topic));
   encode(observation.values, out.initValues(observation.values.size()));
   out.setTotal(observation.total);
+}
+
+void encode(const Sign& sign, Wire::Sign::Builder out) {
+  out.setTopic(static_cast<std::uint8_t>(sign.topic));
+  out.setLine(sign.line);
+  out.setFunction(as_data(sign.function));
+  out.setText(as_data(sign.text));
+  out.setHost(as_data(sign.host));
+  out.setMore(sign.more);
 }
 
 using content::encode;
@@ -70,6 +85,22 @@ void encode(const Report& report, Wire::Report::Builder out) {
   encode_each(report.observations, out.initObservations(report.observations.size()));
   encode(report.caveats, out.initCaveats(report.caveats.size()));
   encode_each(report.versions, out.initVersions(report.versions.size()));
+}
+
+void encode(const Profile& profile, Wire::Profile::Builder out) {
+  encode(profile.report, out.initReport());
+  encode_each(profile.signs, out.initSigns(profile.signs.size()));
+  out.setLanguage(as_data(profile.language));
+  out.setGist(as_data(profile.gist));
+  out.setIsMasquerade(profile.is_masquerade);
+  out.setStartsNothing(profile.starts_nothing);
+  if (!profile.identity) return;
+  auto identity = out.initIdentity();
+  identity.setEcosystem(as_data(profile.identity->ecosystem));
+  identity.setName(as_data(profile.identity->name));
+  identity.setVersion(as_data(profile.identity->version));
+  identity.setDescription(as_data(profile.identity->description));
+  identity.setLicense(as_data(profile.identity->license));
 }
 
 // The session has sealed the file, so it can neither change nor shrink under the mapping.
@@ -108,6 +139,20 @@ class Server final : public Wire::Server {
     });
   }
 
+  kj::Promise<void> decodeAndroid(DecodeAndroidContext context) override {
+    return answer(context, [&](auto params, auto results) {
+      const std::string_view file = bytes_of(params.getFile());
+      if (!is_android_resource(file)) return;
+      const auto [text, damage] =
+          decode_android_resource(file, params.hasTable() ? bytes_of(params.getTable()) : "");
+      results.setIsDecoded(true);
+      results.setText(as_data(
+          std::string_view(text).substr(std::min(params.getOffset(), text.size()), params.getLength())));
+      results.setSize(text.size());
+      results.setDamage(as_data(damage));
+    });
+  }
+
   kj::Promise<void> addRenames(AddRenamesContext context) override {
     return answer(context, [&](auto params, auto /*results*/) {
       for (const auto rename : params.getRenames())
@@ -131,6 +176,25 @@ class Server final : public Wire::Server {
       const Survey found = content::survey(std::exchange(surveyed_, {}));
       encode_each(found.uses, results.initUses(found.uses.size()));
       encode(found.old_abilities, results.initOldAbilities(found.old_abilities.size()));
+    });
+  }
+
+  kj::Promise<void> components(ComponentsContext context) override {
+    return answer(context, [&](auto params, auto results) {
+      encode(find_components(std::exchange(surveyed_, {}), view(params.getPackageName())),
+             results.initComponents());
+    });
+  }
+
+  kj::Promise<void> profile(ProfileContext context) override {
+    return answer(context, [&](auto params, auto results) {
+      const auto files = params.getFiles();
+      auto profiles = results.initProfiles(files.size());
+      for (unsigned index = 0; index < files.size(); ++index) {
+        encode(profile_of(decode(files[index].getQuestion()), bytes_of(files[index].getBytes()),
+                          params.getMostSigns()),
+               profiles[index]);
+      }
     });
   }
 

@@ -4,10 +4,14 @@
 #include <array>
 #include <charconv>
 #include <map>
+#include <optional>
 #include <unordered_set>
 
+#include "ipc/edit_kind.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
+#include "workers/content/capabilities/script_signs.h"
+#include "workers/content/comments.h"
 #include "workers/content/pattern.h"
 
 namespace rea::content {
@@ -18,20 +22,19 @@ struct Capability {
   const char* expression;
 };
 
-// For JavaScript first, then Python, the shell, Ruby and Java's class files.
+// For text that has no syntax tree: other languages, code in data, and scripts that do not parse.
 constexpr std::array<Capability, 5> capabilities{{
     {Topic::runs_programs,
      R"(\bchild_process\b|\b(?:execSync|execFileSync|execFile|spawnSync)\s*\(|\bsubprocess\.\w|)"
      R"(\bos\.(?:system|popen|exec\w+)\(|\|\s*(?:sudo )?(?:ba|z)?sh(?:\s|$)|/bin/(?:ba)?sh -c|)"
-     R"(\b(?:powershell|cmd)\.exe\b|\bfrom subprocess import\b|\bIO\.popen\b|\bOpen3\.|java/lang/ProcessBuilder|)"
-     R"(\)Ljava/lang/Process;)"},
+     R"(\b(?:powershell|cmd)\.exe\b|\bfrom subprocess import\b|\bIO\.popen\b|\bOpen3\.)"},
     {Topic::evaluates_code, R"((?:^|[^\w.$])eval\s*\(|\bnew Function\s*\(|\bvm\.runIn\w+\(|\._compile\(|)"
                             R"(\bexec\((?:base64|zlib|marshal|compile)\b|\bmarshal\.loads\()"},
     {Topic::uses_network,
      R"((?:require\s*\(|from|import\s*\()\s*["'](?:node:)?(?:https?|http2|net|tls|dgram|dns)["']|)"
      R"((?:^|[^\w.$])fetch\(|\bnew (?:XMLHttpRequest|WebSocket)\b|\.sendBeacon\(|\burlopen\(|)"
      R"(\brequests\.(?:get|post|put)\(|\bsocket\.socket\(|\b(?:curl|wget) +(?:-|["']?https?:)|/dev/tcp/|)"
-     R"(\bNet::HTTP\b|java/net/(?:Socket|URLConnection|HttpURLConnection|http/))"},
+     R"(\bNet::HTTP\b)"},
     {Topic::reads_secrets,
      R"(\.npmrc\b|\.pypirc\b|\.ssh/|\bid_(?:rsa|ed25519)\b|\.aws/credentials|/etc/shadow\b|)"
      R"(\.git-credentials\b|\b(?:NPM|GITHUB|GH)_TOKEN\b|\bAWS_SECRET_ACCESS_KEY\b|\bdocument\.cookie\b|)"
@@ -71,24 +74,31 @@ void observe_if_new(Report& report, Topic topic, const Pattern& pattern, std::st
   observe(report, topic, std::move(excerpts));
 }
 
-// Searching for "://" is many times faster than running a pattern over a large file.
-std::vector<std::string_view> urls_in(std::string_view text) {
-  static const Pattern rest(R"([\w.:@%\[\]-]+(?:[/?#][\w./?#:@%&=+~!$*-]*)?)");
-  std::vector<std::string_view> urls;
-  for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://", at + 3)) {
-    const std::string lead =
-        ascii_lower(text.substr(at - std::min<std::size_t>(at, 5), std::min<std::size_t>(at, 5)));
-    for (std::string_view scheme : {"https", "http", "wss", "ws", "ftp"}) {
-      re2::StringPiece found;
-      const std::size_t end = std::min(text.size(), at + max_line_bytes);
-      if (!lead.ends_with(scheme) || !rest.Match(text, at + 3, end, RE2::ANCHOR_START, &found, 1)) continue;
-      std::string_view url = text.substr(at - scheme.size(), scheme.size() + 3 + found.size());
-      while (url.ends_with('.') || url.ends_with(':')) url.remove_suffix(1);
-      urls.push_back(url);
-      break;
+// For the topics that have no sighting yet.
+void add_matches(std::vector<Sighting>& sightings, std::string_view bytes, CommentStyle style) {
+  std::set<Topic> sighted;
+  for (const Sighting& sighting : sightings) sighted.insert(sighting.topic);
+  std::optional<Comments> comments;
+  any_capability().each_match(bytes, [&](std::string_view match) {
+    if (!comments) comments.emplace(bytes, style);
+    for (const Capability& capability : capabilities) {
+      if (!sighted.contains(capability.topic) && RE2::FullMatch(match, pattern_of(capability)) &&
+          !comments->code_in(trim(match)).empty())
+        sightings.push_back({capability.topic, trim(match)});
     }
-  }
-  return urls;
+    return true;
+  });
+}
+
+ScriptSigns signs_in(std::string_view bytes, CommentStyle style) {
+  ScriptSigns signs{.is_complete = false};
+  if (style == CommentStyle::javascript || style == CommentStyle::typescript)
+    signs = find_script_signs(bytes, scripts::Grammar::javascript, style == CommentStyle::typescript);
+  if (style == CommentStyle::python && !declares_odd_encoding(bytes))
+    signs = find_script_signs(bytes, scripts::Grammar::python);
+  if (style == CommentStyle::shell) signs = find_shell_signs(bytes);
+  if (!signs.is_complete) add_matches(signs.sightings, bytes, style);
+  return signs;
 }
 
 std::string percent_decoded(std::string_view text) {
@@ -102,21 +112,6 @@ std::string percent_decoded(std::string_view text) {
     if (is_escape) at += 2;
   }
   return decoded;
-}
-
-// Empty for what is no host of the internet, or only names a standard.
-std::string host_of(std::string_view url) {
-  static const Pattern authority(R"(^\w+://(?:[^/?#]*@)?([^/?#]*))");
-  // An IPv4 address may be written as one number.
-  static const Pattern name(
-      R"(^((?:[\w-]+\.)+[a-zA-Z][\w-]*|\d\w*(?:\.\d\w*)+|\[[\w:]+\]|(?:\d{8,12}|0[xX][[:xdigit:]]{7,})\b))");
-  static const Pattern inert(
-      R"((.*\.)?(example\.(com|org|net)|w3\.org|json-schema\.org)|127\.0\.0\.1|\[::1\])");
-  std::string host;
-  if (!RE2::PartialMatch(url, authority, &host) || !RE2::PartialMatch(percent_decoded(host), name, &host))
-    return {};
-  host = ascii_lower(host);
-  return RE2::FullMatch(host, inert) ? std::string() : host;
 }
 
 std::vector<std::string_view> readable_runs(std::string_view bytes) {
@@ -168,20 +163,38 @@ std::vector<std::string> missing_from(const std::set<std::string>& others,
   return missing;
 }
 
-Interest interest_of(std::string_view changed_code) {
-  static const Pattern addresses(
-      R"(\bnew URL\(|\burl\.parse\(|\burl(?:parse|join)\(|\w://\w|(?i:redirect|proxy_?url))");
-  static const Pattern credentials(
-      R"((?i)passw(?:or)?d|authori[sz]|authenticat|credential|[cx]srf|cookie|certificate|(?:en|de)crypt|)"
-      R"(private_?key|api_?key|access_?token|rejectUnauthorized|\bsudo\b|\bchmod\b)");
-  static const Pattern validation(
-      R"(__proto__|\binnerHTML\b|\bnew RegExp\(|(?i:saniti[sz]e|\bescape|\binvalid\b|forbidden|overflow))");
-  if (changed_code.empty()) return Interest::comments;
-  if (RE2::PartialMatch(changed_code, any_capability())) return Interest::capability;
-  if (RE2::PartialMatch(changed_code, addresses)) return Interest::addresses;
-  if (RE2::PartialMatch(changed_code, credentials)) return Interest::credentials;
-  if (RE2::PartialMatch(changed_code, validation)) return Interest::validation;
-  return Interest::ordinary;
+Subject subject_of(std::string_view changed_code) {
+  struct Sign {
+    Subject subject;
+    Pattern pattern;
+  };
+  using enum EditKind;
+  static const std::array<Sign, 5> signs{{
+      {{Interest::addresses, touches_urls},
+       Pattern(R"(\bnew URL\(|\burl\.parse\(|\burl(?:parse|join)\(|\w://\w)")},
+      {{Interest::addresses, touches_redirects}, Pattern(R"((?i)redirect|proxy_?url)")},
+      {{Interest::credentials, touches_credentials},
+       Pattern(
+           R"((?i)passw(?:or)?d|authori[sz]|authenticat|credential|[cx]srf|cookie|api_?key|access_?token|)"
+           R"(\bsudo\b|\bchmod\b)")},
+      {{Interest::credentials, touches_cryptography},
+       Pattern(R"((?i)certificate|(?:en|de)crypt|private_?key|\brandom(?:Int|Bytes)?\()")},
+      {{Interest::validation, touches_validation},
+       Pattern(R"(__proto__|Object\.create\(null\)|)"
+               R"(\binnerHTML\b|\bnew RegExp\(|(?i:saniti[sz]e|\bescape|\binvalid\b|forbidden|overflow))")},
+  }};
+  constexpr std::array kind_of_capability{touches_programs, touches_evaluation, touches_network,
+                                          touches_secrets, touches_encoded_data};
+  if (changed_code.empty()) return {Interest::comments};
+  if (shows_a_capability(changed_code)) {
+    for (std::size_t index = 0; index < capabilities.size(); ++index) {
+      if (RE2::PartialMatch(changed_code, pattern_of(capabilities.at(index))))
+        return {Interest::capability, kind_of_capability.at(index)};
+    }
+  }
+  const auto sign = std::ranges::find_if(
+      signs, [&](const Sign& each) { return RE2::PartialMatch(changed_code, each.pattern); });
+  return sign != signs.end() ? sign->subject : Subject();
 }
 
 bool shows_a_capability(std::string_view code) {
@@ -196,7 +209,66 @@ std::set<Topic> capabilities_in(std::string_view code) {
   return topics;
 }
 
-void observe_capabilities(Report& report, std::string_view added, std::string_view before) {
+std::vector<Sighting> find_capabilities(std::string_view path, std::string_view bytes) {
+  return signs_in(bytes, comment_style_of(path, bytes)).sightings;
+}
+
+void observe_capabilities(Report& report, CommentStyle style, std::string_view before,
+                          std::string_view after) {
+  constexpr std::size_t enough = 5;
+  const ScriptSigns signs = signs_in(after, style);
+  if (std::ranges::count(signs.sightings, Topic::loads_code, &Sighting::topic) == std::ssize(signs.sightings))
+    return;
+  std::vector<Sighting> known = signs_in(before, style).sightings;
+  // What only a pattern found may have been there, and as harmless, all along.
+  if (!signs.is_complete) add_matches(known, before, style);
+  for (const Capability& capability : capabilities) {
+    if (std::ranges::count(known, capability.topic, &Sighting::topic) > 0) continue;
+    std::vector<std::string> excerpts;
+    for (const Sighting& sighting : signs.sightings) {
+      if (sighting.topic != capability.topic || excerpts.size() == enough) continue;
+      std::string excerpt = sighting.text.empty() ? in_context(after, sighting.match) : sighting.text;
+      if (excerpts.empty() || excerpts.back() != excerpt) excerpts.push_back(std::move(excerpt));
+    }
+    observe(report, capability.topic, std::move(excerpts));
+  }
+}
+
+// Searching for "://" is many times faster than running a pattern over a large file.
+std::vector<std::string_view> urls_in(std::string_view text) {
+  static const Pattern rest(R"([\w.:@%\[\]-]+(?:[/?#][\w./?#:@%&=+~!$*-]*)?)");
+  std::vector<std::string_view> urls;
+  for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://", at + 3)) {
+    const std::string lead =
+        ascii_lower(text.substr(at - std::min<std::size_t>(at, 5), std::min<std::size_t>(at, 5)));
+    for (std::string_view scheme : {"https", "http", "wss", "ws", "ftp"}) {
+      re2::StringPiece found;
+      const std::size_t end = std::min(text.size(), at + max_line_bytes);
+      if (!lead.ends_with(scheme) || !rest.Match(text, at + 3, end, RE2::ANCHOR_START, &found, 1)) continue;
+      std::string_view url = text.substr(at - scheme.size(), scheme.size() + 3 + found.size());
+      while (url.ends_with('.') || url.ends_with(':')) url.remove_suffix(1);
+      urls.push_back(url);
+      break;
+    }
+  }
+  return urls;
+}
+
+std::string host_of(std::string_view url) {
+  static const Pattern authority(R"(^\w+://(?:[^/?#]*@)?([^/?#]*))");
+  // An IPv4 address may be written as one number.
+  static const Pattern name(
+      R"(^((?:[\w-]+\.)+[a-zA-Z][\w-]*|\d\w*(?:\.\d\w*)+|\[[\w:]+\]|(?:\d{8,12}|0[xX][[:xdigit:]]{7,})\b))");
+  static const Pattern inert(
+      R"((.*\.)?(example\.(com|org|net)|w3\.org|json-schema\.org)|127\.0\.0\.1|\[::1\])");
+  std::string host;
+  if (!RE2::PartialMatch(url, authority, &host) || !RE2::PartialMatch(percent_decoded(host), name, &host))
+    return {};
+  host = ascii_lower(host);
+  return RE2::FullMatch(host, inert) ? std::string() : host;
+}
+
+void observe_matches(Report& report, std::string_view added, std::string_view before) {
   if (!shows_a_capability(added)) return;
   for (const Capability& capability : capabilities)
     observe_if_new(report, capability.topic, pattern_of(capability), added, before);
@@ -224,7 +296,9 @@ void observe_addresses(Report& report, std::string_view added, std::string_view 
 }
 
 void observe_advisories(Report& report, std::string_view added, std::string_view before) {
-  static const Pattern advisory(R"(\b(?:CVE-\d{4}-\d{4,7}|GHSA(?:-[a-z0-9]{4}){3}|RUSTSEC-\d{4}-\d{4})\b)");
+  static const Pattern advisory(
+      R"(\b(?:(?:CVE|CAN)-\d{4}-\d{4,8}|GHSA(?:-[a-z0-9]{4}){3}|(?:DSA|DLA|USN)-\d{3,5}(?:-\d)?|)"
+      R"((?:RUSTSEC|PYSEC|GO)-\d{4}-\d{1,5})\b)");
   const auto named_in = [](std::string_view text) {
     std::vector<std::string_view> names;
     advisory.each_match(text, [&](std::string_view name) {

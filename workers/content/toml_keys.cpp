@@ -6,35 +6,39 @@
 namespace rea::content {
 namespace {
 
-// The flattener refuses a depth that could exhaust the stack.
-bool flatten(Flattener& flattener, const toml::node& node) {
+// The visitor refuses a depth that could exhaust the stack.
+bool walk_node(TreeVisitor& visitor, const toml::node& node) {
   if (const toml::table* table = node.as_table()) {
-    if (!flattener.open(false)) return false;
+    if (!visitor.open(false)) return false;
     for (const auto& [key, member] : *table) {
-      flattener.name(key.str());
-      if (!flatten(flattener, member)) return false;
+      visitor.name(key.str());
+      if (!walk_node(visitor, member)) return false;
     }
-    return flattener.close();
+    return visitor.close();
   }
   if (const toml::array* array = node.as_array()) {
-    if (!flattener.open(true)) return false;
+    if (!visitor.open(true)) return false;
     for (const toml::node& item : *array) {
-      if (!flatten(flattener, item)) return false;
+      if (!walk_node(visitor, item)) return false;
     }
-    return flattener.close();
+    return visitor.close();
   }
-  return flattener.scalar(json_string(node.value_or(std::string_view())));
+  return visitor.scalar(json_string(node.value_or(std::string_view())));
 }
 
 }  // namespace
 
-std::optional<KeyedValues> flatten_toml(std::string_view text) {
+bool walk_toml(std::string_view text, TreeVisitor& visitor) {
   try {
-    Flattener flattener;
-    if (flatten(flattener, toml::parse(text))) return flattener.take();
+    return walk_node(visitor, toml::parse(text));
   } catch (const toml::parse_error&) {
+    return false;
   }
-  return std::nullopt;
+}
+
+std::optional<KeyedValues> flatten_toml(std::string_view text) {
+  Flattener flattener;
+  return walk_toml(text, flattener) ? std::optional(flattener.take()) : std::nullopt;
 }
 
 }  // namespace rea::content

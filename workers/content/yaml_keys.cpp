@@ -10,11 +10,11 @@ namespace {
 enum class Expecting : std::uint8_t { item, key, value };
 
 // False if the document is too deep or large, or has a key that is no scalar.
-bool take_event(Flattener& flattener, std::vector<Expecting>& levels, const yaml_event_t& event) {
+bool take_event(TreeVisitor& visitor, std::vector<Expecting>& levels, const yaml_event_t& event) {
   const bool opens = event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
   if (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT) {
     levels.pop_back();
-    return flattener.close();
+    return visitor.close();
   }
   if (!opens && event.type != YAML_SCALAR_EVENT && event.type != YAML_ALIAS_EVENT) return true;
 
@@ -24,32 +24,36 @@ bool take_event(Flattener& flattener, std::vector<Expecting>& levels, const yaml
           : "*";
   if (levels.back() == Expecting::key) {
     levels.back() = Expecting::value;
-    flattener.name(text);
+    visitor.name(text);
     // A merge or an alias could bring in any key.
     return event.type == YAML_SCALAR_EVENT && text != "<<";
   }
   if (levels.back() == Expecting::value) levels.back() = Expecting::key;
-  if (!opens) return flattener.scalar(json_string(text));
+  if (!opens) return visitor.scalar(json_string(text));
   levels.push_back(event.type == YAML_MAPPING_START_EVENT ? Expecting::key : Expecting::item);
-  return flattener.open(levels.back() == Expecting::item);
+  return visitor.open(levels.back() == Expecting::item);
 }
 
 }  // namespace
 
-std::optional<KeyedValues> flatten_yaml(std::string_view text) {
+bool walk_yaml(std::string_view text, TreeVisitor& visitor) {
   yaml_parser_t parser;
-  if (text.empty() || yaml_parser_initialize(&parser) == 0) return std::nullopt;
+  if (text.empty() || yaml_parser_initialize(&parser) == 0) return false;
   const std::unique_ptr<yaml_parser_t, decltype(&yaml_parser_delete)> owner(&parser, yaml_parser_delete);
   yaml_parser_set_input_string(&parser, reinterpret_cast<const unsigned char*>(text.data()), text.size());
 
-  Flattener flattener;
   std::vector<Expecting> levels{Expecting::item};
   for (yaml_event_t event; yaml_parser_parse(&parser, &event) != 0;) {
     const std::unique_ptr<yaml_event_t, decltype(&yaml_event_delete)> event_owner(&event, yaml_event_delete);
-    if (event.type == YAML_STREAM_END_EVENT) return flattener.take();
-    if (!take_event(flattener, levels, event)) break;
+    if (event.type == YAML_STREAM_END_EVENT) return true;
+    if (!take_event(visitor, levels, event)) break;
   }
-  return std::nullopt;
+  return false;
+}
+
+std::optional<KeyedValues> flatten_yaml(std::string_view text) {
+  Flattener flattener;
+  return walk_yaml(text, flattener) ? std::optional(flattener.take()) : std::nullopt;
 }
 
 }  // namespace rea::content

@@ -5,7 +5,7 @@
 #include "workers/content/compare.h"
 #include "workers/content/fragments.h"
 #include "workers/content/noise.h"
-#include "workers/content/sequence_diff.h"
+#include "workers/edits/sequence_diff.h"
 
 namespace rea::content {
 namespace {
@@ -88,11 +88,11 @@ TEST(Compare, RedealtShortNamesDoNotBuryAnEdit) {
   };
   const Report edited = compare({.path = "a.js"}, bundle('a', -1), bundle('b', 50));
   EXPECT_EQ(edited.added_lines, 1U);
-  EXPECT_TRUE(edited.caveats.contains(Caveat::short_names_ignored));
+  EXPECT_TRUE(edited.caveats.contains(Caveat::by_function));
 
   const Report renamed = compare({.path = "a.js"}, bundle('a', -1), bundle('b', -1));
   EXPECT_TRUE(renamed.noise.empty());
-  EXPECT_GT(renamed.hunk_count, 0U);
+  EXPECT_TRUE(renamed.caveats.contains(Caveat::same_but_for_names));
 }
 
 void put(std::string& bytes, std::size_t offset, std::uint32_t value) {

@@ -33,7 +33,11 @@ std::optional<Manifest> read_bundle_info(std::string_view bytes) {
 
 Ecosystem application_ecosystem() {
   return {
-      .manifests = {{R"(META-INF/MANIFEST\.MF)", read_jar_manifest}, {R"(Info\.plist)", read_bundle_info}}};
+      .manifests = {{R"(META-INF/MANIFEST\.MF)", read_jar_manifest}, {R"(Info\.plist)", read_bundle_info}},
+      // What an NSIS, MSI, makeself or 7z installer runs, as its reader lists it.
+      .hooks = {{R"(\[install commands\])", Trigger::installation, Language::shell},
+                // Windows starts whatever an installer puts in these.
+                {R"((?:StartupFolder|\$SMSTARTUP)/.+)", Trigger::unasked}}};
 }
 
 }  // namespace rea::content

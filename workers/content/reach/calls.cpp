@@ -124,6 +124,12 @@ Value joined(const Call& call) {
   return {.text = path, .is_doubtful = std::ranges::any_of(call.arguments, &Value::is_doubtful)};
 }
 
+std::string shell_quoted(std::string_view word) {
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
 std::string command_line(std::span<const Value> arguments) {
   std::string line = arguments.front().text;
   for (const Value& argument : arguments.subspan(1)) {
@@ -161,6 +167,24 @@ void run_text(References& references, const Value& value, std::string_view text,
 }
 
 }  // namespace
+
+void Value::append(const Value& part) {
+  if (!(text.ends_with(anything) && part.text == anything)) text += part.text;
+  if (text.size() > longest) text = anything;
+  if (source.empty()) source = part.source;
+  is_doubtful |= part.is_doubtful;
+}
+
+Value list_of(std::span<const Value> items) {
+  Value list{.text = "", .is_list = true};
+  for (const Value& item : items)
+    list.append({shell_quoted(item.text) + " ", item.source, false, item.is_doubtful});
+  return list;
+}
+
+void mention(References& references, const Value& value) {
+  if (!value.is_list) references.add(Manner::mention, value.text);
+}
 
 Value interpret(References& references, const Call& call, Language language) {
   const Effect effect = effect_of(call, language);
@@ -201,8 +225,7 @@ Value interpret(References& references, const Call& call, Language language) {
     case Effect::load:
       load(references, call, language);
       if (subject.text.ends_with(".json")) result.source = subject.text;
-      result.name = process_module(subject.text);
-      references.can_spawn |= !result.name.empty() && language == Language::javascript;
+      references.can_spawn |= !process_module(subject.text).empty() && language == Language::javascript;
       return result;
     case Effect::spawn:
       run_text(references, subject, command_line(call.arguments), Language::shell);
@@ -227,11 +250,9 @@ Value interpret(References& references, const Call& call, Language language) {
   return result;
 }
 
-bool is_worth_an_alias(std::string_view name, Language language) {
-  if (name.empty()) return false;
-  const Effect effect = effect_of({.function = name}, language);
-  return effect == Effect::load || effect == Effect::spawn || effect == Effect::run ||
-         process_module(name) == name;
+bool has_effect(const Call& call, Language language) {
+  const Effect effect = effect_of(call, language);
+  return effect >= Effect::read && effect <= Effect::evaluate;
 }
 
 void let_escape(References& references, std::string_view function, Language language) {
@@ -251,12 +272,6 @@ std::string_view process_module(std::string_view specifier) {
 bool takes_bare_arguments(std::string_view word) {
   const Effect effect = effect_in_ruby(word);
   return word != "do" && (effect == Effect::load || effect == Effect::spawn || effect == Effect::evaluate);
-}
-
-std::string shell_quoted(std::string_view word) {
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return quoted + "'";
 }
 
 }  // namespace rea::content

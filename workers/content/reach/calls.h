@@ -11,14 +11,21 @@ namespace rea::content {
 
 // What is known of an expression.
 struct Value {
+  static constexpr std::size_t longest = 2048;
+
   std::string text{anything};
   std::string source;        // the file whose content it was made from, if any
   bool is_list = false;      // then `text` has the items as a shell would quote them
   bool is_doubtful = false;  // it comes from a variable that may have another value here
-  std::string_view name;     // the last name in the expression, if nothing follows it
 
   [[nodiscard]] bool is_unknown() const { return text == anything && source.empty(); }
+  void append(const Value& part);
 };
+
+inline constexpr std::size_t most_arguments = 32;
+
+Value list_of(std::span<const Value> items);
+void mention(References& references, const Value& value);
 
 struct Call {
   std::string_view owner;  // the name before the last dot
@@ -30,10 +37,10 @@ struct Call {
 // Records what the call loads, runs, reads or merely mentions, and gives its result.
 Value interpret(References& references, const Call& call, Language language);
 
-// Whether `name` is that of a function that loads or runs its argument, or of the module that has those.
-bool is_worth_an_alias(std::string_view name, Language language);
+// Whether the function loads, runs, evaluates or opens its argument.
+bool has_effect(const Call& call, Language language);
 
-// Records that such a function is handed on, to be called with anything.
+// Records that a function which loads or runs its argument is handed on, to be called with anything.
 void let_escape(References& references, std::string_view function, Language language);
 
 // The usual name of a module that starts programs, or nothing.
@@ -41,7 +48,5 @@ std::string_view process_module(std::string_view specifier);
 
 // Whether Ruby or Perl, which need no brackets around arguments, load or run what follows `word`.
 bool takes_bare_arguments(std::string_view word);
-
-std::string shell_quoted(std::string_view word);
 
 }  // namespace rea::content

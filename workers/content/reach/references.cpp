@@ -33,12 +33,50 @@ void read_directives(References& references, std::string_view line) {
   }
 }
 
+// Takes out of `line` the commands whose output gyp's <!(…) and make's $(shell …) stand for, and leaves gaps.
+// Both tools count brackets and ignore quotes.
+void take_expansions(References& references, std::string& line) {
+  static const Pattern opener(R"([<>^]!@?\(|\$\(shell )");
+  struct Expansion {
+    std::size_t start;
+    std::size_t outer_depth;
+  };
+  if (!RE2::PartialMatch(line, opener)) return;
+  std::string kept;
+  std::vector<Expansion> open;
+  std::size_t depth = 0;
+  const auto close = [&] {
+    std::string command = kept.substr(open.back().start);
+    std::erase(command, '\\');
+    references.add(Manner::code, command, Language::shell);
+    kept.replace(open.back().start, std::string::npos, anything);
+    depth = open.back().outer_depth;
+    open.pop_back();
+  };
+  for (re2::StringPiece rest(line); !rest.empty();) {
+    if (RE2::Consume(&rest, opener)) {
+      open.push_back({kept.size(), std::exchange(depth, 0)});
+      continue;
+    }
+    const char c = rest[0];
+    rest.remove_prefix(1);
+    if (c == ')' && depth == 0 && !open.empty()) {
+      close();
+    } else {
+      if (c == '(') ++depth;
+      if (c == ')' && depth > 0) --depth;
+      kept += c;
+    }
+  }
+  while (!open.empty()) close();
+  line = std::move(kept);
+}
+
 // Makefiles, gyp files, crontabs, units and the like. Any word may name a script, and any value may be
 // a command line.
 void read_configuration(References& references, std::string_view text) {
-  static const Pattern command(
-      R"(<!@?\(.*|\$\(shell .*|\bCOMMAND .*|^\t.*|[=:] *["']?[/.\w].* .*|"[/.\w][^"]* [^"]*")");
-  static const Pattern lead_in(R"(^(?:<!@?\(|\$\(shell |COMMAND |\t[@+-]*|[=:] *["']?|")|\\|["'],? *$)");
+  static const Pattern command(R"(\bCOMMAND .*|^\t.*|[=:] *["']?[/.\w].* .*|"[/.\w][^"]* [^"]*")");
+  static const Pattern lead_in(R"(^(?:COMMAND |\t[@+-]*|[=:] *["']?|")|\\|["'],? *$)");
   static const Pattern variable(R"([$<]@?\([\w-]+\)|\$\{[\w:-]+\})");
   static const Pattern scheduled(R"(\s*(?:@\w+\s|(?:[\d*][^\s]*\s+){3}|Exec\w*\s*=[@:+!-]*)(.*))");
   static const Pattern word(R"([\w./@*+~-]+)");
@@ -55,6 +93,7 @@ void read_configuration(References& references, std::string_view text) {
       if (path.find_first_of("./") != path.npos) references.add(Manner::mention, path);
       return true;
     });
+    take_expansions(references, line);
     command.each_match(line, [&](std::string_view match) {
       std::string code(match);
       RE2::GlobalReplace(&code, lead_in, "");
@@ -89,13 +128,16 @@ void follow_copies(References& references) {
   }
 }
 
-void read_layer(References& references, std::string_view text, Language language, std::string_view path) {
+void read_layer(References& references, std::string_view text, Language language, std::string_view path,
+                Scrutiny scrutiny) {
   switch (language) {
     case Language::unknown: return;
-    case Language::shell: return read_shell(references, text);
+    case Language::shell: return read_shell(references, text, scrutiny);
     case Language::configuration: return read_configuration(references, text);
     case Language::markup: return read_markup(references, text);
-    default: return read_script(references, text, language, path);
+    case Language::ruby:
+    case Language::perl: return read_ruby(references, text, language, path);
+    default: return read_script(references, text, language, path, scrutiny);
   }
 }
 
@@ -138,6 +180,10 @@ Language language_of(std::string_view path, std::string_view text) {
   return is_one_of(ending, {"html", "htm"}) ? Language::markup : Language::unknown;
 }
 
+bool is_typescript(std::string_view path) {
+  return is_one_of(path.substr(path.rfind('.') + 1), {"ts", "mts", "cts", "tsx"});
+}
+
 bool says_nothing(std::string_view path) {
   return path.starts_with(anything) && path.find_first_not_of("*/. '") == path.npos;
 }
@@ -159,9 +205,10 @@ void References::add_copy(std::string_view from, std::string_view to) {
   if (!says_nothing(file_name(from)) && from.size() + to.size() <= longest_path) copies.emplace(from, to);
 }
 
-References find_references(std::string_view text, Language language, std::string_view path) {
+References find_references(std::string_view text, Language language, std::string_view path,
+                           Scrutiny scrutiny) {
   References references;
-  read_layer(references, text, language, path);
+  read_layer(references, text, language, path, scrutiny);
   for (int depth = 0;; ++depth) {
     const auto first = references.found.lower_bound({Manner::code});
     const auto last = references.found.lower_bound({Manner::read});
@@ -170,7 +217,7 @@ References find_references(std::string_view text, Language language, std::string
     references.found.erase(first, last);
     for (const Reference& code : inner) {
       if (depth < deepest_nesting) {
-        read_layer(references, code.text, code.language, path);
+        read_layer(references, code.text, code.language, path, scrutiny);
       } else {
         references.add(Manner::module, anything, code.language);
       }

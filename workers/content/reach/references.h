@@ -14,6 +14,7 @@ enum class Language : std::uint8_t { unknown, javascript, python, ruby, perl, sh
 
 // By a "#!" line, or else by the file's name.
 Language language_of(std::string_view path, std::string_view text);
+bool is_typescript(std::string_view path);
 // What a program such as python3.11 or /bin/dash interprets.
 Language language_run_by(std::string_view program);
 
@@ -61,11 +62,19 @@ struct References {
   void add_copy(std::string_view from, std::string_view to);
 };
 
+enum class Scrutiny : std::uint8_t {
+  routine,   // only the statements that load, run or open something are parsed
+  thorough,  // for what runs on installation or unasked: all of it is
+};
+
 // With those of the code that it holds in strings. `path` is the script's own.
-References find_references(std::string_view text, Language language, std::string_view path);
+References find_references(std::string_view text, Language language, std::string_view path,
+                           Scrutiny scrutiny = Scrutiny::thorough);
 
 // One layer each: code in a string is left as a reference.
-void read_script(References& references, std::string_view text, Language language, std::string_view path);
-void read_shell(References& references, std::string_view text);
+void read_script(References& references, std::string_view text, Language language, std::string_view path,
+                 Scrutiny scrutiny);
+void read_ruby(References& references, std::string_view text, Language language, std::string_view path);
+void read_shell(References& references, std::string_view text, Scrutiny scrutiny);
 
 }  // namespace rea::content

@@ -1,11 +1,13 @@
 #include "workers/content/reach/survey.h"
 
 #include <algorithm>
+#include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "ipc/shared/paths.h"
 #include "ipc/shared/words.h"
-#include "workers/content/comments.h"
+#include "workers/content/bytecode.h"
 #include "workers/content/ecosystems/ecosystem.h"
 #include "workers/content/ecosystems/python_bytecode.h"
 #include "workers/content/reach/walk.h"
@@ -91,7 +93,15 @@ void mark_overreaching_records(Package& package) {
 }
 
 void mark_shadows(const Package& before, Package& after) {
-  const std::vector<std::string_view> old_contests = before.tree.contested_places();
+  // Linux has both xt_dscp.ko and xt_DSCP.ko, in a folder that is named after each release.
+  const auto in_any_release = [](std::string_view place) {
+    std::string folder(folder_of(place));
+    std::erase_if(folder, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return folder.append("/").append(file_name(place));
+  };
+  std::set<std::string> old_contests;
+  for (const std::string_view place : before.tree.contested_places())
+    old_contests.insert(in_any_release(place));
   const std::vector<std::string_view> contests = after.tree.contested_places();
   const std::vector<bool> planted = find_planted_bytecode(after.tree);
   for (FileId file = 0; file < after.tree.size(); ++file) {
@@ -99,19 +109,56 @@ void mark_shadows(const Package& before, Package& after) {
     Use& use = after.uses[file];
     const bool is_inert = !is_code(use.role) && use.role != Role::data;
     use.shadows = planted[file] || (!is_inert && std::ranges::binary_search(contests, place) &&
-                                    !std::ranges::binary_search(old_contests, place));
+                                    !old_contests.contains(in_any_release(place)));
   }
+}
+
+// Only such a file is judged by what the old package could do.
+bool has_new_code(const Package& before, const Package& after) {
+  std::unordered_map<std::string_view, Trigger> old_code;
+  for (FileId file = 0; file < before.tree.size(); ++file) {
+    if (is_code(before.uses[file].role)) old_code.emplace(before.places[file], before.uses[file].runs);
+  }
+  for (FileId file = 0; file < after.tree.size(); ++file) {
+    const Use& use = after.uses[file];
+    const auto old = old_code.find(after.places[file]);
+    if (is_code(use.role) &&
+        (old == old_code.end() || (use.runs >= Trigger::unasked && use.runs > old->second)))
+      return true;
+  }
+  return false;
 }
 
 std::set<Topic> abilities_of(const Package& package) {
   std::set<Topic> abilities;
   for (FileId file = 0; file < package.tree.size(); ++file) {
     const auto& [entry, bytes] = package.tree[file];
-    if (!bytes || entry.is_program || !is_code(package.uses[file].role) || !shows_a_capability(*bytes))
-      continue;
-    abilities.merge(capabilities_in(Comments(*bytes, comment_style_of(entry.path, *bytes)).code_in(*bytes)));
+    if (!bytes || entry.is_program || is_bytecode(*bytes) || !is_code(package.uses[file].role)) continue;
+    for (const Sighting& sighting : find_capabilities(entry.path, *bytes)) abilities.insert(sighting.topic);
   }
   return abilities;
+}
+
+// They decide only the rank of what is added, so the old classes are read no further than that needs.
+void add_bytecode_abilities(std::set<Topic>& abilities, const Package& before, const Package& after) {
+  const auto topics_in = [](const PackageFile& file) {
+    std::set<Topic> topics;
+    bool is_partial = false;
+    if (!file.bytes || !is_bytecode(*file.bytes)) return topics;
+    for (const Sighting& sighting : find_bytecode_capabilities(*file.bytes, is_partial))
+      topics.insert(sighting.topic);
+    return topics;
+  };
+  std::set<std::string_view> old_names;
+  for (FileId file = 0; file < before.tree.size(); ++file)
+    old_names.insert(file_name(before.tree[file].entry.path));
+  std::set<Topic> wanted;
+  for (FileId file = 0; file < after.tree.size(); ++file) {
+    if (!old_names.contains(file_name(after.tree[file].entry.path)))
+      wanted.merge(topics_in(after.tree[file]));
+  }
+  for (FileId file = 0; file < before.tree.size() && !std::ranges::includes(abilities, wanted); ++file)
+    abilities.merge(topics_in(before.tree[file]));
 }
 
 }  // namespace
@@ -137,7 +184,9 @@ Survey survey(Files files) {
   mark_replaced_installers(before, after);
   mark_overreaching_records(after);
 
-  Survey result{.old_abilities = abilities_of(before)};
+  Survey result;
+  if (has_new_code(before, after)) result.old_abilities = abilities_of(before);
+  add_bytecode_abilities(result.old_abilities, before, after);
   result.uses = std::move(before.uses);
   for (Use& use : after.uses) {
     if (use.via) *use.via += old_count;

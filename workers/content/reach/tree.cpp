@@ -16,13 +16,19 @@ constexpr int most_hops = 8;
 // In lower case, without "." and "..". Above a gap is anywhere.
 std::string folded(std::string_view path) {
   std::string result;
+  result.reserve(path.size());
   while (!path.empty()) {
     const std::string_view part = path.substr(0, path.find('/'));
     path.remove_prefix(std::min(part.size() + 1, path.size()));
     if (part == "..") {
-      result = file_name(result).find('*') == std::string_view::npos ? std::string(folder_of(result)) : "*";
+      if (file_name(result).find('*') == std::string_view::npos) {
+        result.resize(folder_of(result).size());
+      } else {
+        result = "*";
+      }
     } else if (!part.empty() && part != "." && !(part == "*" && result == "*" && !path.empty())) {
-      result.append(result.empty() ? "" : "/").append(part);
+      if (!result.empty()) result += '/';
+      result += part;
     }
   }
   return ascii_lower(result);
@@ -71,14 +77,15 @@ FileIds Tree::find(std::string_view pattern, Gaps gaps) {
 FileIds Tree::find_folded(const std::string& pattern, Gaps gaps, int hops_left) {
   spend(1 + pattern.size() / 32);
   const bool starts_anywhere = pattern.starts_with("*/");
-  const auto depth = std::ranges::count(pattern, '/');
+  const bool may_cross_folders = gaps == Gaps::across_folders || pattern.find('*') == pattern.npos;
+  const auto depth = may_cross_folders ? 0 : std::ranges::count(pattern, '/');
   FileIds found;
   const auto consider = [&](FileId file) {
     const std::string_view place = places_[file];
     spend(1);
-    if (starts_anywhere ? fits(place, pattern) || fits(place, std::string_view(pattern).substr(2))
-                        : fits(place, pattern) &&
-                              (gaps == Gaps::across_folders || std::ranges::count(place, '/') == depth)) {
+    if (starts_anywhere
+            ? fits(place, pattern) || fits(place, std::string_view(pattern).substr(2))
+            : fits(place, pattern) && (may_cross_folders || std::ranges::count(place, '/') == depth)) {
       found.push_back(file);
     }
   };

@@ -171,8 +171,9 @@ class Walk {
 
   const References& references_of(FileId file, Language language) {
     const std::string_view text = tree_[file].bytes.value_or("");
-    const auto [cached, is_new] = cache_.try_emplace({text.data(), tree_.place_of(file), language});
-    if (is_new) cached->second = find_references(text, language, tree_.place_of(file));
+    const Scrutiny scrutiny = is_thorough() ? Scrutiny::thorough : Scrutiny::routine;
+    const auto [cached, is_new] = cache_.try_emplace({text.data(), tree_.place_of(file), language, scrutiny});
+    if (is_new) cached->second = find_references(text, language, tree_.place_of(file), scrutiny);
     return cached->second;
   }
 
@@ -280,7 +281,7 @@ class Walk {
     const bool may_run_names = is_thorough() && (spawns_unknown || script.can_spawn || script.loads_unknown);
     if (may_run_names && !is_read && reference.text.find(' ') != std::string::npos) {
       References commands;
-      read_shell(commands, reference.text);
+      read_shell(commands, reference.text, Scrutiny::routine);
       std::erase_if(commands.found, [](const Reference& inner) { return inner.manner >= Manner::code; });
       follow(resolver, origin.file, commands);
     }
