@@ -120,6 +120,10 @@ std::optional<WatchedCall> CallGuard::on_entry(Tracee caller) {
     case Treatment::watch_path:
     case Treatment::watch_lookup:
       if (auto use = files_.on_entry(caller, *rule, *call)) {
+        if (use->is_too_deep && rule->name == "mkdir") {
+          caller.skip_call(refuse(AttemptKind::FILE, rule->name, use->path.value_or(""), ENAMETOOLONG));
+          return std::nullopt;
+        }
         watched.use = std::move(*use);
         return watched;
       }

@@ -285,7 +285,7 @@ void compile(const CallRule& rule, std::vector<sock_filter>& program) {
 
 }  // namespace
 
-CallRules::CallRules(const Enforcement& enforcement, bool records_attempts) {
+CallRules::CallRules(const Enforcement& enforcement, bool records_attempts, bool records_lookups) {
   keep_traced(rules_);
   keep_out_of_the_kernel(rules_);
   keep_to_own_processes(rules_, enforcement.landlock_abi);
@@ -297,6 +297,7 @@ CallRules::CallRules(const Enforcement& enforcement, bool records_attempts) {
     if (enforcement.network != wire::CaptureNetwork::HOST) stand_in_for_network_namespace(rules_);
   }
   watch_addresses(rules_);
+  if (records_lookups) add(rules_, watch_address, {{CALL(sendto)}}, 4);
   watch_new_names(rules_);
   if (!records_attempts) return;
   watch_paths(rules_);

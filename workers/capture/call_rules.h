@@ -60,7 +60,7 @@ struct CallRule {
 // matches decides, an order that libseccomp cannot express.
 class CallRules {
  public:
-  CallRules(const Enforcement& enforcement, bool records_attempts);
+  CallRules(const Enforcement& enforcement, bool records_attempts, bool records_lookups = false);
 
   [[nodiscard]] const CallRule* find(long number, const CallArguments& arguments) const;
 

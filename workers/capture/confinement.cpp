@@ -132,7 +132,9 @@ void confine_janitor(int folder) {
   drop_privileges();
   const std::array rules{PathRule{folder, PathAccess::modify}};
   restrict_paths(rules);
-  SyscallPolicy::for_serving().allow({SYS_openat, SYS_getdents64, SYS_unlinkat, SYS_fchmodat}).install();
+  SyscallPolicy::for_serving()
+      .allow({SYS_openat, SYS_getdents64, SYS_unlinkat, SYS_renameat, SYS_fchmodat})
+      .install();
 }
 
 }  // namespace rea::capture

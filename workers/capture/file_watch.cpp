@@ -15,12 +15,22 @@ namespace {
 constexpr std::size_t max_own_files = 4096;
 constexpr std::size_t max_given_bytes = 64 << 20;
 
-std::optional<std::string> read_whole_path(Tracee caller, const SystemCall& call, int subject, int folder) {
+// The kernel checks every folder above a file at each call, so a chain of them costs the square of its
+// length.
+constexpr std::ptrdiff_t max_path_depth = 512;
+
+PathUse read_whole_path(Tracee caller, const SystemCall& call, int subject, int folder) {
   const auto path = caller.read_path(call.pointer(subject));
-  if (!path) return std::nullopt;
-  if (path->starts_with('/')) return resolve_lexically("", *path);
-  return resolve_lexically(
-      caller.proc_link(Tracee::folder_entry(folder < 0 ? AT_FDCWD : call.integer(folder))), *path);
+  if (!path) return {};
+  std::optional<std::string> base;
+  if (!path->starts_with('/')) {
+    base = read_link(AT_FDCWD,
+                     caller.proc_path(Tracee::folder_entry(folder < 0 ? AT_FDCWD : call.integer(folder))));
+    if (!base && errno == ENAMETOOLONG) return {.is_too_deep = true};
+  }
+  std::string whole = resolve_lexically(base.value_or(""), *path);
+  const bool is_too_deep = std::ranges::count(whole, '/') > max_path_depth;
+  return {.path = std::move(whole), .is_too_deep = is_too_deep};
 }
 
 void read_flags_and_mode(Tracee caller, const CallRule& rule, const SystemCall& call, PathUse& use) {
@@ -77,14 +87,15 @@ bool FileWatch::is_hidden(const std::string& path) const {
 
 std::optional<PathUse> FileWatch::on_entry(Tracee caller, const CallRule& rule,
                                            const SystemCall& call) const {
-  PathUse use{read_whole_path(caller, call, rule.subject, rule.folder)};
+  PathUse use = read_whole_path(caller, call, rule.subject, rule.folder);
   if (rule.treatment == Treatment::watch_lookup) {
     const bool matters = !use.path || private_folder_of(*use.path) != nullptr || is_hidden(*use.path);
     return matters ? std::optional(use) : std::nullopt;
   }
   if (rule.name == "open" || rule.name == "mkdir") read_flags_and_mode(caller, rule, call, use);
   if (rule.name == "rename" || rule.name == "link") {
-    use.source = rule.folder < 0 ? read_whole_path(caller, call, 0, -1) : read_whole_path(caller, call, 1, 0);
+    use.source =
+        (rule.folder < 0 ? read_whole_path(caller, call, 0, -1) : read_whole_path(caller, call, 1, 0)).path;
   }
   return use;
 }

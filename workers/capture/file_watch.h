@@ -15,10 +15,11 @@ namespace rea::capture {
 
 // A call that names a path, as it was when the call began.
 struct PathUse {
-  std::optional<std::string> path;    // absolute; none if the caller's memory could not be read
+  std::optional<std::string> path;    // absolute; none if it could not be read, or is too long to be
   std::optional<std::string> source;  // of a rename or a link
   std::uint64_t flags = 0;            // of an open
   std::uint64_t mode = 0;             // of an open or a mkdir
+  bool is_too_deep = false;           // for a new folder
 };
 
 // Follows the paths that the program names. What the sandbox refuses goes to the attempts. What it

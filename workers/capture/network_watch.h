@@ -12,8 +12,8 @@ namespace rea::capture {
 class NetworkWatch {
  public:
   // A port that the kernel reports, and that the program never named, is added to `chosen_ports`.
-  NetworkWatch(AttemptLog& attempts, std::set<int>& chosen_ports)
-      : attempts_(attempts), chosen_ports_(chosen_ports) {}
+  NetworkWatch(AttemptLog& attempts, std::set<int>& chosen_ports, bool records_lookups)
+      : attempts_(attempts), chosen_ports_(chosen_ports), records_lookups_(records_lookups) {}
 
   // For a call that names peers, before it is made: a connection may hang until the program is
   // killed. Returns their places in the log.
@@ -25,6 +25,7 @@ class NetworkWatch {
  private:
   AttemptLog& attempts_;
   std::set<int>& chosen_ports_;
+  bool records_lookups_;
   std::set<int> named_ports_;
 };
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <thread>
 #include <vector>
 
@@ -28,14 +29,18 @@ Fd enter(int parent, const std::string& name) {
   return Fd(openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
-// Holds one descriptor and does not recurse, however deep the program nested its folders.
+// Holds three descriptors and does not recurse, however deep the program nested its folders. Landlock looks
+// at every folder above each file, so what lies deep is first moved to the top.
 bool remove_tree(int parent, const std::string& name) {
+  constexpr std::size_t deepest_visited = 32;
   struct Level {
     std::string name;
     std::vector<std::string> members;
   };
   Fd folder = enter(parent, name);
   if (!folder) return unlinkat(parent, name.c_str(), AT_REMOVEDIR) == 0 || errno == ENOENT;
+  const Fd top = enter(parent, name);
+  std::uint64_t moved = 0;
   std::vector<Level> levels{{name, list_folder(folder.get(), SIZE_MAX)}};
 
   while (levels.size() > 1 || !levels.back().members.empty()) {
@@ -49,8 +54,16 @@ bool remove_tree(int parent, const std::string& name) {
     const std::string member = std::move(level.members.back());
     level.members.pop_back();
     if (unlinkat(folder.get(), member.c_str(), 0) == 0 || errno == ENOENT) continue;
-    folder = enter(folder.get(), member);
-    if (!folder) return false;
+    Fd inner = enter(folder.get(), member);
+    if (!inner) return false;
+    if (levels.size() >= deepest_visited) {
+      const std::string new_name = fmt::format("{}-{}", name, ++moved);
+      if (renameat(folder.get(), member.c_str(), top.get(), new_name.c_str()) == 0) {
+        levels.front().members.push_back(new_name);
+        continue;
+      }
+    }
+    folder = std::move(inner);
     levels.push_back({member, list_folder(folder.get(), SIZE_MAX)});
   }
   return unlinkat(parent, name.c_str(), AT_REMOVEDIR) == 0;

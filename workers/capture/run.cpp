@@ -39,6 +39,7 @@ class UndeclaredFiles {
   static std::optional<Digest> fingerprint(Plan plan) {
     UndeclaredFiles files(plan);
     const bool is_whole =
+        !plan.hasWorkingDirectory() ||
         files.visit(working_directory_descriptor, ".", plan.getWorkingDirectory().getCanonical(), 0);
     return is_whole ? std::optional(files.hasher_.finish()) : std::nullopt;
   }
@@ -89,7 +90,7 @@ Run::Run(Stage& stage)
       private_folders_(stage.private_root->home(), stage.private_root->temporary(),
                        stage.enforcement.namespaces, stage.view),
       files_(plan_, clock_, stage.view, private_folders_, attempts_),
-      network_(attempts_, normalizer_.chosen_ports),
+      network_(attempts_, normalizer_.chosen_ports, plan_.getRecordsLookups()),
       guard_(*stage.rules, stage.enforcement, stage.view, lineage_, shims_, attempts_, files_, network_),
       tracer_(lineage_, guard_),
       interactions_(plan_, stage.pty, lineage_, transcript_),

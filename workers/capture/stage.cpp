@@ -7,12 +7,14 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <map>
 
 #include "ipc/shared/digest.h"
+#include "ipc/shared/text.h"
 #include "workers/capture/confinement.h"
 #include "workers/capture/namespaces.h"
 #include "workers/capture/paths.h"
@@ -100,6 +102,41 @@ Listener listen_on_loopback(CaptureNetwork network) {
   return {std::move(listener), ntohs(address.sin_port)};
 }
 
+std::string working_directory_of(const Stage& stage) {
+  if (!stage.plan.hasWorkingDirectory()) return stage.private_root->temporary();
+  return stage.plan.getWorkingDirectory().getCanonical();
+}
+
+// Those of the user come first, as the version that a manager such as nvm has chosen does.
+std::string folders_of_programs(const Stage& stage) {
+  std::string path;
+  for (const auto root : stage.plan.getExecutableRoots()) {
+    if (root == "/" || view(root).find(':') != std::string_view::npos) continue;
+    for (const std::string& folder : {std::string(root) + "/bin", std::string(root)}) {
+      if (access((folder + "/.").c_str(), X_OK) == 0) path += ":" + folder;
+    }
+  }
+  return path + ":/usr/local/bin:/usr/bin:/bin";
+}
+
+// Under the program's own Landlock rules, so that no name can reach further than the program itself.
+void write_home_files(const Stage& stage) {
+  for (const auto file : stage.plan.getHomeFiles()) {
+    const std::string home = stage.private_root->home();
+    const std::string path = resolve_lexically(home, view(file.getName()));
+    if (!is_within(path, home)) throw capture_failure("One of home_files lies outside HOME.", {});
+    for (std::size_t end = home.size(); (end = path.find('/', end + 1)) != std::string::npos;)
+      mkdir(path.substr(0, end).c_str(), S_IRWXU);
+    const Fd made(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    if (!made) {
+      throw capture_failure(
+          fmt::format("Could not make {} in HOME: {}.", quote(view(file.getName())), errno_text(errno)),
+          "Give each of home_files a path of its own.");
+    }
+    write_all(made.get(), view(file.getValue()));
+  }
+}
+
 std::vector<std::string> environment_for(const Stage& stage, const Listener& replay) {
   const PrivateRoot& root = *stage.private_root;
   std::map<std::string, std::string> variables{{"TMPDIR", root.temporary()}};
@@ -107,9 +144,10 @@ std::vector<std::string> environment_for(const Stage& stage, const Listener& rep
 
   std::string& path = variables["PATH"];
   path = path.empty() ? root.shims() : root.shims() + ":" + path;
+  if (stage.plan.getFindsPrograms()) path += folders_of_programs(stage);
   variables["HOME"] = root.home();
   variables["TERM"] = "xterm-256color";
-  variables["PWD"] = stage.plan.getWorkingDirectory().getCanonical();
+  variables["PWD"] = working_directory_of(stage);
   variables["REA_PROCESS_RUN_ID"] = stage.run_id;
   if (replay.socket) {
     variables["REA_REPLAY_HTTP_URL"] = fmt::format("http://127.0.0.1:{}", replay.port);
@@ -169,14 +207,16 @@ Layers Stage::set() {
   const Listener listener = listen_on_loopback(enforcement.network);
   if (listener.socket) replay_port = listener.port;
   child_signals = watch_children();
-  rules.emplace(enforcement, plan.getRecordsAttempts());
+  rules.emplace(enforcement, plan.getRecordsAttempts(), plan.getRecordsLookups());
   run_id = random_uuid();
 
   // Landlock lets a process inspect and signal only those whose domain lies within its own.
   const PathGrants grants = grants_for(*this);
   const Tcp tcp = enforcement.network == CaptureNetwork::NONE ? Tcp::denied : Tcp::allowed;
   restrict_paths(grants.rules(), tcp);
-  target.emplace(plan, pty, environment_for(*this, listener), grants, tcp, *rules);
+  write_home_files(*this);
+  target.emplace(plan, pty, working_directory_of(*this), environment_for(*this, listener), grants, tcp,
+                 *rules);
 
   // Keeps the program out of this process's /proc folder on a kernel without Landlock too.
   checked(prctl(PR_SET_DUMPABLE, 0), "shield the tracer");
@@ -204,7 +244,8 @@ Normalizer Stage::normalizer() const {
     if (plan.hasPackageRoot()) {
       result.paths.push_back({resolve_lexically("/", rea::view(plan.getPackageRoot())), "<package>"});
     }
-    add_spellings(result.paths, plan.getWorkingDirectory(), "<working-directory>");
+    if (plan.hasWorkingDirectory())
+      add_spellings(result.paths, plan.getWorkingDirectory(), "<working-directory>");
     for (unsigned index = 0; const auto root : plan.getRoots()) {
       add_spellings(result.paths, root, fmt::format("<filesystem-root-{}>", index++));
     }

@@ -65,12 +65,11 @@ void take_terminal(const Pty& pty) {
 }
 
 // By path: the descriptor belongs to the host's mounts, and `..` would lead out from it.
-void enter_working_directory(Plan plan) {
-  const std::string path = plan.getWorkingDirectory().getCanonical();
+void enter_working_directory(Plan plan, const std::string& path) {
   struct stat entered{};
   checked(chdir(path.c_str()), fmt::format("enter the working directory {}", quote(path)));
   checked(stat(".", &entered), "examine the working directory");
-  if (!is_same_file(entered, status_of(working_directory_descriptor))) {
+  if (plan.hasWorkingDirectory() && !is_same_file(entered, status_of(working_directory_descriptor))) {
     throw capture_failure(fmt::format("{} was replaced after it was authorized.", quote(path)), {});
   }
 }
@@ -114,8 +113,9 @@ bool Pty::resize(std::uint16_t columns, std::uint16_t rows) const {
   return ioctl(master.get(), TIOCSWINSZ, &size) == 0;
 }
 
-Target::Target(Plan plan, const Pty& pty, std::vector<std::string> environment, const PathGrants& grants,
-               Tcp tcp, const CallRules& rules)
+Target::Target(Plan plan, const Pty& pty, const std::string& working_directory,
+               std::vector<std::string> environment, const PathGrants& grants, Tcp tcp,
+               const CallRules& rules)
     : path_(path_to_execute(plan.getExecutable())) {
   std::vector<std::string> arguments{plan.getExecutable().getWritten()};
   for (const auto argument : plan.getArguments()) arguments.emplace_back(argument);
@@ -138,7 +138,7 @@ Target::Target(Plan plan, const Pty& pty, std::vector<std::string> environment, 
   StartFailure failure;
   try {
     take_terminal(pty);
-    enter_working_directory(plan);
+    enter_working_directory(plan, working_directory);
     // A domain of its own, inside the tracer's, which puts the tracer out of its reach.
     restrict_paths(grants.rules(), tcp);
     rules.install();

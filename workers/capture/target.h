@@ -23,8 +23,8 @@ struct Pty {
 // The program's first process: confined and traced, and held just before it executes.
 class Target {
  public:
-  Target(Plan plan, const Pty& pty, std::vector<std::string> environment, const PathGrants& grants, Tcp tcp,
-         const CallRules& rules);
+  Target(Plan plan, const Pty& pty, const std::string& working_directory,
+         std::vector<std::string> environment, const PathGrants& grants, Tcp tcp, const CallRules& rules);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] int handle() const { return pidfd_.get(); }

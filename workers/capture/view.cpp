@@ -28,7 +28,9 @@ std::optional<std::string> real_path(const char* path) {
 }
 
 std::vector<Tree> wanted_trees(Plan plan) {
-  std::vector<Tree> trees{{plan.getWorkingDirectory().getCanonical(), true, working_directory_descriptor}};
+  std::vector<Tree> trees;
+  if (plan.hasWorkingDirectory())
+    trees.push_back({plan.getWorkingDirectory().getCanonical(), true, working_directory_descriptor});
   int descriptor = first_root_descriptor;
   for (const auto root : plan.getRoots()) trees.push_back({root.getCanonical(), true, descriptor++});
   trees.push_back({plan.getExecutable().getCanonical(), false, executable_descriptor});
@@ -42,6 +44,7 @@ std::vector<Tree> wanted_trees(Plan plan) {
   for (const auto root : plan.getExecutableRoots()) add_readable(root.cStr());
   // Often a link into /run.
   if (plan.getNetwork() == wire::CaptureNetwork::HOST) add_readable("/etc/resolv.conf");
+  for (const auto input : plan.getInputs()) trees.push_back({input, false, descriptor++});
   return trees;
 }
 
@@ -58,6 +61,10 @@ View View::of(Plan plan) {
   for (const auto path : plan.getHiddenPaths()) holes.emplace_back(path);
   for (const char* path : system_secrets) {
     if (access(path, R_OK) == 0) holes.emplace_back(path);
+  }
+  // Without it, resolvers ask the private loopback. A server that has no route is sent no question.
+  if (plan.getRecordsLookups() && plan.getNetwork() == wire::CaptureNetwork::LOOPBACK) {
+    if (auto real = real_path("/etc/resolv.conf")) holes.push_back(std::move(*real));
   }
   std::sort(holes.begin(), holes.end());
 

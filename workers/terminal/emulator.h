@@ -9,9 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include "workers/terminal/grid.h"
+
 namespace rea {
 
-// A terminal in memory.
+// A terminal in memory. libvterm interprets the output, and says what to draw, move and erase.
 class Emulator {
  public:
   Emulator(int columns, int rows, std::size_t scrollback_lines);
@@ -34,11 +36,19 @@ class Emulator {
   [[nodiscard]] std::string redraw(std::size_t scrollback_bytes) const;
 
  private:
-  [[nodiscard]] std::vector<VTermScreenCell> cells_of(int row) const;
+  [[nodiscard]] const Grid& shown() const { return alternate_ ? alternate_grid_ : grid_; }
+  Grid& shown() { return alternate_ ? alternate_grid_ : grid_; }
+  [[nodiscard]] std::string styled_text(const Row& row) const;
+
+  void draw(const VTermGlyphInfo& glyph, VTermPos position);
+  void move(VTermRect to, VTermRect from);
 
   std::unique_ptr<VTerm, decltype(&vterm_free)> terminal_;
-  VTermScreen* screen_;
-  VTermScreenCallbacks callbacks_{};
+  VTermStateCallbacks callbacks_{};
+  Grid grid_;
+  Grid alternate_grid_;
+  Pen pen_;
+  bool is_reversed_ = false;  // as a whole
   int columns_;
   int rows_;
   bool alternate_ = false;

@@ -172,6 +172,12 @@ def test_a_stored_capture_opens_and_exports_as_an_asciicast(rea):
     assert [time for time, _, _ in events] == sorted(time for time, _, _ in events)
 
 
+def test_a_capture_stored_by_3_0_0_still_equals_itself(rea):
+    path = STORED_CAPTURE.with_name("3.0.0.json")
+    assert rea.ok("compare-process-captures", path, path)["normalized_result"]["status"] == "unchanged"
+    assert "hello" in rea.run("show-capture", path, "--format", "asciicast").stdout
+
+
 def test_sampled_captures_compare_with_their_times(rea, tmp_path):
     """As REA 1.4 wrote them: the lineage is never known, and lists are compared whole."""
     sampled = stored()

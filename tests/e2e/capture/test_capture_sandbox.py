@@ -323,3 +323,31 @@ def test_capture_is_off_by_default_and_needs_approval(any_site):
     stranger = any_site.program("stranger", "touch ran", any_site.outside)
     assert any_site.error(executable=stranger)["code"] == "permission_required"
     assert not list(any_site.work.iterdir())
+
+
+def test_folders_are_not_made_without_end(site):
+    record = site.python("""
+import errno, os
+os.chdir(os.environ["TMPDIR"])
+try:
+    for depth in range(5000):
+        os.mkdir("d")
+        os.chdir("d")
+except OSError as error:
+    print(errno.errorcode[error.errno], os.getcwd().count("/"))
+""")
+    assert output_of(record) == "ENAMETOOLONG 512\n"
+    assert "mkdir" in {operation for _, operation, _ in attempts_of(record)}
+
+
+def test_folders_that_were_moved_into_each_other_are_removed(rea, build, tmp_path):
+    site = Site(rea, build, tmp_path, "namespaces")
+    record = site.python("""
+import os
+os.chdir(os.environ["TMPDIR"])
+os.mkdir("0")
+for depth in range(300):
+    os.mkdir(str(depth + 1))
+    os.rename(str(depth), f"{depth + 1}/d")
+""", record_attempts=False)
+    assert record["exit"]["code"] == 0 and not list(site.temporary.iterdir())

@@ -222,6 +222,27 @@ def test_many_screens_are_thinned_without_truncating(any_site):
     assert screen_of(record["rendered_frames"][-1])[-2] == "last"
 
 
+def test_the_largest_terminal_scrolls(any_site):
+    record = any_site.run("seq 60000", terminal={"columns": 1000, "rows": 1000, "scrollback": 5})
+    last = record["rendered_frames"][-1]
+    assert screen_of(last) == [*map(str, range(59002, 60001)), ""]
+    assert last["serialized_state"].startswith("58997\r\n58998\r\n")
+
+
+@pytest.mark.parametrize("output, rows", [
+    ("abcdef\r\x1b[2@", ["  abcd", "", ""]),
+    ("abcdef\r\x1b[2P", ["cdef", "", ""]),
+    ("a\r\nb\r\nc\x1b[H\x1b[2L", ["", "", "a"]),
+    ("a\r\nb\r\nc\x1b[2;3r\x1b[3Hc\r\nd", ["a", "c", "d"]),
+    ("abcdef\x1b[3G\x1b[1K\r\nxyz\x1b[2G\x1b[K", ["   def", "x", ""]),
+    ("a\x1b[?1049hb\x1b[?1049lc", ["ac", "", ""]),
+], ids=["insert", "delete", "insert-lines", "region", "erase", "alternate"])
+def test_editing_the_screen(any_site, output, rows):
+    record = any_site.run(executable="/usr/bin/printf", arguments=[output],
+                          terminal={"columns": 6, "rows": 3})
+    assert screen_of(record["rendered_frames"][-1]) == rows
+
+
 def test_output_that_upsets_the_emulator_costs_only_the_screens(any_site):
     noise = any_site.work / "noise"
     noise.write_bytes(b"\x1b[999;999r\x1b[".join(hashlib.sha256(bytes([n])).digest() for n in range(255)))

@@ -10,11 +10,13 @@
 #include "workers/session/capture/capture_comparison.h"
 #include "workers/session/capture/capture_record.h"
 #include "workers/session/capture/capture_steps.h"
+#include "workers/session/capture/capture_summary.h"
 #include "workers/session/capture/documents.h"
 #include "workers/session/capture/scenario.h"
 #include "workers/session/catalog/lack_of_grant.h"
 #include "workers/session/catalog/publish.h"
 #include "workers/session/catalog/session.h"
+#include "workers/session/catalog/summary.h"
 #include "workers/session/evidence/ledger.h"
 
 namespace rea {
@@ -131,23 +133,24 @@ Operation capture_operation() {
           .description =
               "Run a program in a sandbox on a terminal and record what it does: output, every process, file "
               "changes (HOME and /tmp too), connections and refused accesses. Only after the user approves. "
-              "It gets no PATH unless "
-              "environment has one. Read parts at rea://evidence/{id}/section/terminal, process, filesystem, "
-              "protocol or attempts; compare two runs with compare_process_captures.",
+              "Set brief, then read_evidence its section terminal, process, filesystem, protocol or "
+              "attempts; compare two runs with compare_process_captures.",
           .annotations = {.open_world = true},
           .in_core_toolset = true,
           .input = scenario_fields(),
+          .summarize = summarize_capture,
           .availability = [](const Session& session) -> std::optional<Unavailable> {
             if (session.broker().settings().process_capture_enabled) {
               return lack_of_grant(session, Capability::process_capture);
             }
             return Unavailable{"policy_disabled",
-                               "Set REA_PROCESS_CAPTURE_ENABLED=true, REA_PROCESS_EXECUTABLE_ROOTS_JSON and "
-                               "REA_PROCESS_WORKING_ROOTS_JSON."};
+                               "Set REA_PROCESS_CAPTURE_ENABLED=true and REA_PROCESS_EXECUTABLE_ROOTS_JSON; "
+                               "for a working_directory also REA_PROCESS_WORKING_ROOTS_JSON, and for "
+                               "variables REA_PROCESS_ALLOWED_ENV_JSON."};
           },
           .scopes =
               [](const Arguments& arguments, const Session& session) {
-                return std::vector{Scenario::read(arguments).request(session.broker().settings())};
+                return Scenario::read(arguments).requests(session.broker().settings());
               },
           .handler = capture_process_scenario};
 }
@@ -163,6 +166,7 @@ Operation comparison_operation() {
                     Field::evidence("left", "Not needed with the id."),
                     Field::evidence("right", "Not needed with the id."), capture_age_field(),
                     unknown_approval_field()},
+          .summarize = abridge_result,
           .handler = compare_process_captures};
 }
 

@@ -2,6 +2,8 @@
 
 #include <sys/eventfd.h>
 
+#include <algorithm>
+
 #include "ipc/error.h"
 
 namespace rea::capture {
@@ -76,10 +78,12 @@ struct Recording {
   }
 
   // Some escape sequences keep libvterm busy for ever.
-  [[nodiscard]] std::chrono::milliseconds time_to_render() const {
-    constexpr std::size_t slowest_bytes_per_ms = 50;
-    return 10s + std::chrono::milliseconds(frames.totalSize().wordCount * sizeof(capnp::word) /
-                                           slowest_bytes_per_ms);
+  [[nodiscard]] std::chrono::milliseconds time_to_render(const Scenario& scenario) const {
+    constexpr std::size_t slowest_bytes_per_ms = 200;
+    const std::chrono::milliseconds for_bytes(frames.totalSize().wordCount * sizeof(capnp::word) /
+                                              slowest_bytes_per_ms);
+    const std::chrono::milliseconds timeout(scenario.timeout_ms);
+    return std::clamp<std::chrono::milliseconds>(timeout, 10s, 10s + for_bytes);
   }
 
   void write(capnp::List<wire::TerminalRecording::Step>::Builder list) const {
@@ -127,7 +131,7 @@ void render(const Scenario& scenario, Observed& observed, Supervisor& supervisor
   const auto worker = supervisor.launch({.kind = "terminal"}, cancellation);
   try {
     observed.screens.emplace(
-        worker->call<wire::Terminal>(cancellation, prepare, {.timeout = recording.time_to_render()}));
+        worker->call<wire::Terminal>(cancellation, prepare, {.timeout = recording.time_to_render(scenario)}));
   } catch (const Failure& failure) {
     // Output that crashes or stalls the emulator must not cost the rest of the capture.
     if (failure.error().code == ErrorCode::cancelled) throw;

@@ -43,7 +43,9 @@ void write_variables(const Variables& variables, capnp::List<Plan::Variable>::Bu
 
 void write_launch(const Scenario& scenario, Plan::Builder plan) {
   plan.initExecutable().setWritten(scenario.executable);
-  plan.initWorkingDirectory().setWritten(scenario.working_directory);
+  if (scenario.working_directory) plan.initWorkingDirectory().setWritten(*scenario.working_directory);
+  write_variables(variables_in(scenario.home_files), plan.initHomeFiles(size_of(scenario.home_files)));
+  plan.setFindsPrograms(scenario.find_programs);
   write_each(scenario.filesystem_roots, plan.initRoots(size_of(scenario.filesystem_roots)),
              [](const std::string& root, auto out) { out.setWritten(root); });
   write_texts(scenario.arguments, plan.initArguments(size_of(scenario.arguments)));
@@ -176,6 +178,7 @@ Fd write_plan(const Scenario& scenario) {
   write_limits(scenario.limits, plan.initLimits());
   write_normalization(scenario.normalization, scenario.secrets, plan.initNormalization());
   write_replay(scenario.replay, plan.initReplay());
+  plan.setRecordsLookups(scenario.record_lookups);
   plan.setRecordsAttempts(scenario.record_attempts);
 
   Fd file = make_memory_file("capture-plan");

@@ -157,13 +157,9 @@ Caveats caveats_of(const Scenario& scenario, const Observed& observed) {
 }
 
 CanonicalJson contract_of(const JsonView& scenario) {
-  constexpr std::array<std::string_view, 7> free_to_differ{"approved",
-                                                           "arguments",
-                                                           "environment",
-                                                           "executable",
-                                                           "executable_sha256",
-                                                           "package_root",
-                                                           "unknown_registry_approved"};
+  constexpr std::array<std::string_view, 8> free_to_differ{
+      "approved",          "arguments",    "environment",      "executable",
+      "executable_sha256", "package_root", "read_only_inputs", "unknown_registry_approved"};
   JsonWriter out;
   out.begin_object();
   for (const JsonView& member : scenario.members()) {

@@ -82,15 +82,32 @@ void check_variable_name(const std::string& name, const std::string& field) {
 
 void read_launch(const Arguments& given, Scenario& scenario) {
   scenario.executable = given.text("executable");
-  scenario.working_directory = given.text("working_directory");
+  scenario.working_directory = given.optional_text("working_directory");
   scenario.filesystem_roots = given.texts("filesystem_roots");
   scenario.arguments = given.texts("arguments");
   scenario.package_root = given.optional_text("package_root");
   check_path(scenario.executable, "executable");
-  check_path(scenario.working_directory, "working_directory");
+  if (scenario.working_directory) check_path(*scenario.working_directory, "working_directory");
+  require_field(scenario.working_directory || scenario.filesystem_roots.empty(), "working_directory",
+                "is required with filesystem_roots", "Name one of them as the working directory.");
+  scenario.read_only_inputs = given.texts("read_only_inputs");
+  for_each_item(scenario.read_only_inputs, "read_only_inputs", check_path);
   for_each_item(scenario.filesystem_roots, "filesystem_roots", check_path);
   for_each_item(scenario.arguments, "arguments", check_c_text);
   if (scenario.package_root) check_path(*scenario.package_root, "package_root");
+}
+
+void read_home_files(const Arguments& given, Scenario& scenario) {
+  if (given.has("home_files")) scenario.home_files = given.text_map("home_files");
+  for (const auto& [path, content] : scenario.home_files) {
+    const std::string framed = "/" + path + "/";
+    const bool is_plain = std::ranges::none_of(Members{"//", "/./", "/../"}, [&](std::string_view step) {
+      return framed.find(step) != std::string::npos;
+    });
+    require_field(is_plain, "home_files", "has a path that is not plainly within HOME",
+                  "Write each as .aws/credentials is written.");
+    check_c_text(path + content, "home_files");
+  }
 }
 
 void read_environment(const Arguments& given, Scenario& scenario) {
@@ -317,8 +334,11 @@ Scenario Scenario::read(const Arguments& given,
                     .limits = read_limits(given.object("limits")),
                     .normalization = read_normalization(given.object("normalization")),
                     .record_attempts = !given.has("record_attempts") || given.flag("record_attempts"),
+                    .record_lookups = given.flag("record_lookups"),
+                    .find_programs = given.flag("find_programs"),
                     .unknown_registry_approved = given.flag("unknown_registry_approved")};
   read_launch(given, scenario);
+  read_home_files(given, scenario);
   read_environment(given, scenario);
   read_checkpoints(given, scenario);
   read_shims(given, scenario);
@@ -345,15 +365,21 @@ Network Scenario::network(const SessionSettings& settings) const {
                                                                          : Network::loopback);
 }
 
-Request Scenario::request(const SessionSettings& settings) const {
-  Scope scope{.capability = Capability::process_capture,
-              .roots = {working_directory},
-              .executables = {executable},
-              .network = network(settings)};
+std::vector<Request> Scenario::requests(const SessionSettings& settings) const {
+  Scope scope{
+      .capability = Capability::process_capture, .executables = {executable}, .network = network(settings)};
+  if (working_directory) scope.roots.push_back(*working_directory);
   scope.roots.insert(scope.roots.end(), filesystem_roots.begin(), filesystem_roots.end());
   for (const auto& [name, value] : environment) scope.environment_names.push_back(name);
   for (const std::string& name : inherit_environment) scope.environment_names.push_back(name);
-  return {.scope = scope, .identity = "capture_process_scenario:" + executable};
+  std::vector<Request> all{{.scope = scope, .identity = "capture_process_scenario:" + executable}};
+  for (const std::string& input : read_only_inputs) {
+    // The program can print what it reads.
+    all.push_back({.scope = {.capability = Capability::target_read, .roots = {input}},
+                   .identity = "capture_process_scenario:target:" + input,
+                   .reveals_content = true});
+  }
+  return all;
 }
 
 }  // namespace rea::capture

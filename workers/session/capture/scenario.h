@@ -139,7 +139,8 @@ struct Scenario {
 
   // The network to ask for: as given, or else the most that `settings` allow.
   [[nodiscard]] Network network(const SessionSettings& settings) const;
-  [[nodiscard]] Request request(const SessionSettings& settings) const;
+  // For the capture, then for each read-only input.
+  [[nodiscard]] std::vector<Request> requests(const SessionSettings& settings) const;
   [[nodiscard]] bool uses_replay() const;
 
   // As a manifest holds it: without secrets, and with what was only known once it ran.
@@ -147,7 +148,7 @@ struct Scenario {
 
   std::string executable;
   Texts arguments;
-  std::string working_directory;
+  std::optional<std::string> working_directory;
   TextMap environment;
   Texts inherit_environment;
   std::optional<Texts> public_environment;
@@ -166,6 +167,10 @@ struct Scenario {
   Normalization normalization;
   Replay replay;
   bool record_attempts = true;
+  bool record_lookups = false;
+  bool find_programs = false;
+  Texts read_only_inputs;
+  TextMap home_files;
   std::optional<std::string> package_root;
   bool unknown_registry_approved = false;
 

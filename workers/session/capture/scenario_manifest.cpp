@@ -18,7 +18,11 @@ class ScenarioWriter {
     out_.field("approved", true).field("unknown_registry_approved", scenario_.unknown_registry_approved);
     text("executable", scenario_.executable);
     texts("arguments", scenario_.arguments);
-    text("working_directory", scenario_.working_directory);
+    text("working_directory", scenario_.working_directory.value_or("$TMPDIR"));
+    if (!scenario_.read_only_inputs.empty()) texts("read_only_inputs", scenario_.read_only_inputs);
+    if (!scenario_.home_files.empty()) headers("home_files", scenario_.home_files);
+    if (scenario_.find_programs) out_.field("find_programs", true);
+    if (scenario_.record_lookups) out_.field("record_lookups", true);
     texts("filesystem_roots", scenario_.filesystem_roots);
     if (scenario_.package_root) text("package_root", *scenario_.package_root);
     environment();
