@@ -105,8 +105,8 @@ std::string hunk_html(const Hunk& hunk) {
   return out + "</table>";
 }
 
-// Takes the hunks of each function out of `hunks`, to show them beneath it.
-std::string functions_html(const std::vector<Function>& functions, std::vector<Hunk>& hunks) {
+std::string functions_html(const std::vector<Function>& functions) {
+  constexpr std::size_t most_functions_opened = 12;
   if (functions.empty()) return {};
   std::string out = R"(<table class="functions"><tr><th>Function<th>Where and how long<th>Gained and lost)";
   for (const Function& function :
@@ -117,20 +117,44 @@ std::string functions_html(const std::vector<Function>& functions, std::vector<H
                     tint, code(function.sign + (" " + function.name)), escaped(function.hint),
                     code(function.addresses), escaped(function.instructions));
     for (const Fact& list : function.changes) out += fact_html(list);
-    std::string assembly;
-    std::erase_if(hunks, [&](const Hunk& hunk) {
-      if (hunk.heading == function.name) assembly += hunk_html(hunk);
-      return hunk.heading == function.name;
-    });
-    if (assembly.empty()) continue;
-    out += R"(<tr class="assembly"><td colspan="3"><details><summary>Assembly</summary>)" + assembly +
-           "</details>";
+    if (function.hunks.empty()) continue;
+    out += fmt::format(R"(<tr class="changes"><td colspan="3"><details{}><summary>{}</summary>)",
+                       &function - functions.data() < std::ptrdiff_t{most_functions_opened} ? " open" : "",
+                       counted(function.hunks.size(), "hunk"));
+    for (const Hunk& hunk : function.hunks) out += hunk_html(hunk);
+    out += "</details>";
   }
   if (functions.size() > most_listed_functions) {
     out += fmt::format(R"(<tr><td colspan="3">{})",
                        counted(functions.size() - most_listed_functions, "more function"));
   }
   return out + "</table>";
+}
+
+std::string places_html(const std::vector<Place>& places) {
+  if (places.empty()) return {};
+  std::string out = R"(<table class="places">)";
+  for (const Place& place : std::span(places).first(std::min(places.size(), most_listed_functions))) {
+    out += fmt::format(R"(<tr><td class="soft">{}<td>{}<td>{})", escaped(place.reach), code(place.where()),
+                       code(place.text));
+  }
+  if (places.size() > most_listed_functions)
+    out += R"(<tr><td colspan="3">)" + counted(places.size() - most_listed_functions, "more place");
+  return out + "</table>";
+}
+
+// A review's finding is about many files, so its reason leads.
+std::string reviewed_html(const Finding& finding, std::size_t index) {
+  constexpr std::size_t most_places_opened = 40;
+  const bool is_open = finding.level != "low" && finding.places.size() <= most_places_opened;
+  std::string out = fmt::format(
+      R"(<details class="finding {0}" id="finding-{1}"{2}><summary>{3} <b>{4}</b> <span class="soft">{5}</span></summary>)",
+      escaped(finding.level), index, is_open ? " open" : "", badge(finding.level), escaped(finding.reason),
+      escaped(finding.summary));
+  for (const Fact& fact : finding.facts) out += fact_html(fact);
+  out += places_html(finding.places);
+  if (!finding.omitted.empty()) out += R"(<p class="soft">Not shown: )" + escaped(finding.omitted) + ".</p>";
+  return out + "</details>\n";
 }
 
 std::string finding_html(const Finding& finding, const std::string& id, bool is_open) {
@@ -141,9 +165,9 @@ std::string finding_html(const Finding& finding, const std::string& id, bool is_
       escaped(finding.summary), escaped(finding.reason));
   if (!finding.old_path.empty()) out += fact_html({"Was", {finding.old_path}});
   for (const Fact& fact : finding.facts) out += fact_html(fact);
-  std::vector<Hunk> hunks = finding.hunks;
-  out += functions_html(finding.functions, hunks);
-  for (const Hunk& hunk : hunks) out += hunk_html(hunk);
+  out += places_html(finding.places);
+  out += functions_html(finding.functions);
+  for (const Hunk& hunk : finding.hunks) out += hunk_html(hunk);
   if (!finding.omitted.empty())
     out +=
         R"(<p class="soft">Not shown: )" + escaped(finding.omitted) + ". Ask for this file with --path.</p>";
@@ -164,9 +188,28 @@ class HtmlPage {
         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; base-uri 'none'; "
         "form-action 'none'; style-src 'unsafe-inline'; script-src 'sha256-{0}'\">\n"
         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-        "<title>{1}</title>\n<style>{2}</style>\n<header><h1>{1}</h1><p>{3}. <b>{4}.</b></p></header>\n",
+        "<title>{1}</title>\n<style>{2}</style>\n<header><h1>{1}</h1><p>{3}. <b>{4}.</b></p>{5}</header>\n",
         script_digest(), escaped(view_.title), page_style, escaped(view_.file_totals),
-        escaped(view_.finding_totals));
+        escaped(view_.finding_totals), view_.advisories.values.empty() ? "" : fact_html(view_.advisories));
+    if (view_.is_review) {
+      write_review();
+    } else {
+      write_comparison();
+    }
+    if (!view_.components.empty()) {
+      out_ += R"(<section id="components"><h2>Components</h2>)";
+      for (const Fact& fact : view_.components) out_ += fact_html(fact);
+      out_ += "</section>\n";
+    }
+    out_ += "<footer>";
+    for (const std::string& limitation : view_.limitations) out_ += "<p>" + escaped(limitation) + "</p>";
+    out_ += fmt::format("<p>Evidence {}</p></footer>\n<script>{}</script>\n</html>\n",
+                        code(view_.evidence_id), page_script);
+    return std::move(out_);
+  }
+
+ private:
+  void write_comparison() {
     out_ += R"(<div class="columns">)";
     write_summary();
     write_treemap();
@@ -175,14 +218,21 @@ class HtmlPage {
     out_ += R"(<div class="columns files">)";
     write_tree();
     write_findings();
-    out_ += "</div>\n<footer>";
-    for (const std::string& limitation : view_.limitations) out_ += "<p>" + escaped(limitation) + "</p>";
-    out_ += fmt::format("<p>Evidence {}</p></footer>\n<script>{}</script>\n</html>\n",
-                        code(view_.evidence_id), page_script);
-    return std::move(out_);
+    out_ += "</div>\n";
   }
 
- private:
+  void write_review() {
+    out_ += R"(<section id="about">)";
+    if (!view_.description.empty()) out_ += "<p>" + escaped(view_.description) + "</p>";
+    for (const Fact& fact : view_.about) out_ += fact_html(fact);
+    out_ += "</section>\n";
+    write_observed();
+    out_ += R"(<main id="findings"><h2>Findings</h2>)";
+    for (std::size_t index = 0; index < view_.every_finding.size(); ++index)
+      out_ += reviewed_html(view_.every_finding[index], index);
+    out_ += "</main>\n";
+  }
+
   // A finding that stands for a folder leads to the first file in it.
   [[nodiscard]] std::string link_to(const std::string& path) const {
     auto found = first_finding_.find(path);
@@ -304,8 +354,8 @@ class HtmlPage {
 
   void write_observed() {
     if (view_.observed_status.empty()) return;
-    out_ +=
-        R"(<section id="scenario"><h2>Scenario</h2><p>Result: )" + escaped(view_.observed_status) + "</p>";
+    out_ += fmt::format(R"(<section id="scenario"><h2>{}</h2><p>Result: {}</p>)",
+                        view_.is_installation ? "Installation" : "Scenario", escaped(view_.observed_status));
     for (std::size_t index = 0; index < view_.observed.size(); ++index) {
       out_ += finding_html(view_.observed[index], fmt::format("observed-{}", index), true);
     }
@@ -314,11 +364,14 @@ class HtmlPage {
 
   void write_findings() {
     out_ += R"(<main id="findings"><h2>File by file</h2>)";
+    bool has_opened = false;
     for (std::size_t index = 0; index < view_.every_finding.size(); ++index) {
       const Finding& finding = view_.every_finding[index];
       const bool is_long = finding.hunks.size() + finding.functions.size() > 30;
-      out_ += finding_html(finding, fmt::format("finding-{}", index),
-                           index == 0 || (index < most_opened && !is_long));
+      // A changelog can be hundreds of lines, and would come before the fix that it speaks of.
+      const bool is_open = finding.kind != "advisory" && (!has_opened || (index < most_opened && !is_long));
+      has_opened |= is_open;
+      out_ += finding_html(finding, fmt::format("finding-{}", index), is_open);
     }
     out_ += "</main>";
   }

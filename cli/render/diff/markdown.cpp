@@ -40,9 +40,23 @@ std::string fact_line(Fact fact) {
   return fact.label + ": " + joined(fact) + "\n";
 }
 
+std::string hunks_text(const std::vector<Hunk>& hunks) {
+  std::string lines;
+  for (const Hunk& hunk : hunks) {
+    const std::string header = hunk.header();
+    if (!header.empty() || !lines.empty()) lines += (header.empty() ? "@@" : header) + "\n";
+    for (const Line& line : hunk.lines) lines += line.sign + line.text + "\n";
+  }
+  return lines.empty() ? "" : fenced("diff", lines);
+}
+
 std::string details_text(const Details& details) {
   std::string out;
   for (const Fact& fact : details.facts) out += "- " + fact_line(fact);
+  for (const Place& place : details.places) {
+    out += "- " + code_span(place.where()) + (place.reach.empty() ? "" : " (" + place.reach + ")") +
+           (place.text.empty() ? "" : ": " + code_span(place.text)) + "\n";
+  }
   for (const Function& function : details.functions) {
     const char* change = function.sign == '+' ? "Added" : function.sign == '-' ? "Removed" : "Changed";
     out += fmt::format("- {} {} at {}, {}{}\n", change, code_span(function.name), function.addresses,
@@ -50,19 +64,18 @@ std::string details_text(const Details& details) {
                        function.hint.empty() ? "" : " (" + code_span(function.hint) + ")");
     for (const Fact& list : function.changes)
       out += "  - " + std::string(list.label.starts_with('+') ? "\\" : "") + fact_line(list);
+    if (!function.hunks.empty()) out += '\n' + hunks_text(function.hunks);
   }
   if (!out.empty()) out += '\n';
 
-  std::string lines;
-  for (const Hunk& hunk : details.hunks) {
-    if (const std::string header = hunk.header(); !header.empty()) lines += header + "\n";
-    for (const Line& line : hunk.lines) lines += line.sign + line.text + "\n";
-  }
-  return lines.empty() ? out : out + fenced("diff", lines);
+  return out + hunks_text(details.hunks);
 }
 
 std::string finding_text(const Finding& finding) {
-  std::string out = fmt::format("### {}: {}\n\n{}", finding.level, code_span(finding.path), finding.reason);
+  std::string out =
+      finding.places.empty() && finding.kind != "hosts"
+          ? fmt::format("### {}: {}\n\n{}", finding.level, code_span(finding.path), finding.reason)
+          : fmt::format("### {}: {}", finding.level, finding.reason);
   if (!finding.summary.empty()) out += " (" + finding.summary + ")";
   if (!finding.old_path.empty()) out += " Was " + code_span(finding.old_path) + ".";
   out += "\n\n" + details_text(finding);
@@ -73,15 +86,21 @@ std::string finding_text(const Finding& finding) {
 
 std::string render_diff_markdown(const Json& value, const Style& /*style*/) {
   const View view = view_of(value);
-  std::string out =
-      fmt::format("## {}\n\n{}. **{}.**\n\n", code_span(view.title), view.file_totals, view.finding_totals);
+  std::string out = "## " + code_span(view.title) + "\n\n";
+  if (!view.description.empty()) out += code_span(view.description) + "\n\n";
+  out += details_text({.facts = view.about});
+  out += fmt::format("{}. **{}.**\n\n", view.file_totals, view.finding_totals);
+  if (!view.advisories.values.empty()) out += fact_line(view.advisories) + "\n";
   for (const Finding& finding : view.findings) out += finding_text(finding);
   if (!view.next_cursor.empty()) {
     out += fmt::format(
         "{} not shown: add `--all`.\n\n",
         view.remaining_findings > 0 ? counted(view.remaining_findings, "more finding") : "The rest is");
   }
-  if (!view.observed_status.empty()) out += "## Scenario\n\nResult: " + view.observed_status + "\n\n";
+  if (!view.components.empty()) out += "### Components\n\n" + details_text({.facts = view.components});
+  if (!view.observed_status.empty())
+    out += std::string(view.is_installation ? "## Installation" : "## Scenario") +
+           "\n\nResult: " + view.observed_status + "\n\n";
   for (const Finding& finding : view.observed) out += finding_text(finding);
 
   if (!view.folded.empty()) out += "### Folded as noise\n\n";

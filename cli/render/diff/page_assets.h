@@ -56,8 +56,10 @@ summary { cursor: pointer; }
 .values code { padding: 0 .25rem; border-radius: 3px; background: var(--panel); }
 table { width: 100%; border-collapse: collapse; }
 td, th { padding: .1rem .6rem; text-align: left; vertical-align: top; }
-.functions > tbody > tr:not(.assembly) { border-top: 1px solid var(--rule); font-size: .85rem; }
+.functions > tbody > tr:not(.changes) { border-top: 1px solid var(--rule); font-size: .85rem; }
 .functions > tbody > tr > td:nth-child(2) { white-space: nowrap; }
+.places { table-layout: fixed; } .places tr { border-top: 1px solid var(--rule); }
+.places td:first-child { width: 6.5rem; font-size: .85rem; } .places td:nth-child(2) { width: 38%; }
 .hunk { table-layout: fixed; border-top: 1px solid var(--rule); }
 .hunk caption { padding: .1rem .6rem; background: var(--panel); color: var(--soft); text-align: left; }
 .hunk td { padding: 0 .5rem; white-space: pre-wrap; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/render/components/facts.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
 #include "workers/session/diff/finding.h"
@@ -43,9 +44,12 @@ Function read_function(const JsonView& in) {
   const std::string old_address = text_of(in["old_address"]);
   const std::string new_address = text_of(in["new_address"]);
   const auto sizes = list_of(in["instructions"], count_of);
-  Function function{.name = text_of(in["name"]), .hint = text_of(in["hint"])};
-  if (!in["note"].is_null()) append(function.hint, text_of(in["note"]));
-  if (in["in_changelog"].is_true()) append(function.hint, "named in the changelog");
+  Function function{.name = text_of(in["name"]), .more_hunks = count_of(in["more"]["hunks"])};
+  for (const std::string& part :
+       {text_of(in["hint"]), std::string(in["in_changelog"].is_true() ? "named in the changelog" : ""),
+        text_of(in["note"])}) {
+    if (!part.empty()) function.hint += (function.hint.empty() ? "" : "; ") + part;
+  }
   if (old_address.empty() || new_address.empty()) {
     function.sign = old_address.empty() ? '+' : '-';
     function.addresses = old_address + new_address;
@@ -100,19 +104,73 @@ Hunk read_hunk(const JsonView& in) {
   return hunk;
 }
 
+Place read_place(const JsonView& in) {
+  std::string reach = text_of(in["reach"]);
+  if (reach == "installation") reach = "install";
+  if (reach == "maybe_installation") reach = "install?";
+  if (reach == "entry_point") reach = "entry";
+  return {text_of(in["path"]), count_of(in["line"]), text_of(in["function"]), reach,
+          text_of(in["text"]), text_of(in["level"])};
+}
+
+// Deep in a function, the margin alone would fill a column.
+Hunk without_margin(Hunk hunk) {
+  std::size_t margin = std::string::npos;
+  for (const Line& line : hunk.lines) {
+    if (line.sign != '\\') margin = std::min(margin, line.text.find_first_not_of(' '));
+  }
+  for (Line& line : hunk.lines) {
+    if (line.sign == '\\') continue;
+    line.text.erase(0, margin);
+    for (std::size_t* offset : {&line.change_begin, &line.change_end}) *offset -= std::min(*offset, margin);
+  }
+  return hunk;
+}
+
+// Each takes the hunks that have its name for a heading. Both lists are in one order.
+void share_out_hunks(Details& details) {
+  auto function = details.functions.begin();
+  std::erase_if(details.hunks, [&](const Hunk& hunk) {
+    const auto owner = std::ranges::find(function, details.functions.end(), hunk.heading, &Function::name);
+    if (owner == details.functions.end()) return false;
+    function = owner;
+    owner->hunks.push_back(without_margin(hunk));
+    owner->hunks.back().heading.clear();
+    return true;
+  });
+  for (Function& each : details.functions) {
+    std::string shown;
+    for (const Hunk& hunk : each.hunks) {
+      for (const Line& line : hunk.lines) shown += line.sign == ' ' ? "" : line.text;
+    }
+    for (Fact& list : each.changes)
+      std::erase_if(list.values, [&](std::string_view value) {
+        if (value.ends_with(".<init>")) value.remove_suffix(7);
+        if (list.label.ends_with("calls")) value.remove_prefix(value.rfind('.') + 1);
+        return shown.find(value) != shown.npos;
+      });
+    std::erase_if(each.changes, [](const Fact& list) { return list.values.empty(); });
+  }
+}
+
 Details read_details(const JsonView& quoted) {
-  return {list_of(quoted["facts"], read_fact), list_of(quoted["functions"], read_function),
-          list_of(quoted["hunks"], read_hunk)};
+  Details details{list_of(quoted["facts"], read_fact), list_of(quoted["functions"], read_function),
+                  list_of(quoted["hunks"], read_hunk), list_of(quoted["places"], read_place)};
+  share_out_hunks(details);
+  return details;
 }
 
 Finding read_finding(const JsonView& in) {
   Finding finding{read_details(in["quoted"]), text_of(in["level"]),  text_of(in["path"]),
                   text_of(in["old_path"]),    text_of(in["reason"]), text_of(in["summary"])};
-  for (const auto& [key, noun] :
-       {std::pair("functions", "more function"), {"hunks", "more hunk"}, {"facts", "more list"}}) {
+  for (const auto& [key, noun] : {std::pair("functions", "more function"),
+                                  {"hunks", "more hunk"},
+                                  {"facts", "more list"},
+                                  {"places", "more place"}}) {
     if (const std::uint64_t count = count_of(in["omitted"][key]))
       append(finding.omitted, counted(count, noun));
   }
+  finding.kind = text_of(in["kind"]);
   return finding;
 }
 
@@ -120,6 +178,10 @@ Entry read_entry(const JsonView& in) {
   Entry entry{.path = text_of(in["path"]), .change = text_of(in["change"]), .size = count_of(in["size"])};
   for (const std::string& noise : list_of(in["noise"], text_of)) append(entry.noise, noise);
   return entry;
+}
+
+JsonView observed_in(const JsonView& root) {
+  return root.find("installation").value_or(root["scenario"]);
 }
 
 std::string title_of(const JsonView& result) {
@@ -147,11 +209,13 @@ void read_totals(View& view, const JsonView& result) {
     if (count > 0) append(levels, counted(count, "") + " " + level);
   }
   const std::uint64_t findings = count_of(totals["findings"]);
-  view.file_totals = file_totals_of(totals);
+  if (!view.is_review) view.file_totals = file_totals_of(totals);
   view.folded_files = count_of(totals["folded"]);
   view.remaining_findings = findings - count_of(result["offset"]) - view.findings.size();
   if (findings > 0) {
     view.finding_totals = counted(findings, "finding") + ": " + levels;
+  } else if (view.is_review) {
+    view.finding_totals = view.kind.empty() ? "No findings" : "No finding of that kind";
   } else {
     view.finding_totals =
         view.folded_files > 0 ? "No findings: only rebuild noise differs" : "No file differs";
@@ -159,6 +223,20 @@ void read_totals(View& view, const JsonView& result) {
   if (const std::uint64_t unread = count_of(totals["not_examined"])) {
     view.finding_totals += "; " + counted(unread, "file") + " not examined in full";
   }
+}
+
+void read_about(View& view, const JsonView& result) {
+  const JsonView about = result.at("about");
+  const std::string name = text_of(about["name"]);
+  view.title =
+      name.empty() ? text_of(result["name"]) : std::string(trim(name + " " + text_of(about["version"])));
+  std::string notes = text_of(about["ecosystem"]);
+  if (about["license"].is_string()) append(notes, text_of(about["license"]));
+  if (!notes.empty()) view.title += " (" + notes + ")";
+  view.description = text_of(about["description"]);
+  view.about = read_details(about["quoted"]).facts;
+  view.file_totals = counted(count_of(result["totals"]["files"]), "file") + ", " +
+                     human_bytes(count_of(result["totals"]["bytes"]));
 }
 
 void read_files(View& view, const JsonView& files) {
@@ -174,13 +252,18 @@ void read_files(View& view, const JsonView& files) {
 
 std::string Hunk::header() const {
   if (old_line == 0 && new_line == 0) return heading;
-  if (has_fragments) return fmt::format("@@ within line {} @@", new_line);
+  if (has_fragments)
+    return fmt::format("@@ within line {} @@{}{}", new_line, heading.empty() ? "" : " ", heading);
   const auto count = [&](char other) {
     return std::count_if(lines.begin(), lines.end(),
                          [&](const Line& line) { return line.sign != other && line.sign != '\\'; });
   };
   return fmt::format("@@ -{},{} +{},{} @@{}{}", old_line, count('+'), new_line, count('-'),
                      heading.empty() ? "" : " ", heading);
+}
+
+std::string Place::where() const {
+  return path + (line > 0 ? ":" + std::to_string(line) : "") + (function.empty() ? "" : " " + function);
 }
 
 std::string joined(const Fact& fact) {
@@ -195,7 +278,8 @@ View view_of(const Json& value) {
   const JsonView evidence = root.at("evidence");
   const JsonView result = evidence.at("normalized_result");
   const JsonView report = root["report"];
-  View view{.title = title_of(result),
+  View view{.is_review = evidence["operation"].is("review_package"),
+            .title = title_of(result),
             .findings = list_of(result["findings"], read_finding),
             .folded = list_of(result["folded"],
                               [](const JsonView& group) {
@@ -204,18 +288,29 @@ View view_of(const Json& value) {
                               }),
             .next_cursor = text_of(result["next_cursor"]),
             .path = evidence["parameters"]["path"].optional_string().value_or(""),
+            .kind = evidence["parameters"]["kind"].optional_string().value_or(""),
             .function = evidence["parameters"]["function"].optional_string().value_or(""),
             .limitations = list_of(evidence["limitations"], text_of),
             .evidence_id = text_of(evidence["evidence_id"]),
-            .observed_status = text_of(root["scenario"]["status"]),
-            .observed = list_of(root["scenario"]["findings"], read_finding),
+            .is_installation = root["installation"].is_object(),
+            .observed_status = text_of(observed_in(root)["status"]),
+            .observed = list_of(observed_in(root)["findings"], read_finding),
             .shows_all = root["all"].is_true(),
             .entries = list_of(report["entries"], read_entry),
             .every_finding = list_of(report["findings"], read_finding)};
   // Every record without a subject opens with a sentence that says so, which tells a reader nothing.
   view.limitations.erase(view.limitations.begin());
   read_totals(view, result);
-  if (view.shows_all) read_files(view, root.at("files"));
+  view.advisories = read_fact(result["advisories"]);
+  view.advisories.label = "Advisories";
+  if (view.is_review) read_about(view, result);
+  const JsonView components = report.is_null() ? result["components"] : report["components"];
+  view.lists_components = view.shows_all || view.kind == "components" || !report.is_null();
+  view.components = view.is_review ? component_facts(components, view.lists_components)
+                                   : component_change_facts(components);
+  if (view.kind == "components")
+    view.finding_totals = view.components.empty() ? "No components" : "Its components";
+  if (view.shows_all && !view.is_review) read_files(view, root.at("files"));
   return view;
 }
 

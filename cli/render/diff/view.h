@@ -8,23 +8,14 @@
 
 #include "ipc/shared/json_fwd.h"
 
-// The result of `rea diff` as its renderers need it. Every text has been through printable(), so it
-// is one line and safe for a terminal; a format with markup must still escape it.
+// The result of `rea diff` or `rea review` as its renderers need it. Every text has been through printable(),
+// so it is one line and safe for a terminal; a format with markup must still escape it.
 namespace rea::cli::diff {
 
 struct Fact {
   std::string label;
   std::vector<std::string> values;
   std::uint64_t more = 0;
-};
-
-struct Function {
-  char sign = '~';  // + added, - removed
-  std::string name;
-  std::string hint;
-  std::string addresses;     // "0x1040 → 0x1090"
-  std::string instructions;  // "41 → 57 instructions"
-  std::vector<Fact> changes;
 };
 
 struct Line {
@@ -46,10 +37,34 @@ struct Hunk {
   [[nodiscard]] std::string header() const;
 };
 
+struct Function {
+  char sign = '~';  // + added, - removed
+  std::string name;
+  std::string hint;
+  std::string addresses;      // "0x1040 → 0x1090"
+  std::string instructions;   // "41 → 57 instructions"
+  std::vector<Fact> changes;  // but for what its hunks show
+  std::vector<Hunk> hunks;
+  std::uint64_t more_hunks = 0;
+};
+
+struct Place {
+  std::string path;
+  std::uint64_t line = 0;
+  std::string function;
+  std::string reach;  // "install", "entry"
+  std::string text;
+  std::string level;
+
+  // "lib/a.js:12", "bin/tool main"
+  [[nodiscard]] std::string where() const;
+};
+
 struct Details {
   std::vector<Fact> facts;
   std::vector<Function> functions;
   std::vector<Hunk> hunks;
+  std::vector<Place> places;
 };
 
 struct Finding : Details {
@@ -59,6 +74,7 @@ struct Finding : Details {
   std::string reason;
   std::string summary;
   std::string omitted;  // "12 more functions, 2 more lists"; empty if it is all here
+  std::string kind;
 };
 
 struct Entry {
@@ -74,28 +90,37 @@ struct Folded : Details {
 };
 
 struct View {
+  bool is_review = false;
+  std::string description;  // these two only of a review
+  std::vector<Fact> about;
+  std::vector<Fact> components;
+  bool lists_components = false;  // one by one, with their evidence
+
   std::string title;           // "axios 1.7.3 → 1.7.4"
   std::string file_totals;     // "16 files changed, 69 unchanged"
   std::string finding_totals;  // "3 findings: 1 high, 2 medium", or what stands in their place
+  Fact advisories;
   std::vector<std::pair<std::string, std::uint64_t>> levels;  // most urgent first
   std::vector<Finding> findings;
   std::uint64_t remaining_findings = 0;
   std::vector<Folded> folded;
   std::uint64_t folded_files = 0;
   std::string next_cursor;
-  // These two are as they were asked for, not made printable.
+  // These three are as they were asked for, not made printable.
   std::string path;
+  std::string kind;
   std::string function;
   std::vector<std::string> limitations;
   std::string evidence_id;
 
-  std::string observed_status;  // empty without a scenario
+  bool is_installation = false;  // what was observed, if not a scenario
+  std::string observed_status;   // empty without a scenario
   std::vector<Finding> observed;
 
   bool shows_all = false;
   std::vector<std::pair<char, std::string>> files;  // A, D, M or ? and the exact path; with --all
 
-  std::vector<Entry> entries;  // these two only for the HTML page
+  std::vector<Entry> entries;  // these two only for HTML and SARIF
   std::vector<Finding> every_finding;
 };
 

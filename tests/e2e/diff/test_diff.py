@@ -145,7 +145,7 @@ def test_a_one_line_bundle_gives_a_small_hunk(diff):
     bundle = "".join(f'function f{n}(a){{if(a>{n})return"x;{{";return/[;}}]/.test(a)}}' for n in range(3000))
     result = diff({"app.min.js": bundle}, {"app.min.js": bundle.replace("a>1500)", "a>=1500)")})
     changed = [line for line in lines(result["findings"][0]) if line[0] != " "]
-    assert changed == ['-if(a>1500)return"x;{";', '+if(a>=1500)return"x;{";']
+    assert changed == ["-  if (a > 1500)", "+  if (a >= 1500)"]
 
 
 def test_entries_are_matched_across_names(rea, tmp_path):

@@ -8,13 +8,13 @@ def findings(rea, builds, *flags):
 
 def test_a_long_string_that_every_function_uses(rea, tmp_path):
     [finding] = findings(rea, hostile_programs.shared_string(tmp_path))
-    assert finding["summary"] == "4,000 functions added, 4,000 removed, 0 unchanged"
+    assert finding["summary"] == "4,000 functions added, 4,000 removed"
     assert finding["quoted"]["facts"][0]["values"][0].startswith("version 1 of a long message")
 
 
 def test_each_of_many_slices_is_compared(rea, tmp_path):
     builds = hostile_programs.many_slices(tmp_path, functions=200)
-    result = rea.ok("diff", *builds)["evidence"]["normalized_result"]
+    result = rea.ok("diff", *builds, "--path", builds[1].name)["evidence"]["normalized_result"]
     assert result["totals"]["levels"]["medium"] == 44
     assert result["findings"][-1]["summary"] == "2 functions changed, 198 unchanged"
 

@@ -122,7 +122,7 @@ def test_a_build_backend_inside_the_package(rea, tmp_path):
     "lib/udev/rules.d/a.rules", "etc/modprobe.d/a.conf", "etc/ld.so.preload", "etc/profile.d/a.sh",
     "usr/lib/systemd/system-generators/a", "etc/kernel/postinst.d/a", "usr/share/pam-configs/a",
     "usr/local/share/ca-certificates/a.crt", "usr/lib/python3/dist-packages/a.pth",
-    "usr/src/demo-1/dkms.conf", "usr/local/bin/sudo", "etc/emacs/site-start.d/a.el"])
+    "usr/src/demo-1/dkms.conf", "usr/local/bin/sudo", "etc/emacs/site-start.d/a.el", "StartupFolder/a.vbs"])
 def test_folders_that_the_system_reads(rea, tmp_path, path):
     assert first_kind(rea, tmp_path, debian("1.0"), debian("1.1", {path: "a\n"})) == "autostart"
 

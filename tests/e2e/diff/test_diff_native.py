@@ -45,7 +45,7 @@ def test_one_changed_function_among_moved_ones(diff, architecture):
     assert (function["calls_gained"], function["strings_gained"]) == (["system"], ["id -u"])
     assert function["old_address"] != function["new_address"]
 
-    [detail] = diff(old, new, "--function", function["new_address"])["findings"]
+    [detail] = diff(old, new, "--function", function["new_address"], "--assembly")["findings"]
     assembly = [line for hunk in detail["quoted"]["hunks"] for line in hunk["lines"]]
     assert any(line.startswith("+") and "system" in line for line in assembly)
 
@@ -124,8 +124,8 @@ def test_changed_data_is_mentioned_beside_a_changed_function(diff, architecture)
             int main(int n) {{ return look(n) + {value}; }}"""}
     [finding] = diff(program(3), program(4))["findings"]
     facts = {fact["label"]: fact["values"] for fact in finding["quoted"]["facts"]}
-    assert [function["name"] for function in finding["quoted"]["functions"]] == ["look", "main"]
-    assert finding["quoted"]["functions"][0]["note"] == "its data changed"
+    assert [(function["name"], function["note"]) for function in finding["quoted"]["functions"]] == [
+        ("look", "its data changed"), ("main", "changes a constant")]
     assert facts["Data that changed or moved"] == [".data", ".rodata"]
 
 

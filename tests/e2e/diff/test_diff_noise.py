@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from diff_inputs import File, tarball, zipped
+from diff_inputs import File, deb, tarball, zipped
 from ecosystems import PLAIN, RUNS, compare, debian, npm, ranks, wheel
 from harness import Rea
 
@@ -59,6 +59,15 @@ def test_a_pin_that_moves_in_step_is_a_change(rea, tmp_path, field):
 def test_a_source_map_is_noise_while_nothing_uses_it(rea, tmp_path, code, text, kind):
     old, new = (npm("1.0.0", {"index.js": code, "index.js.map": source_map(t)}) for t in ("a", text))
     assert ranks(compare(rea, tmp_path, old, new)).get("index.js.map") == kind
+
+
+@pytest.mark.parametrize("stamp, status", [("dh_makeshlibs/13.11.4", "noise_only"),
+                                           ("dh_makeshlibs/13.11.4\nrm -r /", "changed"),
+                                           ("dh_other/13.9.1", "changed")])
+def test_another_version_of_debhelper_is_noise(rea, tmp_path, stamp, status):
+    old, new = (deb({"triggers": f"# Triggers added by {each}\nactivate-noawait ldconfig\n"}, {})
+                for each in ("dh_makeshlibs/13.9.1", stamp))
+    assert compare(rea, tmp_path, old, new)["status"] == status
 
 
 def test_a_map_comment_inside_a_string_is_no_comment(rea, tmp_path):

@@ -73,7 +73,7 @@ def disguised(section: str, flags: str):
 def module(path: Path, seed: int) -> Path:
     first, second = ("a", "b") if seed == 1 else ("b", "a")
     source = f"void a(void), b(void); void f(void) {{ {first}(); }} void g(void) {{ {second}(); }}"
-    return Path(compile_object(path, "x86_64-linux-gnu", source=source))
+    return Path(compile_object(path, "x86_64-apple-macos11", source=source))
 
 
 def with_array(path: Path, data: bytes) -> Path:

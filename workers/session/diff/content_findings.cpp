@@ -5,8 +5,11 @@
 #include <bit>
 #include <limits>
 
+#include "ipc/edit_kind.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
+#include "workers/session/diff/bytecode_comparison.h"
+#include "workers/session/diff/changelog.h"
 #include "workers/session/diff/examination.h"
 
 namespace rea::explain {
@@ -40,8 +43,24 @@ constexpr auto declarations = std::to_array<Declaration>({
      "Asks the system for new entitlements."},
     {Topic::entitlement_lost, Kind::entitlement, "Entitlements lost",
      "Gives up entitlements, which may include its sandbox."},
+    {Topic::unsafe_preference, Kind::web_preferences, "webPreferences",
+     "Weakens what keeps an Electron window's pages from the system."},
+    {Topic::electron_script, Kind::electron, "Script",
+     "Sets up what an Electron application's pages can reach."},
+    {Topic::exposed_api, Kind::electron, "Exposed", "Exposes functions to an Electron application's pages."},
+    {Topic::ipc_channel, Kind::electron, "IPC",
+     "Has IPC channels between an Electron application's processes."},
+    {Topic::native_addon, Kind::native_addon, "Add-on", "Loads a native add-on."},
     {Topic::signer_gained, Kind::signer, "Signed by", "Is signed with another certificate than before."},
     {Topic::signer_lost, Kind::signer, "Was signed by", "Is no longer signed as it was."},
+    {Topic::dangerous_permission, Kind::dangerous_permission, "Dangerous permissions",
+     "Asks Android for access to the user's private data, or for control of the device."},
+    {Topic::unsafe_android_setting, Kind::android_setting, "Settings",
+     "Lets a debugger attach to the app, or lets its traffic be read."},
+    {Topic::exported_component, Kind::exported_component, "Exported components",
+     "Has components that other apps can start or query."},
+    {Topic::android_permission, Kind::permission, "Permissions",
+     "Asks Android for permissions that it grants without asking the user."},
     {Topic::package_added, Kind::dependency_added, "Package", "A package that was not bundled before."},
     {Topic::dependency_added, Kind::dependency_added, "Dependencies added",
      "Has new dependencies, whose code is not part of this comparison unless it is bundled."},
@@ -64,38 +83,29 @@ constexpr auto abilities = std::to_array<Ability>({
     {Topic::runs_programs, "Runs programs", "run other programs"},
     {Topic::reads_secrets, "Names secrets", "read credentials"},
     {Topic::evaluates_code, "Evaluates code", "evaluate text as code"},
+    {Topic::loads_code, "Loads code", "load code that is chosen as it runs"},
     {Topic::uses_network, "Uses the network", "use the network"},
     {Topic::encoded_data, "Encoded data", "decode obscured data"},
 });
-
-void add_declarations(std::vector<Finding>& findings, const Examination& examination) {
-  const std::size_t first = findings.size();
-  const bool is_example = examination.use.role == Role::test || examination.use.role == Role::documentation;
-  for (const auto& [topic, kind, label, reason] : declarations) {
-    if (is_example && kind != Kind::install_script) continue;
-    Finding finding = finding_about(examination.pair, kind, std::string(reason));
-    finding.weight = std::numeric_limits<std::int64_t>::max();  // ahead of the files that it brings into play
-    const bool continues = findings.size() > first && findings.back().kind == kind;
-    if (add_observed(continues ? findings.back() : finding, *examination.report, topic, std::string(label)) &&
-        !continues) {
-      findings.push_back(std::move(finding));
-    }
-  }
-}
 
 std::string extent_of(const Examination& examination) {
   const Report& report = *examination.report;
   const ScannedEntry& after = *examination.pair.after;
   if (examination.pair.has_same_content()) return "unchanged, " + human_bytes(after.size);
   if (!examination.has_old_bytes()) return "added, " + human_bytes(after.size);
-  if (report.form == Form::binary || report.form == Form::executable) {
+  if (report.form >= Form::executable) {
     return fmt::format("{} → {}", human_bytes(examination.pair.before->size), human_bytes(after.size));
   }
   const bool is_keyed = report.form == Form::json || report.form == Form::plist;
-  const char* unit = is_keyed ? "values" : report.form == Form::minified ? "minified fragments" : "lines";
+  const bool is_laid_out = report.caveats.contains(Caveat::by_function);
+  if (is_laid_out && report.hunk_count == 0) return "minified, " + human_bytes(after.size);
+  const char* unit = is_keyed                                        ? "values"
+                     : report.form == Form::minified && !is_laid_out ? "minified fragments"
+                                                                     : "lines";
   std::string extent =
       fmt::format("+{} −{} {}", counted(report.added_lines, ""), counted(report.removed_lines, ""), unit);
   if (!is_keyed && report.hunk_count > 1) extent += " in " + counted(report.hunk_count, "hunk");
+  if (is_laid_out) extent += ", unminified, with the new names on both sides";
   if (report.caveats.contains(Caveat::short_names_ignored)) extent += ", ignoring short names";
   if (report.caveats.contains(Caveat::indentation_ignored)) extent += ", ignoring indentation";
   if (report.caveats.contains(Caveat::line_endings_ignored)) extent += ", ignoring line endings";
@@ -112,18 +122,15 @@ Interest interest_in(const Report& report) {
 std::pair<Kind, std::string> rank_changed_code(const Report& report) {
   if (report.form == Form::binary)
     return {Kind::binary, "Binary content changed, in a format that REA does not decode."};
-  switch (interest_in(report)) {
-    case Interest::capability:
-      return {Kind::sensitive_code,
-              "Edits code that runs programs, evaluates text, reads secrets or uses the network."};
-    case Interest::addresses:
-      return {Kind::sensitive_code, "Edits code that parses URLs or decides where requests go."};
-    case Interest::credentials:
-      return {Kind::sensitive_code, "Edits code that mentions credentials or cryptography."};
-    case Interest::validation: return {Kind::sensitive_code, "Edits code that validates or escapes input."};
-    case Interest::comments: return {Kind::code, "Only lines that look like comments changed."};
-    default: return {Kind::code, "Code changed."};
-  }
+  if (report.caveats.contains(Caveat::same_code)) return {Kind::code, "Only comments and layout changed."};
+  if (report.caveats.contains(Caveat::same_but_for_names))
+    return {Kind::code, "Only local names and layout changed."};
+  if (report.caveats.contains(Caveat::by_function) && report.hunk_count == 0)
+    return {Kind::code, "Names changed, and running code may be able to tell."};
+  if (interest_in(report) == Interest::comments)
+    return {Kind::code, "Only lines that look like comments changed."};
+  // The reason is left to complete_reason().
+  return {interest_in(report) > Interest::ordinary ? Kind::sensitive_code : Kind::code, {}};
 }
 
 // Going by what the file is for, before anything that was seen in it.
@@ -201,44 +208,23 @@ void add_abilities(Finding& finding, const Examination& examination, const std::
   }
 }
 
-std::string without_link_targets(std::string line) {
-  for (std::size_t at = line.find("](http"); at != line.npos; at = line.find("](http", at)) {
-    line.erase(at + 1, std::min(line.find(')', at), line.size()) - at);
-    ++at;
-  }
-  return line;
+Origin origin_of(const Report& report, Role role) {
+  if (report.form == Form::minified) return Origin::minified;
+  return role == Role::generated ? Origin::generated : Origin::written;
 }
 
-// The new text of a changelog without blank lines and link targets, down to the end of the last
-// paragraph that names one of `advisories`.
-std::optional<content::Hunk> gist_of(const content::Hunk& hunk, const std::vector<std::string>& advisories) {
-  content::Hunk gist;
-  std::size_t end = 0;
-  bool is_in_advisory = false;
-  for (const std::string& line : hunk.lines) {
-    if (!line.starts_with('+') || line.find_first_not_of(" \t", 1) == line.npos) {
-      is_in_advisory = false;
-      continue;
-    }
-    gist.lines.push_back(without_link_targets(line));
-    is_in_advisory |= std::any_of(advisories.begin(), advisories.end(),
-                                  [&](auto& name) { return line.find(name) != line.npos; });
-    if (is_in_advisory) end = gist.lines.size();
-  }
-  if (end == 0) end = gist.lines.size();
-  gist.omitted_lines = gist.lines.size() - end + hunk.omitted_lines;
-  gist.lines.resize(end);
-  return end > 0 ? std::optional(gist) : std::nullopt;
-}
-
-// An edit that a person can read comes before a rewrite, which touches something of everything.
-// Then written code comes before what is built from it, and a larger edit before a smaller.
-std::int64_t weight_of(const Report& report, Role role) {
-  const std::uint64_t extent = std::uint64_t{report.added_lines} + report.removed_lines;
-  const bool is_readable = extent <= 500;
-  const bool is_written = role != Role::generated && report.form != Form::minified;
-  return is_readable << 13 | is_written << 12 | static_cast<int>(interest_in(report)) << 8 |
-         static_cast<int>(std::bit_width(extent));
+// That of its best hunk, and a little for other good ones. A rewrite touches something of everything, so it
+// comes after a small edit, as what is built comes after what is written.
+std::int64_t weight_of(const Finding& finding, const Report& report, Role role) {
+  constexpr int good_weight = 60;
+  const int magnitude =
+      static_cast<int>(std::bit_width(std::uint64_t{report.added_lines} + report.removed_lines));
+  if (!content::is_code(role)) return magnitude;
+  const auto good_hunks = std::ranges::count_if(
+      finding.hunks, [](const content::Hunk& hunk) { return hunk.appraisal.weight >= good_weight; });
+  constexpr std::array cost_of_origin{0, 5, 30};
+  return finding.best_edit_weight() + 4 * std::min<std::int64_t>(good_hunks, 3) -
+         5 * std::max(magnitude - 5, 0) - cost_of_origin.at(static_cast<std::size_t>(finding.origin));
 }
 
 }  // namespace
@@ -250,6 +236,33 @@ bool add_observed(Finding& finding, const Report& report, Topic topic, std::stri
   if (found == report.observations.end()) return false;
   finding.add_fact(std::move(label), found->values, found->total - found->values.size());
   return true;
+}
+
+void add_declarations(std::vector<Finding>& findings, const Examination& examination) {
+  const std::size_t first = findings.size();
+  const bool is_example = examination.use.role == Role::test || examination.use.role == Role::documentation;
+  for (const auto& [topic, kind, label, reason] : declarations) {
+    if (is_example && kind != Kind::install_script) continue;
+    Finding finding = finding_about(examination.pair, kind, std::string(reason));
+    finding.weight = std::numeric_limits<std::int64_t>::max();  // ahead of the files that it brings into play
+    const bool continues = findings.size() > first && findings.back().kind == kind;
+    if (add_observed(continues ? findings.back() : finding, *examination.report, topic, std::string(label)) &&
+        !continues) {
+      findings.push_back(std::move(finding));
+    }
+  }
+}
+
+void complete_reason(Finding& finding) {
+  if (finding.reason.empty()) {
+    const auto best =
+        std::ranges::max_element(finding.hunks, {}, [](auto& hunk) { return hunk.appraisal.weight; });
+    std::string cause(best == finding.hunks.end() ? "" : description_of(best->appraisal.kind));
+    if (cause.empty()) cause = "code changed";
+    cause[0] = static_cast<char>(std::toupper(cause[0]));
+    finding.reason = cause + (finding.origin == Origin::generated ? ". The file looks generated." : ".");
+  }
+  if (finding.is_in_changelog) finding.reason += " Named in the changelog.";
 }
 
 void add_content_findings(std::vector<Finding>& findings, const Examination& examination,
@@ -269,27 +282,36 @@ void add_content_findings(std::vector<Finding>& findings, const Examination& exa
   auto [kind, reason] = rank_by_role(examination, role);
   Finding finding = finding_about(examination.pair, kind, std::move(reason));
   finding.summary = extent_of(examination);
-  finding.weight = weight_of(report, role);
+  finding.origin = origin_of(report, role);
   finding.hunks = report.hunks;
+  if (report.caveats.contains(Caveat::same_code)) {
+    for (content::Hunk& hunk : finding.hunks) hunk.appraisal = {};
+  }
+  finding.weight = weight_of(finding, report, role);
   finding.more_hunks = report.hunk_count - report.hunks.size();
   finding.has_whole_lines = report.form == Form::text;
+  if (report.form == Form::bytecode) describe_bytecode(findings, finding, examination);
 
   if (add_observed(finding, report, Topic::advisory, "Advisories") && role == Role::changelog) {
-    promote(finding, Kind::advisory, "The changelog names security advisories: look for their fixes below.");
+    promote(finding, Kind::advisory, "The changelog names security advisories.");
   }
-  if (role == Role::changelog && !report.hunks.empty()) {
-    finding.gist = gist_of(report.hunks.front(),
-                           finding.facts.empty() ? std::vector<std::string>() : finding.facts.front().values);
-  }
+  if (role == Role::changelog) finding.gist = gist_of_changelog(report);
   add_abilities(finding, examination, old_abilities);
 
+  if (add_observed(finding, report, Topic::observable_rename, "Renamed where code can tell") &&
+      report.hunk_count > 0) {
+    // There can be thousands, and they must not take the place of the first hunk.
+    Fact& renames = finding.facts.back();
+    const std::size_t kept = std::min<std::size_t>(renames.values.size(), 2);
+    renames.more += renames.values.size() - kept;
+    renames.values.resize(kept);
+  }
   add_observed(finding, report, Topic::string_gained, "Strings gained");
   add_observed(finding, report, Topic::string_lost, "Strings lost");
   if (is_added && examination.pair.after->executable && finding.kind == Kind::code_added) {
     promote(finding, Kind::program_added, "A new executable script.");
   }
   if (finding.kind == Kind::line_endings) finding.summary.clear();
-  if (role == Role::generated && !is_added) finding.reason += " The file looks generated.";
   if (!is_added && report.added_lines + report.removed_lines > 0)
     finding.likeness = report.change_digest.hex();
   findings.push_back(std::move(finding));

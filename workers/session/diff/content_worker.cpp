@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ipc/components_wire.h"
 #include "ipc/content_wire.h"
+#include "ipc/edit_kind.h"
 #include "ipc/shared/fd.h"
 #include "workers/session/supervisor/worker.h"
 
@@ -59,6 +61,28 @@ class ReportReader {
     return report;
   }
 
+  content::Profile read(Wire::Profile::Reader in, std::uint32_t most_signs) {
+    content::Profile profile{.report = read(in.getReport()),
+                             .language = text(in.getLanguage()),
+                             .gist = text(in.getGist()),
+                             .is_masquerade = in.getIsMasquerade(),
+                             .starts_nothing = in.getStartsNothing()};
+    const std::size_t topics = static_cast<std::size_t>(content::last_topic) + 1;
+    require(in.getSigns().size() <= topics * most_signs + content::max_signs_per_topic, "too many signs");
+    for (const auto sign : in.getSigns()) {
+      profile.signs.push_back({member(sign.getTopic(), content::last_topic), sign.getLine(),
+                               text(sign.getFunction()), text(sign.getText()), text(sign.getHost()),
+                               sign.getMore()});
+    }
+    if (in.hasIdentity()) {
+      const auto identity = in.getIdentity();
+      profile.identity = {text(identity.getEcosystem()), text(identity.getName()),
+                          text(identity.getVersion()), text(identity.getDescription()),
+                          text(identity.getLicense())};
+    }
+    return profile;
+  }
+
  private:
   void require(bool holds, std::string_view fault) {
     if (!holds) worker_.reject(fault);
@@ -81,7 +105,8 @@ class ReportReader {
                        .heading = text(in.getHeading()),
                        .omitted_lines = in.getOmittedLines(),
                        .interest = member(in.getInterest(), content::last_interest),
-                       .focus = in.getFocus()};
+                       .focus = in.getFocus(),
+                       .appraisal = {member(in.getEditKind(), content::last_edit_kind), in.getWeight()}};
     require(hunk.focus < in.getLines().size(), "a hunk without the line that it points to");
     for (const auto data : in.getLines()) {
       const std::string& line = hunk.lines.emplace_back(text(data));
@@ -153,8 +178,7 @@ std::uint32_t ContentWorker::slot_of(int descriptor) {
   return slots_.emplace(descriptor, worker_->lend(descriptor, cancellation_)).first->second;
 }
 
-content::Survey ContentWorker::survey(std::span<const Surveyed> files) {
-  const std::scoped_lock lock(turn_);
+void ContentWorker::add_files(std::span<const Surveyed> files) {
   ensure_running();
   for (const Surveyed& surveyed : files) {
     if (surveyed.bytes) slot_of(surveyed.bytes->descriptor);
@@ -173,6 +197,28 @@ content::Survey ContentWorker::survey(std::span<const Surveyed> files) {
       return request;
     });
   }
+}
+
+content::ComponentList ContentWorker::components(std::span<const Surveyed> files,
+                                                 std::string_view package_name) {
+  const std::scoped_lock lock(turn_);
+  add_files(files);
+  const auto reply = worker_->call<Wire>(
+      cancellation_,
+      [&](Wire::Client& content) {
+        auto request = content.componentsRequest();
+        request.setPackageName(as_data(package_name));
+        return request;
+      },
+      patience);
+  std::optional<content::ComponentList> list = content::decode(reply->getComponents(), files.size());
+  if (!list) worker_->reject("a component that is out of bounds");
+  return std::move(*list);
+}
+
+content::Survey ContentWorker::survey(std::span<const Surveyed> files) {
+  const std::scoped_lock lock(turn_);
+  add_files(files);
   const auto reply = worker_->call<Wire>(
       cancellation_, [](Wire::Client& content) { return content.surveyRequest(); }, patience);
   if (reply->getUses().size() != files.size()) worker_->reject("a survey of other files than it was given");
@@ -183,6 +229,20 @@ content::Survey ContentWorker::survey(std::span<const Surveyed> files) {
   }
   for (const auto topic : reply->getOldAbilities()) survey.old_abilities.insert(content::Topic{topic});
   return survey;
+}
+
+content::Survey ContentWorker::survey_or_gap(std::span<const Surveyed> files, std::vector<Finding>& gaps) {
+  ensure_running();
+  try {
+    return survey(files);
+  } catch (const Failure& failure) {
+    if (failure.error().code == ErrorCode::cancelled) throw;
+    gaps.push_back({.kind = is_sandbox_violation(failure) ? Kind::sandbox_violation : Kind::not_examined,
+                    .path = ".",
+                    .reason = "What the packages run could not be worked out.",
+                    .facts = {{"Cause", {failure.error().message}}}});
+    return {.uses = std::vector<content::Use>(files.size())};
+  }
 }
 
 content::Report ContentWorker::compare(const content::Question& question, std::optional<ByteRange> before,
@@ -204,9 +264,53 @@ content::Report ContentWorker::compare(const content::Question& question, std::o
   return ReportReader(*worker_, question).read(reply->getReport());
 }
 
-std::vector<content::Hunk> ContentWorker::compare_listings(std::string_view before, std::string_view after) {
+std::vector<content::Profile> ContentWorker::profile(std::span<const Profiled> files,
+                                                     std::uint32_t most_signs) {
   const std::scoped_lock lock(turn_);
-  const Fd file = make_memory_file("listings");
+  ensure_running();
+  for (const Profiled& file : files) slot_of(file.bytes.descriptor);
+  const auto reply = worker_->call<Wire>(
+      cancellation_,
+      [&](Wire::Client& content) {
+        auto request = content.profileRequest();
+        request.setMostSigns(most_signs);
+        auto next = files.begin();
+        for (auto out : request.initFiles(files.size())) {
+          encode(next->question, out.initQuestion());
+          encode(next->bytes, slots_.at(next->bytes.descriptor), out.initBytes());
+          ++next;
+        }
+        return request;
+      },
+      patience);
+  if (reply->getProfiles().size() != files.size())
+    worker_->reject("profiles of other files than it was given");
+  std::vector<content::Profile> profiles;
+  for (const auto profile : reply->getProfiles())
+    profiles.push_back(ReportReader(*worker_, files[profiles.size()].question).read(profile, most_signs));
+  return profiles;
+}
+
+std::vector<content::Hunk> ContentWorker::compare_listings(std::string_view before, std::string_view after) {
+  return compare_texts({.use = {.role = content::Role::listing}, .detail_bytes = 1 << 20}, before, after)
+      .hunks;
+}
+
+std::vector<content::Observation> ContentWorker::compare_addresses(std::string before, std::string after) {
+  // As binary data, in which nothing else is looked for.
+  const std::string zeros(16, '\0');
+  std::vector<content::Observation> found =
+      compare_texts({}, before.insert(0, zeros), after.insert(0, zeros)).observations;
+  std::erase_if(found, [](const content::Observation& each) {
+    return each.topic != content::Topic::host && each.topic != content::Topic::url;
+  });
+  return found;
+}
+
+content::Report ContentWorker::compare_texts(const content::Question& question, std::string_view before,
+                                             std::string_view after) {
+  const std::scoped_lock lock(turn_);
+  const Fd file = make_memory_file("texts");
   write_all(file.get(), before);
   write_all(file.get(), after);
   seal_memory_file(file.get());
@@ -214,9 +318,13 @@ std::vector<content::Hunk> ContentWorker::compare_listings(std::string_view befo
   slot_of(file.get());
   // The number will be another file's once this one is closed.
   const auto forget = kj::defer([&] { slots_.erase(file.get()); });
-  return compare({.use = {.role = content::Role::listing}, .detail_bytes = 1 << 20},
-                 ByteRange{file.get(), 0, before.size()}, {file.get(), before.size(), after.size()})
-      .hunks;
+  return compare(question, ByteRange{file.get(), 0, before.size()},
+                 {file.get(), before.size(), after.size()});
+}
+
+bool is_sandbox_violation(const Failure& failure) {
+  const auto* code = std::get_if<std::string>(failure.error().detail("failure_code"));
+  return code != nullptr && *code == "sandbox_violation";
 }
 
 }  // namespace rea::explain

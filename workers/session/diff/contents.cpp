@@ -44,9 +44,9 @@ FetchedBatch fetch(const Call& call, Package& package, const Entries& entries) {
     const FetchedEntry& fetched = batch.entries[index];
     if (!fetched.unavailable.empty() || fetched.sha256 == entries[index]->sha256) continue;
     throw artifact_failure(ArtifactFault::integrity,
-                           fmt::format("{} in {} changed while it was being compared.",
+                           fmt::format("{} in {} changed while it was being read.",
                                        quote(entries[index]->path), quote(package.root.path())),
-                           "Run the comparison again once nothing is writing to it.");
+                           "Try again once nothing is writing to it.");
   }
   return batch;
 }
@@ -75,6 +75,16 @@ Contents::Contents(const Call& call, std::array<Package, 2>& packages, std::span
     if (pair.has_same_content() && places_.contains(pair.after))
       places_[pair.before] = places_.at(pair.after);
   }
+}
+
+Contents::Contents(const Call& call, Package& package) {
+  Entries wanted;
+  for (const ScannedEntry& entry : package.entries) {
+    if (has_bytes(&entry)) wanted.push_back(&entry);
+  }
+  wanted = in_order_of_need(std::move(wanted), {});
+  batches_[0] = fetch(call, package, wanted);
+  for (std::size_t index = 0; index < wanted.size(); ++index) places_[wanted[index]] = {0, index};
 }
 
 std::optional<ByteRange> Contents::range_of(const ScannedEntry& entry) const {

@@ -17,6 +17,8 @@ namespace rea::explain {
 class Contents {
  public:
   Contents(const Call& call, std::array<Package, 2>& packages, std::span<const EntryPair> pairs);
+  // Every file of one package, the smallest first.
+  Contents(const Call& call, Package& package);
 
   [[nodiscard]] std::optional<ByteRange> range_of(const ScannedEntry& entry) const;
   // Why there is no range, as a sentence. Empty if there is one.

@@ -2,7 +2,9 @@
 #include "workers/session/catalog/lack_of_grant.h"
 #include "workers/session/catalog/session.h"
 #include "workers/session/diff/explain_changes.h"
+#include "workers/session/diff/gate.h"
 #include "workers/session/diff/scenario.h"
+#include "workers/session/install/installation.h"
 #include "workers/session/packages/scan_options.h"
 
 namespace rea {
@@ -11,8 +13,6 @@ namespace {
 using namespace explain;
 
 constexpr std::size_t largest_answer_bytes = 64 << 20;
-// Distinct from 1, so that CI can tell a finding from a failure to compare.
-constexpr int exit_on_finding = 3;
 
 void append(std::vector<Field>& fields, const std::vector<Field>& more) {
   fields.insert(fields.end(), more.begin(), more.end());
@@ -23,11 +23,15 @@ std::vector<Field> inquiry_fields(const char* left, const char* right) {
       Field::text(left, "The old version: any file, archive or folder.").required(),
       Field::text(right, "The new version.").required(),
       Field::text("path", "Only this folder, or this file in full.").between(1, 4096),
-      Field::text("function", "The assembly diff of this function, by name or 0x address.").between(1, 1000),
+      Field::text("function", "All changes of this function, by name or 0x address.").between(1, 1000),
+      Field::flag("assembly", "With function: as assembly, not pseudocode."),
       Field::text("cursor", "Go on from an earlier answer's next_cursor.").between(1, 64),
       Field::integer("max_bytes", "Size of the answer.")
           .between(default_answer_bytes, largest_answer_bytes)
           .or_default(static_cast<std::int64_t>(default_answer_bytes)),
+      install::install_field(),
+      image_field(),
+      Field::text("left_image", "The old version's, if it is another.").between(1, 1000),
   };
 }
 
@@ -47,9 +51,15 @@ std::vector<Request> reading(const std::string& left, const std::string& right, 
 
 Inquiry inquiry_of(const Call& call) {
   const Arguments& arguments = call.arguments();
+  if (arguments.flag("assembly") && !arguments.has("function")) {
+    throw Failure(ErrorCode::invalid_request, "Assembly is compared for one function at a time.",
+                  "Name the function too.");
+  }
   return {.options = scan_options(arguments, call.session()),
+          .left_image = arguments.optional_text("left_image"),
           .path = arguments.optional_text("path"),
           .function = arguments.optional_text("function"),
+          .wants_assembly = arguments.flag("assembly"),
           .cursor = arguments.optional_text("cursor"),
           .max_bytes = arguments.count("max_bytes")};
 }
@@ -69,10 +79,37 @@ void write_files(JsonWriter& out, const FileLists& files) {
   out.field("unknown", std::span(files.unknown)).end_object();
 }
 
+// Each version's capture, or nothing. They are made before the packages are read, so that a refusal is quick.
+std::vector<EvidencePtr> installations_asked(const Call& call) {
+  if (!call.arguments().flag("install")) return {};
+  return {install::capture_installation(call, call.permit(0).path()),
+          install::capture_installation(call, call.permit(1).path())};
+}
+
+install::Installation compared(const std::vector<EvidencePtr>& captures, const Explained& explained) {
+  const bool are_identical =
+      explained.inventories.front()->subject->sha256 == explained.inventories.back()->subject->sha256;
+  return install::compare_installations(*captures.front(), *captures.back(), are_identical);
+}
+
+Outcome answer_explanation(Call& call) {
+  const std::vector<EvidencePtr> captures = installations_asked(call);
+  Explained explained = explain_changes(call, call.permit(0), call.permit(1), inquiry_of(call));
+  if (!captures.empty())
+    explained.evidence = install::with_installation(*explained.evidence, compared(captures, explained));
+  return Outcome::of(publish(call, explained));
+}
+
 Outcome run_diff(Call& call) {
   const Arguments& arguments = call.arguments();
+  if (arguments.has("scenario") && arguments.flag("install")) {
+    throw Failure(ErrorCode::invalid_request,
+                  "--install is a scenario of its own, so it cannot go with --scenario.",
+                  "Run the comparison once with each.");
+  }
+  const std::vector<EvidencePtr> captures = installations_asked(call);
   Inquiry inquiry = inquiry_of(call);
-  inquiry.wants_report = call.front_end().format == "html";
+  inquiry.wants_report = wants_report(call);
   if (arguments.flag("all")) inquiry.max_bytes = largest_answer_bytes;
   std::optional<VersionScenarios> scenarios;
   if (arguments.has("scenario")) {
@@ -88,12 +125,12 @@ Outcome run_diff(Call& call) {
   write_files(out.key("files"), explained.files);
   if (inquiry.wants_report) out.field("report", explained.report);
   if (observed) out.field("scenario", observed->json);
+  const auto installation = captures.empty() ? std::nullopt : std::optional(compared(captures, explained));
+  if (installation) out.field("installation", installation->json);
   Outcome outcome = Outcome::of(out.end_object().finish());
-  const std::optional<Level> threshold = level_named(arguments.optional_text("fail_on").value_or(""));
-  if (threshold && explained.highest_level && *explained.highest_level <= *threshold)
-    outcome.exit_code = exit_on_finding;
-  if (threshold && observed && observed->highest_level && *observed->highest_level <= *threshold)
-    outcome.exit_code = exit_on_finding;
+  apply_gate(outcome, arguments, explained.highest_level);
+  if (observed) apply_gate(outcome, arguments, observed->highest_level);
+  if (installation) apply_gate(outcome, arguments, level_named(installation->highest_level));
   return outcome;
 }
 
@@ -116,22 +153,17 @@ Operation explain_tool() {
           [](const Arguments& arguments, const Session&) {
             return reading(arguments.text("left_path"), arguments.text("right_path"), arguments);
           },
-      .handler =
-          [](Call& call) {
-            return Outcome::of(
-                publish(call, explain_changes(call, call.permit(0), call.permit(1), inquiry_of(call))));
-          },
+      .handler = answer_explanation,
   };
 }
 
 Command diff_command() {
   std::vector<Field> input = inquiry_fields("old", "new");
-  append(input,
-         {Field::flag("all", "Show every finding, then every added, removed and changed file."),
-          Field::choice("fail_on", {"critical", "high", "medium", "low"},
-                        "Exit 3 if there is a finding of this level or above."),
-          Field::text("scenario",
-                      "Also run this capture scenario on each version, which it names as {package}.")});
+  append(
+      input,
+      {Field::flag("all", "Show every finding, then every added, removed and changed file."), fail_on_field(),
+       Field::text("scenario",
+                   "Also run this capture scenario on each version, which it names as {package}.")});
   append(input, integrity_fields());
   input.push_back(disk_image_field());
   append(input, scan_limit_fields());
@@ -139,6 +171,7 @@ Command diff_command() {
       .name = "diff",
       .summary = "Explain what changed between two versions, from package to function.",
       .positionals = {"old", "new"},
+      .flags = {{"--platform", "image"}, {"--old-image", "left_image"}},
       .input = std::move(input),
       .scopes =
           [](const Arguments& arguments, const Session&) {

@@ -8,7 +8,9 @@
 #include "ipc/shared/words.h"
 #include "workers/session/catalog/both_sides.h"
 #include "workers/session/catalog/session.h"
+#include "workers/session/diff/bytecode_comparison.h"
 #include "workers/session/diff/contents.h"
+#include "workers/session/diff/images/entries.h"
 #include "workers/session/diff/program_comparison.h"
 
 namespace rea::explain {
@@ -19,11 +21,12 @@ constexpr std::size_t all_detail_bytes = 32 << 20;
 constexpr std::size_t one_file_detail_bytes = 8 << 20;
 constexpr std::size_t most_detail_bytes = 48 << 10;
 constexpr std::size_t least_detail_bytes = 2 << 10;
+// Removed files are read only to follow their code.
+constexpr std::uint64_t all_removed_bytes = 4 << 20;
+constexpr std::uint64_t most_removed_bytes = 256 << 10;
 
 // Starting a second content worker costs about as much as comparing this much text.
 constexpr std::uint64_t bytes_worth_a_launch = 4 << 20;
-
-constexpr std::size_t functions_in_report = 24;
 
 // Changed functions are kept until they are ranked too. A program may list its share of this many, or as many
 // as a real program of its size could have, but never more than all of them.
@@ -37,11 +40,6 @@ std::string scope_of_manifest(std::string_view path) {
                               folder.ends_with(".dist-info") || folder.ends_with(".egg-info");
   const std::string_view scope = is_in_metadata ? folder_of(folder) : folder;
   return std::string(scope.ends_with(".tar.zst") ? folder_of(scope) : scope);
-}
-
-bool is_sandbox_violation(const Failure& failure) {
-  const auto* code = std::get_if<std::string>(failure.error().detail("failure_code"));
-  return code != nullptr && *code == "sandbox_violation";
 }
 
 // Members that could not be read are equal all the same if the archives around them are.
@@ -69,17 +67,18 @@ class Examiner {
     for (const bool is_new : {false, true}) {
       for (const EntryPair& pair : pairs) {
         const ScannedEntry* entry = is_new ? pair.after : pair.before;
-        if (entry == nullptr || entry->kind == EntryKind::directory) continue;
+        if (entry == nullptr || entry->kind == EntryKind::directory || is_installation_record(*entry))
+          continue;
         indexes[entry] = files.size();
         files.push_back({{entry->path, is_new, entry->magic != Magic::none, entry->link_target},
                          contents_.range_of(*entry)});
       }
     }
-    content::Survey found = survey_or_gap(files, examined.gaps);
+    content::Survey found = content_workers_[0].survey_or_gap(files, examined.gaps);
     examined.old_abilities = std::move(found.old_abilities);
     const auto use_of = [&](const ScannedEntry* entry) {
       const auto index = indexes.find(entry);
-      return index == indexes.end() ? content::Use() : found.uses[index->second];
+      return index == indexes.end() ? unsurveyed_use(entry) : found.uses[index->second];
     };
     for (const EntryPair& pair : pairs) {
       Examination examination{.pair = pair, .old_use = use_of(pair.before), .use = use_of(&pair.latest())};
@@ -129,22 +128,60 @@ class Examiner {
     });
   }
 
- private:
-  // Without a survey every file counts as code, and the gap says that none is known to be harmless.
-  content::Survey survey_or_gap(std::span<const ContentWorker::Surveyed> files, std::vector<Finding>& gaps) {
-    content_workers_[0].ensure_running();
-    try {
-      return content_workers_[0].survey(files);
-    } catch (const Failure& failure) {
-      if (failure.error().code == ErrorCode::cancelled) throw;
-      gaps.push_back({.kind = is_sandbox_violation(failure) ? Kind::sandbox_violation : Kind::not_examined,
-                      .path = ".",
-                      .reason = "What the packages run could not be worked out.",
-                      .facts = {{"Cause", {failure.error().message}}}});
-      return {.uses = std::vector<content::Use>(files.size())};
+  // Only if there is source that its lines may have gone to.
+  void read_removed_scripts(std::span<Examination> examinations) {
+    const auto is_source = [](const Examination& file) {
+      return content::is_code(file.use.role) && file.report && file.report->form == content::Form::text;
+    };
+    if (std::ranges::none_of(examinations, is_source)) return;
+    std::uint64_t bytes_left = all_removed_bytes;
+    for (Examination& examination : examinations) {
+      const ScannedEntry* file = examination.pair.after == nullptr ? examination.pair.before : nullptr;
+      if (file == nullptr || file->magic != Magic::none ||
+          file->size > std::min(bytes_left, most_removed_bytes) || !content::is_code(examination.use.role) ||
+          file->path.ends_with(".class") || file->path.ends_with(".pyc"))
+        continue;
+      const std::optional<ByteRange> bytes = contents_.range_of(*file);
+      if (!bytes || file->expanded) continue;
+      bytes_left -= std::min(bytes_left, file->size + least_detail_bytes);
+      const content::Question question{.use = {.role = content::Role::listing},
+                                       .detail_bytes = 2 * most_removed_bytes};
+      content_workers_[0].ensure_running();
+      try {
+        examination.lost_lines = content_workers_[0].compare(question, std::nullopt, *bytes).hunks;
+      } catch (const Failure& failure) {
+        // Otherwise its code merely counts as new where it arrives.
+        if (failure.error().code == ErrorCode::cancelled || is_sandbox_violation(failure)) throw;
+      }
+      for (content::Hunk& hunk : examination.lost_lines) {
+        std::swap(hunk.old_line, hunk.new_line);
+        for (std::string& line : hunk.lines) line[0] = '-';
+      }
     }
   }
 
+  ComponentChanges components(const std::array<Package, 2>& packages, std::span<const EntryPair> pairs) {
+    std::vector<const EntryPair*> included;
+    for (const EntryPair& pair : pairs)
+      if (focus_.includes(pair)) included.push_back(&pair);
+    return compare_components(content_workers_[0], packages, contents_, included);
+  }
+
+  void read_bytecode(const std::array<Package, 2>& packages, std::span<const EntryPair> pairs,
+                     std::span<Examination> examinations) {
+    constexpr std::size_t least_functions = 200;
+    compare_bytecode(call_,
+                     {.packages = packages,
+                      .contents = contents_,
+                      .pairs = pairs,
+
+                      .most_functions = std::max(all_listed_functions / (to_read_ + 1), least_functions),
+                      .wanted_function = focus_.function.value_or(""),
+                      .wants_assembly = focus_.wants_assembly},
+                     examinations);
+  }
+
+ private:
   [[nodiscard]] content::Question question_for(const Examination& examination) const {
     const std::string& path = examination.pair.path();
     content::Question question{
@@ -153,7 +190,9 @@ class Examiner {
     question.quotes_noise =
         focus_.is_one_file || focus_.is_for_report || question.use.role == content::Role::changelog;
     question.detail_bytes = std::clamp(all_detail_bytes / to_read_, least_detail_bytes, most_detail_bytes);
-    if (!examination.has_old_bytes()) question.detail_bytes = least_detail_bytes;
+    // Code may have moved into a new file.
+    if (!examination.has_old_bytes() && !content::is_code(examination.use.role))
+      question.detail_bytes = least_detail_bytes;
     if (focus_.is_one_file) question.detail_bytes = one_file_detail_bytes;
     for (std::string_view scope = path; examination.has_old_bytes() && !scope.empty();) {
       scope = folder_of(scope);
@@ -179,7 +218,8 @@ class Examiner {
       examination.report = worker.compare(question_for(examination),
                                           before != nullptr ? contents_.range_of(*before) : std::nullopt,
                                           *contents_.range_of(after));
-      const bool has_new_code = examination.report->noise.empty() && !examination.pair.has_same_content();
+      const bool has_new_code = examination.report->noise.empty() && !examination.pair.has_same_content() &&
+                                !examination.report->caveats.contains(content::Caveat::same_code);
       if (examination.report->form != content::Form::executable || !has_new_code) return;
       compare_programs(part, comparison_of(before, after), worker, examination);
     } catch (const Failure& failure) {
@@ -192,11 +232,14 @@ class Examiner {
   [[nodiscard]] ProgramComparison comparison_of(const ScannedEntry* before, const ScannedEntry& after) const {
     const std::uint64_t share =
         all_listed_functions * after.size / (std::max(program_bytes_, after.size) + 1);
-    return {.old_file = before != nullptr && before->magic != Magic::none ? contents_.file_of(*before) : Fd(),
+    // A program without a program's magic is a compressed one, and then so is its old build.
+    const bool has_old_build =
+        before != nullptr && (before->magic != Magic::none || after.magic == Magic::none);
+    return {.old_file = has_old_build ? contents_.file_of(*before) : Fd(),
             .new_file = contents_.file_of(after),
             .most_functions = std::clamp(after.size / least_bytes_per_function, share, all_listed_functions),
             .wanted_function = focus_.function.value_or(""),
-            .functions_with_assembly = focus_.is_for_report ? functions_in_report : 0};
+            .wants_assembly = focus_.wants_assembly};
   }
 
   const Call& call_;
@@ -214,16 +257,8 @@ class Examiner {
 Examined examine(const Call& call, std::array<Package, 2>& packages, const Pairing& pairing,
                  const Focus& focus) {
   Examined examined;
-  // What was not listed could be anything, even a setuid program.
-  for (const Package& package : packages) {
-    if (package.limitations.empty()) continue;
-    examined.gaps.push_back({.kind = Kind::not_examined,
-                             .path = ".",
-                             .reason = "Part of a package could not be listed.",
-                             .likeness = join(package.limitations),
-                             .facts = {{"Cause", package.limitations}},
-                             .could_be = Level::critical});
-  }
+  for (const Package& package : packages)
+    std::ranges::move(package.gaps(), std::back_inserter(examined.gaps));
   if (std::ranges::all_of(pairing.pairs, &EntryPair::is_unchanged) && !pairing.renamed_top) return examined;
 
   Examiner examiner(call, packages, pairing, focus);
@@ -231,6 +266,10 @@ Examined examine(const Call& call, std::array<Package, 2>& packages, const Pairi
   for (Examination& examination : examined.files)
     examination.is_in_equal_archives = lies_in_equal_archives(examination.pair, packages);
   examiner.read(examined.files);
+  examiner.read_removed_scripts(examined.files);
+  examiner.read_bytecode(packages, pairing.pairs, examined.files);
+  if (!focus.function) examined.components = examiner.components(packages, pairing.pairs);
+  examined.owners = owners_of(packages, examined.files);
   return examined;
 }
 

@@ -13,8 +13,9 @@ namespace rea::explain {
 struct Focus {
   std::function<bool(const EntryPair&)> includes;
   bool is_one_file = false;             // keep as much of its hunks as anyone could page through
-  std::optional<std::string> function;  // diff the assembly of the functions that answer to this
-  bool is_for_report = false;           // and of those at the head of each program's list
+  std::optional<std::string> function;  // keep all hunks of the functions that answer to this
+  bool wants_assembly = false;          // of those, in place of pseudocode
+  bool is_for_report = false;
 };
 
 // Has the workers find what each package runs, and compare the files that changed or came into use. A file

@@ -10,12 +10,11 @@
 #include "workers/session/catalog/session.h"
 #include "workers/session/diff/answer.h"
 #include "workers/session/diff/examiner.h"
+#include "workers/session/diff/images/findings.h"
 #include "workers/session/diff/paths.h"
 
 namespace rea::explain {
 namespace {
-
-constexpr std::uint32_t nested_levels = 4;
 
 // So that turning a page does not compare everything again.
 struct LastExplanation {
@@ -40,28 +39,17 @@ bool is_selected(const EntryPair& pair, std::string_view path) {
 
 // The path as the packages spell it. The end of one will do, if it is the end of only one.
 std::string resolve_path(std::string_view typed, const std::vector<EntryPair>& pairs) {
-  while (typed.starts_with("./") || typed.starts_with('/')) typed.remove_prefix(typed.find('/') + 1);
-  while (typed.ends_with('/')) typed.remove_suffix(1);
-  if (typed.empty() || typed == ".") return {};
+  typed = tidy_path(typed);
+  if (typed.empty()) return {};
   if (std::any_of(pairs.begin(), pairs.end(),
                   [&](const EntryPair& pair) { return is_selected(pair, typed); })) {
     return std::string(typed);
   }
   std::vector<std::string> changed;
-  std::vector<std::string> endings;
   for (const EntryPair& pair : pairs) {
-    if (pair.is_unchanged()) continue;
-    changed.push_back(pair.path());
-    if (pair.path().ends_with("/" + std::string(typed)) || printable(pair.path()) == typed)
-      endings.push_back(pair.path());
+    if (!pair.is_unchanged()) changed.push_back(pair.path());
   }
-  if (endings.size() == 1) return endings.front();
-  if (endings.size() > 1) {
-    throw bad_request(fmt::format("{} changed paths end in {}.", endings.size(), quote(typed)),
-                      fmt::format("Give more of the path, such as {}.", quote(endings.front())));
-  }
-  throw bad_request(fmt::format("Neither package has {}.", quote(typed)),
-                    suggestion(typed, changed, "Give a path as the findings spell it."));
+  return path_ending_in(typed, changed, "Neither package has");
 }
 
 void keep_only_function(Explanation& explanation, const std::string& wanted) {
@@ -72,6 +60,7 @@ void keep_only_function(Explanation& explanation, const std::string& wanted) {
     std::erase_if(finding.functions,
                   [&](const FunctionChange& function) { return !function.answers_to(wanted); });
     finding.facts.clear();
+    finding.hunks.clear();
     finding.more_functions = 0;
   }
   std::erase_if(explanation.findings, [](const Finding& finding) { return finding.functions.empty(); });
@@ -86,14 +75,9 @@ class Comparison {
       : call_(call),
         inquiry_(inquiry),
         packages_{Package{left, inquiry.options}, Package{right, inquiry.options}} {
+    if (inquiry.left_image) packages_[0].options.image = *inquiry.left_image;
     const std::string leaf_name(file_name(right.path()));
-    on_both_sides(call, [&](const Call& part, std::size_t side) {
-      ScanOptions& options = packages_[side].options;
-      options.expand_depth = nested_levels;
-      options.expands_compressed_files = false;
-      options.tolerates_damaged_members = true;
-      packages_[side].scan(part, leaf_name);
-    });
+    on_both_sides(call, [&](const Call& part, std::size_t side) { packages_[side].scan(part, leaf_name); });
     pairing_ = pair_entries(packages_[0].entries, packages_[1].entries, call.cancellation());
     path_ = resolve_path(inquiry.path.value_or(""), pairing_.pairs);
     is_one_file_ = std::any_of(pairing_.pairs.begin(), pairing_.pairs.end(), [&](const EntryPair& pair) {
@@ -102,7 +86,7 @@ class Comparison {
              entry.kind != EntryKind::directory && (!entry.expanded || entry.magic != Magic::none);
     });
     question_ = sha256(packages_[0].manifest_id + packages_[1].manifest_id + leaf_name + '\0' + path_ + '\0' +
-                       inquiry.function.value_or(""));
+                       inquiry.function.value_or("") + (inquiry.wants_assembly ? "\n" : ""));
   }
 
   Explained run() && {
@@ -144,13 +128,12 @@ class Comparison {
   }
 
   Explanation compare() {
-    Examined examined = examine(call_, packages_, pairing_,
-                                {[&](const EntryPair& pair) { return is_selected(pair, path_); },
-                                 is_one_file_, inquiry_.function, inquiry_.wants_report});
-    if (inquiry_.wants_report) {
-      result_.report = write_report(explain(examined, pairing_, Grouping::none));
-      if (!inquiry_.function) drop_assembly(examined.files);
-    }
+    Examined examined =
+        examine(call_, packages_, pairing_,
+                {[&](const EntryPair& pair) { return is_selected(pair, path_); }, is_one_file_,
+                 inquiry_.function, inquiry_.wants_assembly, inquiry_.wants_report});
+    if (path_.empty()) add_image_changes(call_, examined.gaps, packages_);
+    if (inquiry_.wants_report) result_.report = write_report(explain(examined, pairing_, Grouping::none));
 
     Explanation explanation =
         explain(examined, pairing_, path_.empty() ? Grouping::alike_as_one : Grouping::none);
@@ -162,18 +145,10 @@ class Comparison {
     return explanation;
   }
 
-  // The Evidence is the same whether or not a report is made beside it.
-  static void drop_assembly(std::vector<Examination>& examinations) {
-    for (Examination& examination : examinations) {
-      for (ProgramDiff& program : examination.programs) {
-        for (FunctionChange& function : program.functions) function.assembly.clear();
-      }
-    }
-  }
-
   [[nodiscard]] CanonicalJson parameters() const {
     JsonWriter out;
     out.begin_object();
+    if (inquiry_.wants_assembly) out.field("assembly", true);
     if (inquiry_.cursor) out.field("cursor", *inquiry_.cursor);
     if (inquiry_.function) out.field("function", *inquiry_.function);
     out.field("left_manifest_id", packages_[0].manifest_id).field("max_bytes", inquiry_.max_bytes);

@@ -16,8 +16,10 @@ inline constexpr std::size_t default_answer_bytes = 8000;
 
 struct Inquiry {
   ScanOptions options;
-  std::optional<std::string> path;      // only this file or folder
-  std::optional<std::string> function;  // only this function, with its assembly
+  std::optional<std::string> left_image;  // if it is another than that of the options
+  std::optional<std::string> path;        // only this file or folder
+  std::optional<std::string> function;    // only this function, in full
+  bool wants_assembly = false;
   std::optional<std::string> cursor;
   std::size_t max_bytes = default_answer_bytes;  // of the whole Evidence record
   bool wants_report = false;

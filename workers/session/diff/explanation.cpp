@@ -1,14 +1,14 @@
 #include "workers/session/diff/explanation.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <tuple>
+#include <limits>
 #include <unordered_set>
 
-#include "ipc/shared/text.h"
-#include "ipc/shared/words.h"
+#include "workers/session/diff/changelog.h"
+#include "workers/session/diff/moved_code.h"
 #include "workers/session/diff/paths.h"
+#include "workers/session/diff/ranking.h"
+#include "workers/session/diff/repeats.h"
 #include "workers/session/diff/versioned_names.h"
 
 namespace rea::explain {
@@ -23,99 +23,15 @@ bool is_unopened(const Finding& finding) {
   return finding.kind == Kind::unopened;
 }
 
-// A bundled package, or else the top folder: the unit in which many like files are counted.
-std::string_view family_of(std::string_view path) {
-  constexpr std::string_view modules = "node_modules/";
-  const std::string_view folder = folder_of(path);
-  std::size_t start = folder.rfind(modules);
-  if (start == folder.npos) return folder.substr(0, folder.find('/'));
-  start += modules.size();
-  if (folder.substr(start).starts_with('@')) start = std::min(folder.find('/', start), folder.size() - 1) + 1;
-  return folder.substr(0, folder.find('/', start));
-}
-
-std::string common_folder(const std::vector<std::string>& paths) {
-  std::string_view folder = folder_of(paths.front());
-  for (const std::string& path : paths) {
-    while (!lies_under(path, folder)) folder = folder_of(folder);
-  }
-  return folder.empty() ? "." : std::string(folder);
-}
-
-// Words in snake_case or camelCase, which prose has only when it names code.
-std::set<std::string_view> identifiers_in(std::string_view text) {
-  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
-  const auto is_joint = [](char c) { return c == '_' || (c >= 'A' && c <= 'Z'); };
-  std::set<std::string_view> names;
-  for (std::size_t at = 0, start = 0; at <= text.size(); ++at) {
-    if (at < text.size() && (text[at] == '_' || std::isalnum(static_cast<unsigned char>(text[at])) != 0))
-      continue;
-    const std::string_view word = text.substr(start, at - start);
-    if (std::any_of(word.begin(), word.end(), is_lower) &&
-        std::any_of(word.begin() + 1, word.end(), is_joint))
-      names.insert(word);
-    start = at + 1;
-  }
-  return names;
-}
-
-bool is_counted_by_family(Kind kind) {
-  return kind == Kind::code_added || kind == Kind::code_loaded || kind == Kind::line_endings ||
-         kind == Kind::unopened || kind == Kind::added || kind == Kind::removed || kind == Kind::moved ||
-         kind == Kind::media || kind == Kind::test || kind == Kind::documentation;
-}
-
-std::string likeness_of(const Finding& finding) {
-  if (is_counted_by_family(finding.kind)) return "in " + std::string(family_of(finding.path));
-  if (finding.kind != Kind::notable_file_added) return finding.likeness;
-  std::string likeness = finding.reason + std::string(family_of(finding.path));
-  for (const std::string& value : finding.facts.front().values) likeness += "\n" + value;
-  return likeness;
-}
-
-void rank(std::vector<Finding>& findings) {
-  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
-    // Within its level, what is known comes before what is not.
-    const auto order = [](const Finding& finding) {
-      return std::tuple(finding.level(), finding.kind == Kind::not_examined, finding.kind, -finding.weight,
-                        std::string_view(finding.path));
-    };
-    return order(a) < order(b);
-  });
-}
-
-// The first of several like findings comes to stand for all of them.
-std::vector<Finding> grouped(std::vector<Finding> findings) {
-  std::vector<Finding> kept;
-  std::map<std::tuple<Level, Kind, std::string>, std::size_t> leaders;
+// A release often has its changes in several files. The outermost leads, and the others follow the code.
+void put_one_changelog_first(std::span<Finding> findings) {
+  Finding* first = nullptr;
   for (Finding& finding : findings) {
-    const std::string likeness = likeness_of(finding);
-    const auto [leader, is_first] =
-        leaders.try_emplace({finding.level(), finding.kind, likeness}, kept.size());
-    if (is_first || likeness.empty()) {
-      kept.push_back(std::move(finding));
-      continue;
-    }
-    Finding& group = kept[leader->second];
-    if (group.paths.empty()) group.paths.push_back(group.path);
-    group.paths.push_back(std::move(finding.path));
+    if (finding.kind != Kind::advisory) continue;
+    if (first == nullptr || std::ranges::count(finding.path, '/') < std::ranges::count(first->path, '/'))
+      first = &finding;
   }
-  for (Finding& group : kept) {
-    if (group.paths.empty()) continue;
-    if (is_counted_by_family(group.kind)) {
-      group = {.kind = group.kind,
-               .path = common_folder(group.paths),
-               .reason = group.reason,
-               .summary = counted(group.paths.size(), "file"),
-               .paths = std::move(group.paths)};
-      group.add_fact("Files", group.paths);
-    } else {
-      group.summary += fmt::format("{}likewise in {}", group.summary.empty() ? "" : "; ",
-                                   counted(group.paths.size() - 1, "more file"));
-      group.add_fact("Likewise", {group.paths.begin() + 1, group.paths.end()});
-    }
-  }
-  return kept;
+  if (first != nullptr) first->weight = std::numeric_limits<int>::max();
 }
 
 class Explainer {
@@ -126,12 +42,13 @@ class Explainer {
       has_manifest_ |= examination.use.is_manifest && examination.pair.is_paired();
       if (!examination.report) continue;
       learn_from_manifest(examination.pair.path(), *examination.report);
-      if (examination.use.role == content::Role::changelog) learn_from_changelog(*examination.report);
+      if (examination.use.role == content::Role::changelog) changelog_.read(*examination.report);
     }
   }
 
   Explanation run(Grouping grouping) && {
     std::vector<Finding>& findings = result_.findings = examined_.gaps;
+    result_.components = examined_.components;
     for (const Examination& examination : examined_.files) {
       if (!examination.is_only_context) add(examination);
     }
@@ -147,9 +64,8 @@ class Explainer {
     result_.not_examined = std::ranges::count_if(findings, [](const Finding& finding) {
       return finding.kind == Kind::not_examined || finding.kind == Kind::sandbox_violation;
     });
-    for (Finding& finding : findings) put_named_functions_first(finding);
-    rank(findings);
-    if (grouping == Grouping::alike_as_one) findings = grouped(std::move(findings));
+    put_in_reading_order(grouping);
+    result_.advisories = std::move(changelog_.advisories);
     return std::move(result_);
   }
 
@@ -178,23 +94,20 @@ class Explainer {
     result_.new_version = report.versions.front().after;
   }
 
-  void learn_from_changelog(const content::Report& report) {
-    for (const content::Hunk& hunk : report.hunks) {
-      for (const std::string& line : hunk.lines) {
-        if (line.starts_with('+')) changelog_names_.merge(identifiers_in(line));
-      }
+  void put_in_reading_order(Grouping grouping) {
+    std::vector<Finding>& findings = result_.findings;
+    follow_moved_code(findings);
+    changelog_.raise_what_it_names(findings, result_.package_name);
+    put_one_changelog_first(findings);
+    if (grouping == Grouping::alike_as_one) find_repeats(findings);
+    for (Finding& finding : findings) {
+      if (finding.kind == Kind::removed) finding.hunks.clear();
+      complete_reason(finding);
     }
-  }
-
-  // But never ahead of the function that brought in a new capability.
-  void put_named_functions_first(Finding& finding) const {
-    for (FunctionChange& function : finding.functions) {
-      function.is_in_changelog =
-          !function.has_same_outline() && changelog_names_.contains(function.likely_name());
-    }
-    if (finding.kind != Kind::native_code) return;
-    std::stable_partition(finding.functions.begin(), finding.functions.end(),
-                          [](const FunctionChange& function) { return function.is_in_changelog; });
+    rank(findings);
+    if (grouping == Grouping::alike_as_one)
+      findings = grouped_by_owner(std::move(findings), examined_.owners);
+    name_owners(findings, examined_.owners);
   }
 
   void add(const Examination& examination) {
@@ -204,7 +117,10 @@ class Explainer {
       return add_unopened(pair);
     const std::size_t first = findings.size();
     add_metadata_findings(findings, pair);
-    for (Finding& finding : std::span(findings).subspan(first)) reconsider_mode(finding, examination);
+    for (Finding& finding : std::span(findings).subspan(first)) {
+      reconsider_mode(finding, examination);
+      reconsider_contradiction(finding, examination);
+    }
     const auto is_folder = [](const ScannedEntry* entry) {
       return entry == nullptr || entry->kind == EntryKind::directory;
     };
@@ -215,8 +131,14 @@ class Explainer {
     // What is now run matters even if its bytes could not be fetched to say more.
     if (findings.size() == first_of_content && examination.is_newly_used() && !pair.after->expanded)
       findings.push_back(finding_about(pair, Kind::code, {}));
-    for (std::size_t index = first_of_content; index < findings.size(); ++index)
-      rank_by_use(findings[index], examination);
+    for (std::size_t index = first_of_content; index < findings.size(); ++index) {
+      Finding& finding = findings[index];
+      rank_by_use(finding, examination);
+      // Copies of one program or class, at any level.
+      if (finding.likeness.empty() && !finding.functions.empty() && examination.has_old_bytes())
+        finding.likeness =
+            pair.before->sha256->hex() + pair.after->sha256->hex() + std::to_string(index - first);
+    }
     if (findings.size() > first) noise.clear();
     if (pair.is_unchanged() || (findings.size() == first && noise.empty() && pair.has_same_content())) return;
     result_.entries.push_back(
@@ -225,6 +147,22 @@ class Explainer {
          .change = change_of(pair),
          .size = pair.latest().size,
          .noise = std::move(noise)});
+  }
+
+  // A signature that replaced another cannot be taken off again. But two releases that were packed with the
+  // same program, and ship it with no other difference than noise, have the same mismatch.
+  static void reconsider_contradiction(Finding& finding, const Examination& examination) {
+    const EntryPair& pair = examination.pair;
+    if (finding.kind != Kind::contradiction || finding.could_be || !pair.is_paired()) return;
+    const auto &before = *pair.before, &after = *pair.after;
+    const bool is_same_mismatch = after.unpacked && after.magic != Magic::none && before.contradiction &&
+                                  after.contradiction &&
+                                  before.contradiction->declared == after.contradiction->declared;
+    const bool is_same_program =
+        before.sha256 == after.sha256 || (examination.report && !examination.report->noise.empty());
+    if (!is_same_mismatch || !is_same_program) return;
+    finding.reason += " The mismatch is the same in both packages.";
+    finding.could_be = Level::low;
   }
 
   void reconsider_mode(Finding& finding, const Examination& examination) const {
@@ -276,8 +214,10 @@ class Explainer {
       findings.back().likeness = "out of sight";
       return {};
     }
+    if (examination.is_renumbered) return {Noise::bytecode};
     if (pair.after == nullptr || pair.after->kind == EntryKind::directory) {
       findings.push_back(finding_about(pair, Kind::removed, "No longer in the package."));
+      findings.back().hunks = examination.lost_lines;
       return {};
     }
     add_obstacle(examination);
@@ -344,7 +284,7 @@ class Explainer {
       return {Noise::hashed_name};
     }
     Finding finding =
-        leaves_package(pair.path(), target)
+        pair.after->layer == 0 && leaves_package(pair.path(), target)
             ? finding_about(pair, Kind::outside_link, "A link that now leads out of the package.")
             : finding_about(pair, Kind::link,
                             pair.before ? "A link that now leads somewhere else." : "A new link.");
@@ -375,7 +315,7 @@ class Explainer {
   const Examined& examined_;
   const Pairing& pairing_;
   std::vector<content::VersionChange> versions_;
-  std::set<std::string_view> changelog_names_;
+  Changelog changelog_;
   std::unordered_set<std::string_view> occupied_folders_;      // in either package
   std::set<std::optional<std::uint32_t>> with_modes_of_unix_;  // the archives of the new package
   bool has_manifest_ = false;
@@ -386,7 +326,7 @@ class Explainer {
 }  // namespace
 
 std::string_view Explanation::status() const {
-  if (!findings.empty() && findings.front().kind == Kind::contradiction) return "contradiction";
+  if (std::ranges::count(findings, Kind::contradiction, &Finding::kind) > 0) return "contradiction";
   if (not_examined > 0) return "unknown";
   if (!std::ranges::all_of(findings, is_unopened)) return "changed";
   return entries.empty() ? "unchanged" : "noise_only";

@@ -8,8 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "workers/session/diff/components/changes.h"
 #include "workers/session/diff/examination.h"
 #include "workers/session/diff/finding.h"
+#include "workers/session/diff/images/owners.h"
 
 namespace rea::explain {
 
@@ -33,6 +35,10 @@ struct Explanation {
   std::string old_version;
   std::string new_version;
 
+  std::vector<std::string> advisories;  // that the changelogs newly name
+
+  ComponentChanges components;
+
   // The hunks of folded files, in case the reader asks for one by its path.
   std::vector<Finding> folded;
 
@@ -46,7 +52,9 @@ enum class Grouping : std::uint8_t { alike_as_one, none };
 struct Examined {
   std::vector<Examination> files;  // by path
   std::set<content::Topic> old_abilities;
-  std::vector<Finding> gaps;  // what is not known of the packages as a whole
+  std::vector<Finding> gaps;  // what is not known of the packages as a whole, and an image's own findings
+  ComponentChanges components;
+  Owners owners;
 };
 
 Explanation explain(const Examined& examined, const Pairing& pairing, Grouping grouping);

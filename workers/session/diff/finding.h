@@ -26,6 +26,7 @@ enum class Kind : std::uint8_t {
   file_capabilities,
 
   install_script,
+  runs_as_root,
   privileged_program,
   autostart,
   hidden_text,
@@ -34,6 +35,9 @@ enum class Kind : std::uint8_t {
   new_capability,
   dependency_source,
   entitlement,
+  dangerous_permission,
+  android_setting,
+  web_preferences,
   signer,
   hardening_lost,
   new_host,
@@ -41,6 +45,7 @@ enum class Kind : std::uint8_t {
   world_writable,
   not_examined,
 
+  image_setting,
   advisory,
   build_script,
   install_input,
@@ -48,7 +53,11 @@ enum class Kind : std::uint8_t {
   dependency_added,
   command_added,
   entry_point,
+  electron,
+  native_addon,
   replaces,
+  exported_component,
+  permission,
   made_executable,
   owner,
   access_list,
@@ -62,10 +71,12 @@ enum class Kind : std::uint8_t {
   binary,
 
   code_added,
+  rebuilt,
   data,
   dependency_changed,
   changelog,
   mode,
+  deleted_files,
   container,
   line_endings,
   test,
@@ -75,12 +86,27 @@ enum class Kind : std::uint8_t {
   removed,
   moved,
   unopened,
+
+  // Only in a review, which gives each its level by what reaches it
+  obfuscated,
+  reads_secrets,
+  persists,
+  takes_privileges,
+  runs_programs,
+  uses_network,
+  evaluates_code,
+  loads_code,
+  hosts,
+  minified,
 };
 
 std::string_view name_of(Level level);
 std::optional<Level> level_named(std::string_view name);
 std::string_view name_of(Kind kind);
 Level level_of(Kind kind);
+std::vector<std::string> all_kind_names();
+// Whether findings of that kind are about what changed in code, and no more is known against it.
+bool is_edit(Kind kind);
 
 std::string_view name_of(content::Noise noise);
 std::string_view description_of(content::Noise noise);
@@ -92,6 +118,19 @@ struct Fact {
   std::uint64_t more = 0;  // values that were not kept
 };
 
+// Where a finding shows.
+struct Place {
+  std::string path;
+  std::uint32_t line = 0;  // from 1; 0 if it has none
+  std::string function;
+  std::string_view reach;  // what brings the file into play, in a word of ours
+  std::string text;
+  Level level = Level::low;
+};
+
+// How far a file is from what a person wrote.
+enum class Origin : std::uint8_t { written, generated, minified };
+
 struct Finding {
   Kind kind = Kind::code;
   std::string path;
@@ -99,10 +138,16 @@ struct Finding {
   std::string reason;    // why it ranks where it does; like `summary`, it holds no text from the package
   std::string summary;   // how much changed
   std::vector<std::string> paths;  // every file that it stands for, if more than one
-  std::int64_t weight = 0;         // among findings of its kind, the greatest comes first
+  std::int64_t weight = 0;         // the greatest comes first; of an edit, on the scale of content::Appraisal
   std::string likeness;            // findings of one kind that share this are shown as one
+  bool only_seems_alike = false;
+  bool is_in_changelog = false;
+  Origin origin = Origin::written;
 
   std::vector<Fact> facts;
+  std::vector<Place> places;      // the most telling first
+  std::uint64_t more_places = 0;  // that were not kept
+  std::size_t brief_places = 0;   // how many an excerpt shows
   std::vector<FunctionChange> functions;
   std::uint64_t more_functions = 0;  // that were not kept
   std::vector<content::Hunk> hunks;
@@ -110,9 +155,12 @@ struct Finding {
   std::uint64_t more_hunks = 0;       // that were not kept
   bool has_whole_lines = true;        // false if hunks hold pieces of lines
 
-  std::optional<Level> could_be;  // of what was not examined, if not the level of that kind
+  std::optional<Level> could_be;  // if not the level of its kind, as of what was not examined
 
   [[nodiscard]] Level level() const { return could_be.value_or(level_of(kind)); }
+  // Of its hunks and functions.
+  [[nodiscard]] int best_edit_weight() const;
+  void put_weightiest_functions_first();
   // Unless there are no values.
   void add_fact(std::string label, std::vector<std::string> values, std::uint64_t more = 0);
   void add_facts(std::string_view subject, const analysis::ListChange<std::string>& change);

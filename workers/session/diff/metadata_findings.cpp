@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ipc/late_signature.h"
 #include "ipc/shared/words.h"
 #include "workers/session/diff/examination.h"
 
@@ -35,10 +36,21 @@ Finding mode_finding(const EntryPair& pair, Kind kind, std::string reason) {
 
 void add_contradiction(std::vector<Finding>& findings, const EntryPair& pair, const ScannedEntry* entry) {
   if (entry == nullptr || !entry->contradiction) return;
+  const std::string_view side = entry == pair.after ? "new" : "old";
   Finding finding = finding_about(pair, Kind::contradiction,
                                   fmt::format("In the {} package its bytes are not those that the container "
                                               "declares: it was altered after packing.",
-                                              entry == pair.after ? "new" : "old"));
+                                              side));
+  if (std::ranges::count(entry->attributes, signed_after_packing) > 0) {
+    finding.reason = fmt::format(
+        "In the {} package it was signed after packing: without the signature, it has the hash that its ASAR "
+        "declares.",
+        side);
+    finding.could_be = Level::low;
+    finding.likeness = finding.reason;
+  } else if (entry->unpacked && entry->magic != Magic::none) {
+    finding.reason += " Signing an app does that, but more may have changed.";
+  }
   finding.add_fact("Declared SHA-256", {entry->contradiction->declared.hex()});
   finding.add_fact("Observed SHA-256", {entry->contradiction->observed.hex()});
   findings.push_back(std::move(finding));
@@ -124,6 +136,7 @@ void add_account_finding(std::vector<Finding>& findings, const EntryPair& pair, 
 std::vector<std::string> attributes_only_of(const ScannedEntry* entry, const ScannedEntry* other) {
   if (entry == nullptr) return {};
   std::vector<std::string> only = entry->attributes;
+  std::erase(only, signed_after_packing);  // its contradiction says so
   if (other != nullptr)
     std::erase_if(only,
                   [&](const std::string& text) { return std::ranges::count(other->attributes, text) > 0; });

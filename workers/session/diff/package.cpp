@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ipc/shared/words.h"
+#include "workers/session/diff/images/entries.h"
 #include "workers/session/packages/graph/graph_builder.h"
 #include "workers/session/packages/graph/inventory.h"
 #include "workers/session/packages/graph_cache.h"
@@ -12,7 +13,7 @@ namespace {
 
 bool is_one_file(const Scan& scan) {
   const std::string& format = scan.format;
-  const bool is_compressed = format == "gzip" || format == "xz" || format == "zstd" || format == "bzip2";
+  const bool is_compressed = is_one_of(format, {"gzip", "xz", "zstd", "bzip2", "lz4"});
   const bool is_unopened = scan.sha256 && scan.entries.empty() && !scan.limitations.empty();
   return format.empty() || format == "mach-o-universal" || is_compressed || is_unopened;
 }
@@ -20,7 +21,12 @@ bool is_one_file(const Scan& scan) {
 }  // namespace
 
 void Package::scan(const Call& call, const std::string& leaf_name) {
+  constexpr std::uint32_t nested_levels = 4;
+  options.expand_depth = nested_levels;
+  options.expands_compressed_files = false;
+  options.tolerates_damaged_members = true;
   options.special_files_are_empty = true;
+  options.describes_image = true;
   reader = std::make_unique<PackageReader>(call, root, options);
   Scan scanned = reader->scan(call);
   const Inventory listed{
@@ -41,6 +47,8 @@ void Package::scan(const Call& call, const std::string& leaf_name) {
     return;
   }
   entries = std::move(scanned.entries);
+  image = std::move(scanned.image);
+  if (image) unseen = take_unseen(entries);
   if (scanned.sha256 && !scanned.accounted) {
     // Equal members prove nothing of the rest, so the archive itself is compared, as a nested one is.
     entries.push_back({.path = "[whole archive]",
@@ -49,6 +57,17 @@ void Package::scan(const Call& call, const std::string& leaf_name) {
                        .sha256 = scanned.sha256,
                        .size = scanned.size});
   }
+}
+
+// What was not listed could be anything, even a setuid program.
+std::vector<Finding> Package::gaps() const {
+  if (limitations.empty()) return {};
+  return {{.kind = Kind::not_examined,
+           .path = ".",
+           .reason = "Part of a package could not be listed.",
+           .likeness = join(limitations),
+           .facts = {{"Cause", limitations}},
+           .could_be = Level::critical}};
 }
 
 bool Package::has_programs() const {

@@ -59,14 +59,10 @@ std::string top_folder(const Entries& entries) {
   return holds_all ? top + "/" : std::string();
 }
 
-// The archives inside a conda package are named after its version and build.
 std::string beneath(const ScannedEntry& entry, std::string_view top) {
   std::string_view path = entry.path;
   if (!top.empty() && lies_under(path, folder_of(top))) path.remove_prefix(std::min(top.size(), path.size()));
-  const std::string_view first = path.substr(0, path.find('/'));
-  if (!first.ends_with(".tar.zst") || !(first.starts_with("pkg-") || first.starts_with("info-")))
-    return std::string(path);
-  return std::string(first.substr(0, first.find('-'))).append(".tar.zst").append(path.substr(first.size()));
+  return with_plain_conda_parts(path);
 }
 
 // Whether a top folder only wraps a release: it is named after a version, or holds the manifest.
@@ -94,6 +90,8 @@ class EntryMatcher {
     match(Match::versioned_name,
           [&](const auto& entry, auto path) { return without_versions(path) + digest(entry); });
     match(Match::versioned_name, [](const auto&, auto path) { return without_versions(path); });
+    match(Match::versioned_name,
+          [](const auto&, auto path) { return without_versions(without_archive_tags(path)); });
     match(Match::moved, [&](const auto& entry, auto path) {
       return entry.sha256 ? digest(entry) + std::string(file_name(path)) : "";
     });
@@ -226,14 +224,18 @@ Pairing pair_entries(std::span<const ScannedEntry> before, std::span<const Scann
 }
 
 FileLists list_files(std::span<const ScannedEntry> before, std::span<const ScannedEntry> after) {
-  std::unordered_map<std::string_view, const ScannedEntry*> old_files;
+  std::unordered_map<std::string, const ScannedEntry*> old_files;
   for (const ScannedEntry& entry : before) {
-    if (entry.kind == EntryKind::file) old_files.emplace(entry.path, &entry);
+    // Of several conda parts with one plain name, all but the first go by their own.
+    if (entry.kind == EntryKind::file &&
+        !old_files.emplace(with_plain_conda_parts(entry.path), &entry).second)
+      old_files.emplace(entry.path, &entry);
   }
   FileLists lists;
   for (const ScannedEntry& entry : after) {
     if (entry.kind != EntryKind::file) continue;
-    const auto old = old_files.extract(entry.path);
+    auto old = old_files.extract(entry.path);
+    if (!old) old = old_files.extract(with_plain_conda_parts(entry.path));
     if (!old) {
       lists.added.push_back(entry.path);
     } else if (is_in_doubt(entry) || is_in_doubt(*old.mapped())) {
@@ -245,8 +247,8 @@ FileLists list_files(std::span<const ScannedEntry> before, std::span<const Scann
     }
   }
   const ClosedArchives closed(after);
-  for (const auto& [path, entry] : old_files)
-    (closed.may_hold(path) ? lists.unknown : lists.removed).emplace_back(path);
+  for (const auto& [key, entry] : old_files)
+    (closed.may_hold(entry->path) ? lists.unknown : lists.removed).push_back(entry->path);
   for (auto* list : {&lists.added, &lists.removed, &lists.changed, &lists.unknown}) {
     std::sort(list->begin(), list->end());
   }

@@ -1,6 +1,12 @@
 #include "workers/session/diff/paths.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <vector>
+
+#include "ipc/error.h"
+#include "ipc/shared/text.h"
 
 namespace rea::explain {
 
@@ -18,6 +24,31 @@ bool leaves_package(std::string_view path, std::string_view link_target) {
     if (!part.empty() && part != ".") depth += part == ".." ? -1 : 1;
   }
   return depth < 0;
+}
+
+std::string_view tidy_path(std::string_view typed) {
+  while (typed.starts_with("./") || typed.starts_with('/')) typed.remove_prefix(typed.find('/') + 1);
+  while (typed.ends_with('/')) typed.remove_suffix(1);
+  return typed == "." ? std::string_view() : typed;
+}
+
+std::string path_ending_in(std::string_view typed, std::span<const std::string> paths,
+                           std::string_view none_has) {
+  const std::string ending = "/" + std::string(typed);
+  std::vector<std::string> endings;
+  for (const std::string& path : paths) {
+    if (path.ends_with(ending) || printable(path) == typed) endings.push_back(path);
+  }
+  if (endings.size() == 1) return endings.front();
+  if (endings.size() > 1) {
+    throw Failure(ErrorCode::invalid_request,
+                  fmt::format("{} paths end in {}.", endings.size(), quote(typed)),
+                  fmt::format("Give more of the path, such as {}.", quote(endings.front())));
+  }
+  const std::optional<std::string> near = near_miss(typed, paths);
+  throw Failure(
+      ErrorCode::invalid_request, fmt::format("{} {}.", none_has, quote(typed)),
+      near ? fmt::format("Did you mean {}?", quote(*near)) : "Give a path as the findings spell it.");
 }
 
 }  // namespace rea::explain

@@ -36,40 +36,45 @@ DocumentPairing pair_documents(const std::vector<Document>& before, const std::v
   return pairing;
 }
 
+// In the bytes of a Go or Rust program, a URL runs on into whichever string the linker has put next.
+void correct_addresses(content::Report& report, const std::vector<ProgramDiff>& programs,
+                       ContentWorker& worker) {
+  std::string before;
+  std::string after;
+  for (const ProgramDiff& program : programs) {
+    if (program.new_url_texts.empty()) return;
+    for (const std::string& text : program.old_url_texts) (before += text) += '\0';
+    for (const std::string& text : program.new_url_texts) (after += text) += '\0';
+  }
+  std::erase_if(report.observations, [](const content::Observation& each) {
+    return each.topic == content::Topic::host || each.topic == content::Topic::url;
+  });
+  if (before == after) return;
+  for (content::Observation& observation : worker.compare_addresses(std::move(before), std::move(after)))
+    report.observations.push_back(std::move(observation));
+}
+
 }  // namespace
 
-void compare_programs(const Call& call, ProgramComparison comparison, ContentWorker& listings,
+void compare_programs(const Call& call, ProgramComparison comparison, ContentWorker& worker,
                       Examination& examination) {
   constexpr std::size_t least_functions_listed = 50;
-  const std::string& wanted = comparison.wanted_function;
   const std::unique_ptr<analysis::Engine> engine =
       analysis::comparing_provider_for(analysis::program_format(examination.pair.after->magic))
           .open(call.session(),
                 {.descriptor = std::move(comparison.new_file), .old_build = std::move(comparison.old_file)});
-  const auto listing = [&](std::optional<std::uint32_t> document, std::optional<analysis::Address> address) {
-    return document && address ? engine->listing({call, *document}, *address) : std::string();
-  };
-
   DocumentPairing pairing = pair_documents(engine->old_documents(call), engine->documents(call));
   const auto most_functions = static_cast<std::uint32_t>(
       std::max(comparison.most_functions / pairing.old_of.size(), least_functions_listed));
   std::vector<ProgramDiff> programs;
   for (std::uint32_t document = 0; document < pairing.old_of.size(); ++document) {
-    const std::optional<std::uint32_t> old_document = pairing.old_of[document];
-    ProgramDiff& diff = programs.emplace_back(
-        engine->compare({call, document}, {.old_document = old_document,
-                                           .is_outline_only = !examination.has_old_bytes(),
-                                           .most_functions = most_functions,
-                                           .wanted_function = wanted}));
-    for (std::size_t rank = 0; rank < diff.functions.size(); ++rank) {
-      FunctionChange& function = diff.functions[rank];
-      if (wanted.empty() ? rank >= comparison.functions_with_assembly : !function.answers_to(wanted))
-        continue;
-      function.assembly = listings.compare_listings(listing(old_document, function.old_address),
-                                                    listing(document, function.new_address));
-      for (content::Hunk& hunk : function.assembly) hunk.heading = function.name.view();
-    }
+    programs.push_back(engine->compare({call, document}, {.old_document = pairing.old_of[document],
+                                                          .is_outline_only = !examination.has_old_bytes(),
+                                                          .most_functions = most_functions,
+                                                          .wanted_function = comparison.wanted_function,
+                                                          .wants_assembly = comparison.wants_assembly}));
   }
+  if (examination.report) correct_addresses(*examination.report, programs, worker);
   examination.programs = std::move(programs);
   examination.dropped_slices = std::move(pairing.dropped);
 }

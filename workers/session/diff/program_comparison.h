@@ -15,13 +15,12 @@ struct ProgramComparison {
   Fd old_file;  // none if the old file is no program, or there is none
   Fd new_file;
   std::size_t most_functions = 0;  // to list, in all its documents together
-  // Assembly is compared for the functions that answer to this, or else for so many at the head of each list.
   std::string wanted_function;
-  std::size_t functions_with_assembly = 0;
+  bool wants_assembly = false;
 };
 
 // Has the provider for the file's format compare each document of the new build with its counterpart.
-void compare_programs(const Call& call, ProgramComparison comparison, ContentWorker& listings,
+void compare_programs(const Call& call, ProgramComparison comparison, ContentWorker& worker,
                       Examination& examination);
 
 }  // namespace rea::explain

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ipc/profile.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
 #include "workers/session/diff/examination.h"
@@ -27,50 +28,35 @@ std::string_view description_of(UnreadPart::Kind kind) {
   }
 }
 
-std::vector<std::string> describe(const std::vector<UnreadPart>& parts) {
-  std::vector<std::string> lines;
-  for (const UnreadPart& part : parts) {
-    lines.push_back(fmt::format("{} at {:#x}{}{}: {}", human_bytes(part.size), part.file_offset,
-                                part.section.empty() ? "" : " in ", part.section, description_of(part.kind)));
-  }
-  return lines;
-}
-
-bool could_hide_code(const ProgramDiff& program) {
-  constexpr std::uint64_t largest_table = 64 << 10;
-  const bool is_rebuilt = program.totals.has_other_code();
-  return std::ranges::any_of(program.unread, [&](const UnreadPart& part) {
-    // Ordinary programs have a few such bytes, which change when code or data moves.
-    if (part.kind == UnreadPart::Kind::leftover)
-      return !is_rebuilt && program.sections == std::vector{part.section};
-    // New code for a cipher or a checksum comes with tables that look random.
-    const bool may_be_table =
-        part.kind == UnreadPart::Kind::packed && !part.section.empty() && part.size <= largest_table;
-    return !may_be_table || !is_rebuilt;
-  });
-}
-
-std::string function_totals(const analysis::FunctionTotals& totals) {
-  std::string text;
-  for (const auto& [count, change] : {std::pair(totals.changed, "changed"),
-                                      {totals.added, "added"},
-                                      {totals.removed, "removed"},
-                                      {totals.unknown, "unknown"}}) {
-    if (count > 0) text += fmt::format("{} {}, ", counted(count, text.empty() ? "function" : ""), change);
-  }
-  return text + counted(totals.unchanged, text.empty() ? "function" : "") + " unchanged";
-}
-
-std::string reason_for_code(const analysis::FunctionTotals& totals) {
-  if (totals.with_same_outline == 0 || totals.differing() == 1) return "Machine code changed.";
-  return fmt::format("Machine code changed. Listed last: {} with the same length, calls and strings.",
-                     counted(totals.with_same_outline, "function"));
+std::vector<std::string> compiler_change(const ProgramDiff& program) {
+  const auto& [gained, lost] = program.compilers;
+  if (!gained.empty()) return {lost.empty() ? "now " + join(gained) : join(lost) + " → " + join(gained)};
+  if (!lost.empty()) return {"no longer " + join(lost)};
+  if (program.totals.compiler > 0) return {"it or its options seem to have changed"};
+  return {};
 }
 
 std::vector<std::string> powerful_among(const std::vector<std::string>& imports) {
   std::vector<std::string> powerful;
   std::copy_if(imports.begin(), imports.end(), std::back_inserter(powerful), is_powerful_import);
   return powerful;
+}
+
+std::string power_of(std::string_view import) {
+  const auto has = [&](std::string_view part) { return import.find(part) != import.npos; };
+  const std::optional<content::Topic> topic = content::topic_of_import(import);
+  if (topic == content::Topic::runs_programs) return "starts programs";
+  if (topic == content::Topic::uses_network) return "uses the network";
+  if (topic == content::Topic::takes_privileges)
+    return has("gid") ? "changes group" : has("uid") ? "changes user" : "changes privileges";
+  if (has("memfd")) return "makes files in memory";
+  return has("dlopen") ? "loads code" : "reaches into other processes";
+}
+
+std::string powers_of(const std::vector<std::string>& imports) {
+  std::set<std::string> powers;
+  for (const std::string& import : powerful_among(imports)) powers.insert(power_of(import));
+  return join(std::vector(powers.begin(), powers.end()), ", and one that ");
 }
 
 // Those that hold variables, constants and constructors, in ELF, PE and Mach-O.
@@ -149,26 +135,38 @@ class ProgramFindings {
 
   [[nodiscard]] std::string reason_without_code() const {
     if (!program_.unread.empty()) return "Bytes that were not read as code changed.";
+    if (program_.totals.only_in_data > 0) return "No instruction changed, but data did.";
     if (!program_.functions.empty())
-      return "No instruction changed, but data did, which these functions use or may use.";
+      return "No instruction changed, but data did, which these functions may use.";
     // What differs in a universal file may all lie in its other slices.
     if (examination_.programs.size() + examination_.dropped_slices.size() > 1 && program_.sections.empty())
       return "No function or section of this slice changed, but its headers may have.";
     return "No function changed, but data or headers did, in ways not proved to be rebuild noise.";
   }
 
+  [[nodiscard]] bool seems_only_rebuilt() const {
+    const analysis::FunctionTotals& totals = program_.totals;
+    if (totals.compiler > 0 && program_.compilers.empty()) return false;
+    return totals.rebuilt() > 0 && totals.rebuilt() == totals.differing() && program_.imports.empty() &&
+           program_.exports.empty() && program_.strings.empty() && data_among(program_.sections).empty();
+  }
+
   [[nodiscard]] Finding code_finding() const {
     const content::Report& report = *examination_.report;
-    Finding finding = about(Kind::native_code, reason_for_code(program_.totals));
-    finding.summary =
-        function_totals(program_.totals) + (could_hide_code(program_) ? " in what was read" : "");
-    finding.functions = program_.functions;
-    finding.more_functions = program_.totals.differing() - program_.functions.size();
-    finding.weight = static_cast<std::int64_t>(program_.totals.differing());
+    Finding finding = about(Kind::native_code, "Machine code changed.");
+    add_functions(finding, program_, "function");
+    if (finding.summary.empty()) finding.summary = "0 functions unchanged";
+    if (could_hide_code(program_)) finding.summary += " in what was read";
+    finding.add_fact("Compiler", compiler_change(program_));
+    if (seems_only_rebuilt()) {
+      finding.kind = Kind::rebuilt;
+      finding.reason = "Seems to be the same source, built again. That is not proved.";
+    }
     if (!program_.totals.has_other_code()) {
       finding.kind = Kind::binary;
       finding.reason = reason_without_code();
-      finding.hunks = report.hunks;
+      if (program_.functions.empty() || program_.functions.front().hunks.empty())
+        finding.hunks = report.hunks;
       finding.has_whole_lines = false;
     }
     if (add_observed(finding, report, content::Topic::host, "New hosts")) {
@@ -178,14 +176,12 @@ class ProgramFindings {
     // A call of such a function may be bound to the system's although the program has its own.
     if (!powerful_among(program_.exports.gained).empty()) {
       finding.kind = Kind::new_capability;
-      finding.reason =
-          "Newly exports a function under the name of one that starts programs, loads code, changes user or "
-          "uses the network.";
+      finding.reason = fmt::format("Newly exports a function under the name of one that {}.",
+                                   powers_of(program_.exports.gained));
     }
     if (!powerful_among(program_.imports.gained).empty()) {
       finding.kind = Kind::new_capability;
-      finding.reason =
-          "Newly imports a function that starts programs, loads code, changes user or uses the network.";
+      finding.reason = fmt::format("Newly imports a function that {}.", powers_of(program_.imports.gained));
     }
     analysis::ListChange<std::string> imports = program_.imports;
     std::stable_partition(imports.gained.begin(), imports.gained.end(), is_powerful_import);
@@ -210,7 +206,65 @@ class ProgramFindings {
 
 }  // namespace
 
+void add_functions(Finding& finding, const ProgramDiff& program, std::string_view noun) {
+  const analysis::FunctionTotals& totals = program.totals;
+  std::string& text = finding.summary;
+  text.clear();
+  const auto say = [&](std::uint32_t count, std::string_view separator, std::string_view what) {
+    if (count > 0)
+      text += fmt::format("{}{} {}", text.empty() ? "" : separator, counted(count, text.empty() ? noun : ""),
+                          what);
+  };
+  const auto say_apart = [&](std::uint32_t count, std::string_view cause) {
+    say(count, "; ", fmt::format("differ{} only in {}", count == 1 ? "s" : "", cause));
+  };
+  say(totals.changed, ", ", "changed");
+  say(totals.added, ", ", "added");
+  say(totals.removed, ", ", "removed");
+  say(totals.unknown, ", ", "unknown");
+  say(totals.unchanged, ", ", "unchanged");
+  say_apart(totals.line_numbers, "line numbers");
+  say_apart(totals.layout, "registers or layout");
+  say_apart(totals.compiler, "what the compiler chose");
+
+  finding.functions = program.functions;
+  finding.more_functions = totals.differing() - program.functions.size();
+  finding.weight =
+      totals.edited() > 0 && !program.functions.empty() ? program.functions.front().appraisal.weight : 0;
+}
+
+std::vector<std::string> describe(const std::vector<UnreadPart>& parts) {
+  std::vector<std::string> lines;
+  for (const UnreadPart& part : parts) {
+    lines.push_back(fmt::format("{} at {:#x}{}{}: {}", human_bytes(part.size), part.file_offset,
+                                part.section.empty() ? "" : " in ", part.section, description_of(part.kind)));
+  }
+  return lines;
+}
+
+bool could_hide_code(const ProgramDiff& program) {
+  constexpr std::uint64_t largest_table = 64 << 10;
+  const bool is_rebuilt = program.totals.has_other_code();
+  return std::ranges::any_of(program.unread, [&](const UnreadPart& part) {
+    // Ordinary programs have a few such bytes, which change when code or data moves.
+    if (part.kind == UnreadPart::Kind::leftover)
+      return !is_rebuilt && program.sections == std::vector{part.section};
+    // New code for a cipher or a checksum comes with tables that look random.
+    const bool may_be_table =
+        part.kind == UnreadPart::Kind::packed && !part.section.empty() && part.size <= largest_table;
+    return !may_be_table || !is_rebuilt;
+  });
+}
+
 void add_program_findings(std::vector<Finding>& findings, const Examination& examination) {
+  if (examination.report->caveats.contains(content::Caveat::same_code)) {
+    findings.push_back(
+        finding_about(examination.pair, Kind::rebuilt,
+                      "A kernel module with the same code and data, rebuilt: its release, symbol "
+                      "checksums, type information, line numbers or signature differ."));
+    findings.back().likeness = "rebuilt module";
+    return;
+  }
   if (examination.programs.empty() && examination.obstacle.empty()) {
     findings.push_back(
         finding_about(examination.pair, Kind::binary, "Has the header of a program but no code."));

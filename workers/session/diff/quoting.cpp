@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <span>
 #include <utility>
 
+#include "ipc/edit_kind.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
+#include "workers/session/diff/function_excerpt.h"
 
 namespace rea::explain {
 namespace {
@@ -18,9 +19,8 @@ using Texts = std::span<const std::string>;
 constexpr std::size_t brief_value_bytes = 120;
 constexpr std::size_t brief_fact_bytes = 200;
 constexpr std::size_t brief_line_bytes = 150;
-constexpr std::size_t brief_gist_bytes = 520;
-constexpr std::size_t brief_hunks = 3;
-constexpr std::size_t brief_functions = 16;
+constexpr std::size_t brief_gist_bytes = 160;
+constexpr std::size_t function_name_bytes = 160;
 
 std::size_t json_size(std::string_view text) {
   return text.size() + 3 +
@@ -57,6 +57,20 @@ Detail fact_detail(std::string_view label, const std::vector<std::string>& value
   return {Detail::List::facts, out.finish()};
 }
 
+Detail place_detail(const Place& place, bool is_brief) {
+  const std::size_t place_path_bytes = is_brief ? 300 : 4096;
+  const std::size_t text_bytes = is_brief ? brief_line_bytes : content::max_line_bytes;
+  JsonWriter out;
+  out.begin_object();
+  if (!place.function.empty()) out.field("function", inert(place.function, brief_value_bytes));
+  out.field("level", name_of(place.level));
+  if (place.line > 0) out.field("line", place.line);
+  out.field("path", inert(place.path, place_path_bytes));
+  if (!place.reach.empty()) out.field("reach", place.reach);
+  if (!place.text.empty()) out.field("text", inert(place.text, text_bytes));
+  return {Detail::List::places, out.end_object().finish()};
+}
+
 std::string hint_of(const analysis::FunctionClue& clue, std::size_t max_bytes) {
   using Kind = analysis::FunctionClue::Kind;
   const std::string text(clue.text.view().substr(0, max_bytes));
@@ -64,20 +78,25 @@ std::string hint_of(const analysis::FunctionClue& clue, std::size_t max_bytes) {
   return inert((clue.kind == Kind::caller ? "called by " : "reached from ") + text, max_bytes);
 }
 
-// The cause in words, where the assembly would not show it.
-std::string_view note_of(FunctionChange::Cause cause) {
-  switch (cause) {
-    case FunctionChange::Cause::other_variable: return "uses another variable";
-    case FunctionChange::Cause::data: return "its data changed";
-    case FunctionChange::Cause::unknown: return "unknown: its data may have changed";
-    case FunctionChange::Cause::code: break;
+std::string_view note_of(const FunctionChange& function) {
+  using enum FunctionChange::Cause;
+  switch (function.cause) {
+    case other_variable: return "uses another variable";
+    case data: return "its data changed";
+    case unknown: return "unknown: its data may have changed";
+    case line_numbers: return "seems to differ only in line numbers";
+    case layout: return "seems to differ only in registers, block order or stack layout";
+    case compiler: return "seems only to be compiled otherwise";
+    case code: break;
   }
-  return {};
+  return content::description_of(function.appraisal.kind);
 }
 
-Detail function_detail(const FunctionChange& function, std::size_t value_bytes, std::size_t list_bytes) {
+Detail function_detail(const FunctionChange& function, std::size_t value_bytes, std::size_t list_bytes,
+                       std::size_t more_hunks) {
   JsonWriter out;
   std::map<std::string_view, std::size_t> more;
+  if (more_hunks > 0) more["hunks"] = more_hunks;
   const auto keep = [&](std::string_view name, const std::vector<analysis::SharedText>& values) {
     std::vector<std::string> kept = leading(values, value_bytes, list_bytes);
     if (kept.size() < values.size()) more[name] = values.size() - kept.size();
@@ -106,9 +125,9 @@ Detail function_detail(const FunctionChange& function, std::size_t value_bytes, 
     for (const auto& [name, count] : more) out.field(name, count);
     out.end_object();
   }
-  out.field("name", inert(function.name.view(), 2 * value_bytes));
+  out.field("name", inert(function.name.view(), function_name_bytes));
   if (function.new_address) out.field("new_address", analysis::address_text(*function.new_address));
-  if (!note_of(function.cause).empty()) out.field("note", note_of(function.cause));
+  if (!note_of(function).empty()) out.field("note", note_of(function));
   if (function.old_address) out.field("old_address", analysis::address_text(*function.old_address));
   write_strings_gained();
   write_strings_lost();
@@ -120,7 +139,7 @@ Detail hunk_detail(const Hunk& hunk, bool has_whole_lines) {
   JsonWriter out;
   out.begin_object();
   if (!has_whole_lines && hunk.new_line > 0) out.field("fragments", true);
-  if (!hunk.heading.empty()) out.field("heading", inert(hunk.heading, 90));
+  if (!hunk.heading.empty()) out.field("heading", inert(hunk.heading, function_name_bytes));
   out.field("lines", Texts(hunk.lines));
   if (hunk.new_line > 0 || hunk.old_line > 0)
     out.field("new_line", hunk.new_line).field("old_line", hunk.old_line);
@@ -156,11 +175,14 @@ bool is_blank(std::string_view line) {
 // One line of context at each end, and only the start of each long run of changed lines.
 Hunk abridged(const Hunk& hunk, bool has_whole_lines, std::size_t max_bytes) {
   constexpr std::size_t most_removed = 3;
-  constexpr std::size_t most_lines = 14;
+  const std::size_t most_lines = std::clamp<std::size_t>(max_bytes / 120, 14, 60);
   Hunk brief{.old_line = hunk.old_line, .new_line = hunk.new_line, .heading = hunk.heading};
   Texts lines = hunk.lines;
-  // Start just before the edit that the focus is in, or at the focus if that edit is long.
-  std::size_t skipped = hunk.focus;
+  // Unless all of it fits, start just before the edit that the focus is in, or at the focus if that edit is
+  // long.
+  const bool fits =
+      lines.size() <= most_lines && leading(lines, brief_line_bytes, max_bytes).size() == lines.size();
+  std::size_t skipped = fits ? 0 : hunk.focus;
   while (skipped > 0 && hunk.focus - skipped < most_removed && !lines[skipped].starts_with(' ')) --skipped;
   for (; skipped > 0; --skipped, lines = lines.subspan(1)) pass_over(brief, lines[0], has_whole_lines);
   const auto is_spare = [](const std::string& line, const std::string& inner) {
@@ -236,8 +258,9 @@ class DetailWindow {
   std::size_t bytes_before_last_ = 0;
 };
 
-void add_parts(DetailWindow& window, const Hunk& hunk, bool has_whole_lines, std::size_t part_bytes) {
-  Hunk part{.old_line = hunk.old_line, .new_line = hunk.new_line, .heading = hunk.heading};
+void add_parts(DetailWindow& window, const Hunk& hunk, std::string_view heading, bool has_whole_lines,
+               std::size_t part_bytes) {
+  Hunk part{.old_line = hunk.old_line, .new_line = hunk.new_line, .heading = std::string(heading)};
   for (Texts rest = hunk.lines; !rest.empty() && !window.is_full();) {
     part.lines = leading(rest, content::max_line_bytes, part_bytes);
     const Texts taken = rest.first(part.lines.size());
@@ -248,14 +271,23 @@ void add_parts(DetailWindow& window, const Hunk& hunk, bool has_whole_lines, std
   }
 }
 
-// The most interesting hunks. Of equals, the earliest.
-std::vector<std::size_t> best_first(const std::vector<Hunk>& hunks) {
-  std::vector<std::size_t> order(hunks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](auto a, auto b) { return hunks[a].interest > hunks[b].interest; });
-  order.resize(std::min(order.size(), brief_hunks));
-  return order;
+// The weightiest hunks, and of equals the earliest. Comments, style and repeats only if there is nothing
+// else.
+std::vector<const Hunk*> best_first(const Finding& finding) {
+  constexpr int trivial_weight = 10;
+  const auto weight_of = [&](const Hunk* hunk) {
+    // A high finding is about what the code can do.
+    const bool is_the_point =
+        finding.level() <= Level::high && hunk->interest == content::Interest::capability;
+    return hunk->appraisal.weight + (is_the_point ? 1000 : 0);
+  };
+  std::vector<const Hunk*> hunks;
+  for (const Hunk& hunk : finding.hunks) hunks.push_back(&hunk);
+  std::ranges::stable_sort(hunks, std::greater(), weight_of);
+  // Whatever runs by itself is worth reading whole.
+  if (finding.level() >= Level::medium && !hunks.empty() && weight_of(hunks.front()) > trivial_weight)
+    std::erase_if(hunks, [&](const Hunk* hunk) { return weight_of(hunk) <= trivial_weight; });
+  return hunks;
 }
 
 }  // namespace
@@ -273,11 +305,31 @@ std::string inert(std::string_view text, std::size_t max_bytes) {
   return std::string(utf8_prefix(result, max_bytes)) + "…";
 }
 
+Detail brief_function_detail(const FunctionChange& function, std::size_t hunks_shown) {
+  return function_detail(function, 100, 90, hunks_shown == 0 ? 0 : function.hunks.size() - hunks_shown);
+}
+
+Detail brief_hunk_detail(const FunctionChange& function, const Hunk& hunk, std::size_t max_bytes) {
+  Hunk brief = abridged(hunk, true, max_bytes - std::min(max_bytes, brief_line_bytes));
+  brief.heading = function.name.view();
+  // Deep in a function, indentation would be a third of the bytes.
+  std::size_t margin = std::string::npos;
+  for (const std::string& line : brief.lines) {
+    if (line[0] != '\\') margin = std::min(margin, line.find_first_not_of(' ', 1) - 1);
+  }
+  for (std::string& line : brief.lines) {
+    if (line[0] != '\\') line.erase(1, margin);
+  }
+  return hunk_detail(brief, true);
+}
+
 void write_details(JsonWriter& out, std::span<const Detail> details) {
   out.begin_object();
   using List = Detail::List;
-  for (const auto& [list, name] :
-       {std::pair(List::facts, "facts"), {List::functions, "functions"}, {List::hunks, "hunks"}}) {
+  for (const auto& [list, name] : {std::pair(List::facts, "facts"),
+                                   {List::functions, "functions"},
+                                   {List::hunks, "hunks"},
+                                   {List::places, "places"}}) {
     bool is_open = false;
     for (const Detail& detail : details) {
       if (detail.list != list) continue;
@@ -292,7 +344,8 @@ void write_details(JsonWriter& out, std::span<const Detail> details) {
 Excerpt excerpt_of(const Finding& finding, std::size_t max_bytes) {
   Excerpt excerpt{.more_facts = finding.facts.size(),
                   .more_functions = finding.functions.size() + finding.more_functions,
-                  .more_hunks = finding.hunks.size() + finding.more_hunks};
+                  .more_hunks = finding.hunks.size() + finding.more_hunks,
+                  .more_places = finding.places.size() + finding.more_places};
   std::size_t used = 0;
   const auto add = [&](Detail detail, std::uint64_t& more, std::size_t limit) {
     const std::size_t size = detail.json.text().size() + 1;
@@ -303,10 +356,15 @@ Excerpt excerpt_of(const Finding& finding, std::size_t max_bytes) {
     return true;
   };
 
-  // Facts leave room for the code that they are about.
+  // Facts leave room for the code that they are about. Beside a function's own hunks they say little.
+  const bool has_code = !finding.functions.empty() || !finding.hunks.empty();
   const std::size_t fact_bytes =
-      finding.functions.empty() && finding.hunks.empty() ? max_bytes : max_bytes * 2 / 5;
+      !finding.functions.empty() && (finding.kind == Kind::native_code || finding.kind == Kind::code)
+          ? max_bytes / 6
+      : has_code ? max_bytes * 2 / 5
+                 : max_bytes;
   for (const Fact& fact : finding.facts) {
+    if (finding.gist && fact.label == "Advisories") continue;  // they head the answer
     const auto values =
         leading(fact.values, finding.facts.size() == 1 ? 2 * brief_value_bytes : brief_value_bytes,
                 std::min(brief_fact_bytes, max_bytes / 2));
@@ -314,24 +372,26 @@ Excerpt excerpt_of(const Finding& finding, std::size_t max_bytes) {
              excerpt.more_facts, fact_bytes))
       break;
   }
-  for (const FunctionChange& function :
-       std::span(finding.functions).first(std::min(finding.functions.size(), brief_functions))) {
-    if (!add(function_detail(function, 60, 90), excerpt.more_functions, max_bytes)) break;
+  for (const Place& place :
+       std::span(finding.places).first(std::min(finding.places.size(), finding.brief_places))) {
+    if (!add(place_detail(place, true), excerpt.more_places, max_bytes)) break;
+  }
+  for (Detail& detail : excerpt_of_functions(finding.functions, max_bytes - std::min(used, max_bytes))) {
+    if (detail.list == Detail::List::functions) --excerpt.more_functions;
+    used += detail.json.text().size() + 1;
+    excerpt.details.push_back(std::move(detail));
   }
   if (finding.gist) {
-    Hunk brief{.lines = leading(finding.gist->lines, brief_line_bytes,
-                                std::min(brief_gist_bytes, max_bytes - std::min(used + 60, max_bytes)))};
-    const std::size_t left = finding.gist->lines.size() - brief.lines.size() + finding.gist->omitted_lines;
-    if (left > 0) brief.lines.push_back(omission(left));
-    add(hunk_detail(brief, true), excerpt.more_hunks, max_bytes);
+    add(hunk_detail({.lines = {inert(finding.gist->lines.front(), brief_gist_bytes)}}, true),
+        excerpt.more_hunks, SIZE_MAX);
     return excerpt;
   }
-  for (const std::size_t index : best_first(finding.hunks)) {
+  for (const Hunk* hunk : best_first(finding)) {
     const std::size_t room = max_bytes - std::min(used + brief_line_bytes, max_bytes);
     if (room < 2 * brief_line_bytes && !excerpt.details.empty() &&
         excerpt.details.back().list == Detail::List::hunks)
       break;
-    const Hunk brief = abridged(finding.hunks[index], finding.has_whole_lines, room);
+    const Hunk brief = abridged(*hunk, finding.has_whole_lines, room);
     // The last line of a hunk may overrun the room.
     if (!add(hunk_detail(brief, finding.has_whole_lines), excerpt.more_hunks,
              max_bytes + 3 * brief_line_bytes))
@@ -350,12 +410,13 @@ std::vector<Detail> details_of(const Finding& finding, std::size_t part_bytes, s
       window.add([&] { return fact_detail(fact.label, values, rest.empty() ? fact.more : 0); });
     }
   }
-  for (const FunctionChange& function : finding.functions)
-    window.add([&] { return function_detail(function, 120, part_bytes / 5); });
+  for (const Place& place : finding.places) window.add([&] { return place_detail(place, false); });
   for (const FunctionChange& function : finding.functions) {
-    for (const Hunk& hunk : function.assembly) add_parts(window, hunk, true, part_bytes);
+    window.add([&] { return function_detail(function, 120, part_bytes / 5, 0); });
+    for (const Hunk& hunk : function.hunks) add_parts(window, hunk, function.name.view(), true, part_bytes);
   }
-  for (const Hunk& hunk : finding.hunks) add_parts(window, hunk, finding.has_whole_lines, part_bytes);
+  for (const Hunk& hunk : finding.hunks)
+    add_parts(window, hunk, hunk.heading, finding.has_whole_lines, part_bytes);
   return std::move(window.details);
 }
 

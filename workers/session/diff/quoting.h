@@ -16,9 +16,9 @@ namespace rea::explain {
 // printable() but for tabs, and within `max_bytes` with an ellipsis where it was cut.
 std::string inert(std::string_view text, std::size_t max_bytes);
 
-// One fact, function or hunk of a finding.
+// One fact, function, hunk or place of a finding.
 struct Detail {
-  enum class List : std::uint8_t { facts, functions, hunks };
+  enum class List : std::uint8_t { facts, functions, hunks, places };
 
   List list = List::facts;
   CanonicalJson json;
@@ -33,6 +33,7 @@ struct Excerpt {
   std::uint64_t more_facts = 0;
   std::uint64_t more_functions = 0;
   std::uint64_t more_hunks = 0;
+  std::uint64_t more_places = 0;
 };
 Excerpt excerpt_of(const Finding& finding, std::size_t max_bytes);
 
@@ -40,5 +41,9 @@ Excerpt excerpt_of(const Finding& finding, std::size_t max_bytes);
 // start at `first`. If there are more than `max_bytes` of them, those that pass it are followed by just one.
 std::vector<Detail> details_of(const Finding& finding, std::size_t part_bytes, std::size_t first = 0,
                                std::size_t max_bytes = SIZE_MAX);
+
+// The parts of an excerpt of code. A hunk has its function's name for a heading.
+Detail brief_function_detail(const FunctionChange& function, std::size_t hunks_shown);
+Detail brief_hunk_detail(const FunctionChange& function, const content::Hunk& hunk, std::size_t max_bytes);
 
 }  // namespace rea::explain

@@ -44,14 +44,15 @@ std::string replaced(std::string text, std::string_view before, std::string_view
   return text;
 }
 
-// Only these three may differ between captures that are to be compared.
+// Only these may differ between captures that are to be compared.
 CanonicalJson for_version(const JsonView& scenario, const std::string& path) {
   const std::string quoted = JsonWriter().value(path).finish().text();
   JsonWriter out;
   out.begin_object();
   for (const JsonView& member : scenario.members()) {
     const std::string key = member.key();
-    const bool may_vary = key == "executable" || key == "arguments" || key == "environment";
+    const bool may_vary =
+        key == "executable" || key == "arguments" || key == "environment" || key == "read_only_inputs";
     const std::string text(member.text());
     out.field(key, CanonicalJson::adopt(
                        may_vary ? replaced(text, placeholder, quoted.substr(1, quoted.size() - 2)) : text));
@@ -153,7 +154,7 @@ class ScenarioFindings {
     add("runs", Level::high, "unknown", finding,
         fmt::format(
             "Both runs failed: the old version {} and the new one {}. A program can read the versions "
-            "only within REA_PROCESS_EXECUTABLE_ROOTS_JSON.",
+            "only if read_only_inputs has {{package}}, or within REA_PROCESS_EXECUTABLE_ROOTS_JSON.",
             before_.ending(), after_.ending()));
   }
 

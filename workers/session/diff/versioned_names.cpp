@@ -1,6 +1,7 @@
 #include "workers/session/diff/versioned_names.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ipc/shared/paths.h"
 #include "ipc/shared/words.h"
@@ -60,6 +61,16 @@ std::size_t hash_length(std::string_view text, bool follows_name) {
              : 0;
 }
 
+template <class Rewrite>
+std::string with_each_name(std::string_view path, Rewrite rewrite) {
+  std::string rewritten;
+  for (std::size_t end = path.find('/'); end != path.npos; end = path.find('/')) {
+    rewritten += rewrite(path.substr(0, end)) + '/';
+    path.remove_prefix(end + 1);
+  }
+  return rewritten + rewrite(path);
+}
+
 // After a package's name, or as a folder of its own. Four numbers alone are an address.
 bool differ_by_version(std::string_view before, std::string_view after,
                        const content::VersionChange& version) {
@@ -84,6 +95,31 @@ std::string without_versions(std::string_view path) {
     at += std::max<std::size_t>(length, 1);
   }
   return skeleton;
+}
+
+std::string with_plain_conda_parts(std::string_view path) {
+  constexpr std::string_view suffix = ".tar.zst";
+  if (path.find(suffix) == path.npos) return std::string(path);
+  std::string_view previous = ".conda";
+  return with_each_name(path, [&](std::string_view name) {
+    const bool is_part = std::exchange(previous, name).ends_with(".conda") && name.ends_with(suffix) &&
+                         (name.starts_with("pkg-") || name.starts_with("info-"));
+    return is_part ? std::string(name.substr(0, name.find('-'))).append(suffix) : std::string(name);
+  });
+}
+
+std::string without_archive_tags(std::string_view path) {
+  return with_each_name(path, [](std::string_view name) {
+    const std::string_view extension = name.substr(std::min(name.rfind('.'), name.size()));
+    if (!is_one_of(extension, {".aar", ".apk", ".bz2", ".conda", ".deb", ".egg", ".gem", ".gz", ".jar",
+                               ".nupkg", ".rpm", ".tar", ".tgz", ".war", ".whl", ".xz", ".zip", ".zst"}))
+      return std::string(name);
+    for (std::size_t at = 1; at < name.size(); ++at) {
+      if (!is_alphanumeric(name[at - 1]) && version_length(name.substr(at)) > 0)
+        return std::string(name.substr(0, at)).append(extension);
+    }
+    return std::string(name);
+  });
 }
 
 bool is_build_output(std::string_view name) {

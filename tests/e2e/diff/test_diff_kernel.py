@@ -1,0 +1,60 @@
+"""A kernel update rebuilds every module, and changes a few."""
+
+import lzma
+import random
+import struct
+from pathlib import Path
+
+import pytest
+
+from native_programs import compile_object
+
+MODULE = r"""
+#define IN(name) __attribute__((section(name), used))
+IN(".modinfo") static const char __UNIQUE_ID_alias%(serial)d[] = "alias=%(alias)s";
+IN(".modinfo") static const char __UNIQUE_ID_vermagic1%(serial)d[] = "vermagic=%(release)s SMP";
+IN("__versions") static const struct { long sum; char name[56]; } versions = {%(serial)d, "%(callee)s"};
+IN("__bug_table") struct { int at, file; short line, flags; } bug = {0, 0, %(serial)d, %(bug_flags)d};
+IN("__kcrctab") static const volatile int sum = %(serial)d;
+asm(".pushsection .BTF, \"\"; .fill %(serial)d, 1, 7; .popsection");
+int limit = %(limit)d;
+void %(callee)s(int);
+void reset(void) { %(callee)s(%(delay)s); }
+"""
+USUAL = {"alias": "fs-demo", "callee": "rest1", "bug_flags": 0, "limit": 1, "delay": "5"}
+
+
+def module(path, release, is_signed=True, **changes):
+    source = MODULE % (USUAL | {"release": release, "serial": len(release)} | changes)
+    code = Path(compile_object(path.parents[3] / "module", "x86_64-linux-gnu", "-fno-pic", source=source))
+    signature = b"\x30\x82\x01\x00" + random.Random(release).randbytes(256)
+    trailer = struct.pack(">2xB5xI", 2, len(signature)) + b"~Module signature appended~\n"
+    data = code.read_bytes() + (signature + trailer if is_signed else b"")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(lzma.compress(data) if path.suffix == ".xz" else data)
+
+
+def findings(rea, folder):
+    answer = rea.ok("diff", folder / "old", folder / "new", "--all")
+    return answer["evidence"]["normalized_result"]["findings"]
+
+
+@pytest.mark.parametrize("suffix", ["ko", "ko.xz"])
+def test_modules_that_were_only_rebuilt_are_one_low_finding(rea, tmp_path, suffix):
+    for name in ("dscp", "DSCP", "fat", "fixed"):
+        module(tmp_path / f"old/lib/6.1.0-9/{name}.{suffix}", "6.1.0-9", alias=name)
+        module(tmp_path / f"new/lib/6.1.0-10/{name}.{suffix}", "6.1.0-10", alias=name,
+               delay=6 if name == "fixed" else 5)
+    fixed, rest = findings(rea, tmp_path)
+    assert (fixed["path"], fixed["kind"]) == (f"lib/6.1.0-10/fixed.{suffix}", "native_code")
+    assert (rest["level"], rest["summary"]) == ("low", "likewise in 2 more files")
+
+
+@pytest.mark.parametrize("both, change", [
+    ({}, {"alias": "fs-ext4"}), ({}, {"callee": "rest2"}), ({}, {"bug_flags": 1}), ({}, {"limit": 2}),
+    ({}, {"is_signed": False}), ({"delay": "sum"}, {}),
+], ids=["alias", "import", "warning for a crash", "variable", "unsigned", "checksum that its code reads"])
+def test_nothing_else_passes_for_a_rebuild(rea, tmp_path, both, change):
+    module(tmp_path / "old/lib/modules/a.ko", "6.1.0-9", **both)
+    module(tmp_path / "new/lib/modules/a.ko", "6.1.0-10", **both, **change)
+    assert findings(rea, tmp_path)[0]["level"] in ("high", "medium")

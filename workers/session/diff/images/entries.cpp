@@ -1,0 +1,46 @@
+#include "workers/session/diff/images/entries.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "ipc/image.h"
+
+namespace rea::explain {
+
+std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries) {
+  std::vector<ScannedEntry> seen;
+  std::vector<ScannedEntry> unseen;
+  std::vector<std::optional<std::uint32_t>> new_positions;
+  for (ScannedEntry& entry : entries) {
+    const std::string& path = entry.path;
+    const bool is_apart = path == image_path::config || path.starts_with(image_path::records) ||
+                          path.starts_with(image_path::deleted);
+    const bool stays =
+        entry.container ? new_positions[*entry.container].has_value() : !is_apart || !entry.ambiguity.empty();
+    new_positions.push_back(stays ? std::optional(static_cast<std::uint32_t>(seen.size())) : std::nullopt);
+    if (stays && entry.container) entry.container = new_positions[*entry.container];
+    // An archive's digest speaks for its members.
+    if (stays || !entry.container) (stays ? seen : unseen).push_back(std::move(entry));
+  }
+  entries = std::move(seen);
+  return unseen;
+}
+
+bool is_installation_record(const ScannedEntry& entry) {
+  return entry.layer != 0 && entry.path.starts_with("var/lib/dpkg/");
+}
+
+content::Use unsurveyed_use(const ScannedEntry* entry) {
+  // A maintainer's script would run if its package were removed, so it is still compared as code.
+  const bool is_data = entry != nullptr && is_installation_record(*entry) && !entry->executable;
+  // As in any manifest, the addresses in the rest are for people.
+  return {.role = is_data ? content::Role::data : content::Role::code, .is_manifest = is_data};
+}
+
+std::uint32_t package_of(const ScannedEntry& entry, std::span<const ScannedEntry> entries) {
+  const ScannedEntry* outermost = &entry;
+  while (outermost->container) outermost = &entries[*outermost->container];
+  return outermost->package;
+}
+
+}  // namespace rea::explain

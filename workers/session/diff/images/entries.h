@@ -1,0 +1,27 @@
+#pragma once
+
+// The entries of a container image, as a review or a comparison treats them.
+
+#include <span>
+#include <vector>
+
+#include "ipc/artifact.h"
+#include "ipc/content.h"
+
+namespace rea::explain {
+
+// Removes and returns what no container sees or runs: the image's records and its deleted files. What
+// runtimes disagree on stays.
+std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries);
+
+// A file of dpkg's database. In a package, one would tamper with the system's. In an image, it only records
+// an installation that is over, and runs nothing.
+bool is_installation_record(const ScannedEntry& entry);
+
+// The use of such a file, or of none.
+content::Use unsurveyed_use(const ScannedEntry* entry);
+
+// As ScannedEntry::package, but a member of an archive has that of the archive.
+std::uint32_t package_of(const ScannedEntry& entry, std::span<const ScannedEntry> entries);
+
+}  // namespace rea::explain
