@@ -37,16 +37,47 @@ Rows rows_of(const std::vector<Parameter>& parameters) {
   return rows;
 }
 
+// The commands by what they are for, the common ones first.
+std::vector<std::pair<std::string_view, std::vector<std::string_view>>> jobs() {
+  return {
+      {"Look into a package",
+       {"review", "grep", "diff", "read-artifact", "inventory-artifact", "extract-artifact"}},
+      {"Read a program's code",
+       {"analyze", "trace", "decompile", "function", "search", "xrefs", "imports", "exports"}},
+      {"Watch a program run", {"capture-process", "show-capture", "compare-process-captures"}},
+      {"Set up", {"setup", "doctor", "mcp", "policy", "uninstall"}},
+      {"Inspect Apple software",
+       {"inspect-macho", "inspect-signature", "inspect-plist", "list-architectures", "demangle-swift"}},
+      {"Draw conclusions",
+       {"investigate-versions", "compare-functions", "build-call-path", "find-changed-behavior",
+        "correlate-static-and-runtime", "verify-reconstruction"}},
+      {"Keep Evidence", {"evidence-import", "evidence-export", "compare", "import-reference-source"}},
+      {"About REA", {"capabilities", "providers", "completions", "manual"}},
+  };
+}
+
 }  // namespace
 
 std::string general_help(std::size_t width) {
-  Rows commands;
-  for (const Command& command : catalog().commands) commands.emplace_back(command.name, command.summary);
+  std::vector<const Command*> unplaced;
+  for (const Command& command : catalog().commands) unplaced.push_back(&command);
+  std::string commands;
+  for (const auto& [title, names] : jobs()) {
+    Rows rows;
+    for (const std::string_view name : names) {
+      const Command* command = find_command(name);
+      if (std::erase(unplaced, command) > 0) rows.emplace_back(command->name, command->summary);
+    }
+    commands += section(title, rows, width);
+  }
+  Rows others;
+  for (const Command* command : unplaced) others.emplace_back(command->name, command->summary);
+  commands += section("Other commands", others, width);
   Rows flags = rows_of(common_flags(formats_of("")));
   flags.emplace_back("--version", "Print the version.");
   return "REA investigates software that you did not write, through confined workers.\n\n"
          "Usage: rea COMMAND [ARGUMENT...] [flags]\n" +
-         section("Commands", commands, width) + section("Flags", flags, width);
+         commands + section("Flags", flags, width);
 }
 
 std::string command_help(const Command& command, std::size_t width) {

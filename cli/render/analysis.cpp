@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
+#include <optional>
 
 #include "ipc/analysis.h"
 #include "ipc/shared/json.h"
@@ -85,10 +87,21 @@ std::string dossier_part(const Json& part, std::string_view title, const Style& 
   return out;
 }
 
-std::string assembly(const Json& dossier, const Style& style) {
+std::string focus_mark(const Style& style) {
+  return style.paint(Tone::yellow, "  // <== here");
+}
+
+std::optional<std::uint64_t> dossier_focus(const Json& dossier, const char* key) {
+  if (!dossier.contains("focus") || dossier.at("focus").at(key).is_null()) return std::nullopt;
+  return count(dossier.at("focus"), key);
+}
+
+std::string assembly(const Json& dossier, std::uint64_t offset, const Style& style) {
   std::map<std::string, bool> starts_block;
   for (const Json& block : dossier.at("basic_blocks").at("items")) starts_block[text(block, "start")] = true;
   std::string out;
+  if (offset > 0) out += row(style, "...", "start with --assembly-offset 0");
+  const std::optional<std::uint64_t> focus = dossier_focus(dossier, "assembly_offset");
   for (const Json& item : dossier.at("assembly").at("items")) {
     const std::string line = printable(item.get_ref<const std::string&>());
     const std::size_t colon = std::min(line.find(": "), line.size());
@@ -96,7 +109,8 @@ std::string assembly(const Json& dossier, const Style& style) {
     const std::size_t note = std::min(rest.find(" ; "), rest.size());
     if (!out.empty() && starts_block[line.substr(0, colon)]) out += '\n';
     out += row(style, line.substr(0, colon),
-               std::string(rest.substr(0, note)) + style.paint(Tone::faint, rest.substr(note)));
+               std::string(rest.substr(0, note)) + style.paint(Tone::faint, rest.substr(note)) +
+                   (offset++ == focus ? focus_mark(style) : ""));
   }
   const Json& page = dossier.at("assembly");
   if (!page.at("next_offset").is_null())
@@ -104,13 +118,38 @@ std::string assembly(const Json& dossier, const Style& style) {
   return out;
 }
 
-std::string printable_lines(std::string_view source) {
+// Marks the line at `focus`, which counts lines from the start of `source`.
+std::string printable_lines(std::string_view source, std::optional<std::uint64_t> focus = std::nullopt,
+                            const Style& style = {}) {
   std::string out;
-  while (!source.empty()) {
+  for (std::uint64_t index = 0; !source.empty(); ++index) {
     const std::string_view line = source.substr(0, source.find('\n'));
-    out += printable(line) + "\n";
+    out += printable(line) + (index == focus ? focus_mark(style) : "") + "\n";
     source.remove_prefix(std::min(line.size() + 1, source.size()));
   }
+  return out;
+}
+
+std::string dossier_pseudocode(const Json& record, const Style& style) {
+  const Json& dossier = record.at("normalized_result");
+  const Json& page = dossier.at("pseudocode");
+  const auto& code = page.at("text").get_ref<const std::string&>();
+  if (code.empty()) return "";
+  const std::uint64_t start = count(record.at("parameters"), "pseudocode_offset");
+  const std::optional<std::uint64_t> focus = dossier_focus(dossier, "pseudocode_offset");
+  std::optional<std::uint64_t> focus_line;
+  if (focus >= start) {
+    std::size_t position = 0;
+    for (std::uint64_t at = start; at < *focus && position < code.size(); ++at)
+      next_code_point(code, position);
+    if (position < code.size())
+      focus_line = std::ranges::count(std::string_view(code).substr(0, position), '\n');
+  }
+  std::string out = heading(style, page.contains("failure") ? "Assembly" : "Pseudocode");
+  if (start > 0) out += row(style, "...", "start with --pseudocode-offset 0");
+  out += printable_lines(code, focus_line, style);
+  if (!page.at("next_offset").is_null())
+    out += row(style, "...", fmt::format("go on with --pseudocode-offset {}", count(page, "next_offset")));
   return out;
 }
 
@@ -192,6 +231,7 @@ std::string render_trace(const Json& record, const Style& style) {
   const auto add_use = [&](const Json& use, int indent) {
     out += fmt::format("{:{}}used by {} {}\n", "", indent, place(use.at("containing_procedure"), style),
                        style.paint(Tone::faint, "at " + text(use, "source_address")));
+    if (!text(use, "line").empty()) out += fmt::format("{:{}}{}\n", "", indent + 2, text(use, "line"));
   };
   for (const Json& match : trace.at("matches")) {
     const bool is_string = text(match, "type") == "string";
@@ -202,11 +242,22 @@ std::string render_trace(const Json& record, const Style& style) {
       if (use.at("containing_procedure").at("procedure").is_null())
         for_uses(text(use, "source_address"), [&](const Json& further) { add_use(further, 18); });
     });
+    const bool has_use = by_target.contains(text(match, "address"));
+    // A snapshot may hold a trace that does not say which matches it followed.
+    if (!match.value("followed", trace.at("truncated") != true)) {
+      out +=
+          row(style, "", style.paint(Tone::yellow, has_use ? "  not followed to the end" : "  not followed"));
+    } else if (!has_use) {
+      out += row(style, "", style.paint(Tone::faint, "  no reference found"));
+    }
   }
-  if (out.empty()) out = "No string or procedure name holds that text.\n";
+  if (out.empty() && trace.contains("total") && trace.at("total") > 0) out = "There are no more matches.\n";
+  if (out.empty() && trace.at("truncated") != true) out = "No string or procedure name holds that text.\n";
   for (const Json& residual : trace.at("residual_unknowns"))
     out +=
         style.paint(Tone::yellow, "Incomplete: ") + printable(residual.get_ref<const std::string&>()) + "\n";
+  if (trace.contains("next_offset") && !trace.at("next_offset").is_null())
+    out += fmt::format("Go on with --offset {}.\n", count(trace, "next_offset"));
   if (trace.at("truncated") == true) out += "Narrow the query, or raise --limit and --max-operations.\n";
   return out + caveats(record, style);
 }
@@ -227,6 +278,7 @@ std::string render_function(const Json& record, const Style& style) {
                                 text(procedure, "address"), is_cut ? "over " : "",
                                 counted(count(dossier.at("instruction_scan"), "scanned"), "instruction"),
                                 counted(count(dossier.at("basic_blocks"), "total"), "block"));
+  if (procedure.contains("source")) out += fmt::format("From {}\n", text(procedure, "source"));
   const auto name = [&](const Json& item) { return style.paint(Tone::cyan, text(item, "name")); };
   out += dossier_part(dossier.at("callers"), "Called by", style, name);
   out += dossier_part(dossier.at("callees"), "Calls", style, name);
@@ -235,12 +287,12 @@ std::string render_function(const Json& record, const Style& style) {
   if (is_cut)
     out += "\nStrings are from the scanned instructions only; raise --max-instructions for the rest.\n";
 
-  const auto& pseudocode = dossier.at("pseudocode").at("text").get_ref<const std::string&>();
-  if (!pseudocode.empty()) out += heading(style, "Pseudocode") + printable_lines(pseudocode);
+  out += dossier_pseudocode(record, style);
   if (record.at("parameters").at("include_assembly") == true) {
-    out += heading(style, "Assembly") + assembly(dossier, style);
-  } else {
-    out += "\n" + style.paint(Tone::faint, "Add --include-assembly to see its code.") + "\n";
+    out += heading(style, "Assembly") +
+           assembly(dossier, count(record.at("parameters"), "assembly_offset"), style);
+  } else if (!dossier.at("pseudocode").contains("failure")) {
+    out += "\n" + style.paint(Tone::faint, "Add --include-assembly to see its instructions.") + "\n";
   }
   return out + caveats(record, style);
 }
@@ -248,7 +300,23 @@ std::string render_function(const Json& record, const Style& style) {
 std::string render_pseudocode(const Json& record, const Style& style) {
   const Json& pseudocode = record.at("normalized_result");
   if (!pseudocode.is_string()) return "The decompiler gave nothing for this function.\n";
-  return printable_lines(pseudocode.get_ref<const std::string&>()) + caveats(record, style);
+  const auto& code = pseudocode.get_ref<const std::string&>();
+  const Json& facts = record.at("raw_result");
+  std::optional<std::uint64_t> focus;
+  if (facts.contains("focus_offset") && count(facts, "focus_offset") >= count(facts, "offset"))
+    focus = count(facts, "focus_offset") - count(facts, "offset");
+  const std::string lines = printable_lines(code, focus, style);
+  if (!facts.contains("line_addresses")) return lines + caveats(record, style);
+  std::string out;
+  std::string_view rest = lines;
+  for (const Json& addresses : facts.at("line_addresses"))
+    out +=
+        row(style, addresses.empty() ? "" : printable(addresses.front().get<std::string>()), take_line(rest));
+  return out + caveats(record, style);
+}
+
+std::string render_c_file(const Json& record, const Style& /*style*/) {
+  return printable_lines(record.at("normalized_result").get_ref<const std::string&>());
 }
 
 }  // namespace rea::cli

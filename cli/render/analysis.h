@@ -13,5 +13,6 @@ std::string render_trace(const Json& record, const Style& style);
 std::string render_xrefs(const Json& value, const Style& style);
 std::string render_function(const Json& record, const Style& style);
 std::string render_pseudocode(const Json& record, const Style& style);
+std::string render_c_file(const Json& record, const Style& style);
 
 }  // namespace rea::cli

@@ -48,7 +48,9 @@ std::string remarks_on(const JsonView& entry, const Style& style) {
   }
   if (entry["attributes"].is_array())
     text += "  " + style.paint(Tone::yellow, printable(join(entry["attributes"].strings(), "; ")));
-  if (entry.at("entry_kind").is("symlink")) return text;
+  if (!entry["layer"].is_null())
+    text += "  " + style.paint(Tone::faint, fmt::format("layer {}", entry["layer"].count()));
+  if (entry["link_target"].is_string()) return text;
   const Tone tone = entry.at("hash_status").is("mismatched") ? Tone::red : Tone::yellow;
   for (const std::string& remark : entry.at("limitations").strings())
     text += "  " + style.paint(tone, printable(remark));

@@ -4,6 +4,7 @@
 
 #include "ipc/shared/json.h"
 #include "ipc/shared/text.h"
+#include "ipc/shared/words.h"
 
 namespace rea::cli {
 namespace {
@@ -67,6 +68,49 @@ std::string render_extraction(const Json& record, const Style& style) {
   for (const Json& limitation : record.at("normalized_result").at("limitations"))
     text += printable(limitation.get_ref<const std::string&>()) + '\n';
   return text;
+}
+
+std::string render_matches(const Json& record, const Style& style) {
+  const Json& result = record.at("normalized_result");
+  const auto number = [](const Json& object, const char* key) { return object.at(key).get<std::uint64_t>(); };
+  const auto path_of = [&](const Json& item) {
+    const std::string& path = text_at(item, "path");
+    return printable(path == "." ? text_at(record.at("subject"), "name") : path);
+  };
+  const auto more = [&](const Json& page, std::string_view flag) {
+    if (page.at("next_offset").is_null()) return std::string();
+    const std::uint64_t next = number(page, "next_offset");
+    return style.paint(Tone::faint, fmt::format("[{} more; continue with {} {}]",
+                                                counted(number(page, "total") - next, ""), flag, next)) +
+           '\n';
+  };
+  std::string text;
+  for (const Json& match : result.at("matches").at("items")) {
+    std::string place = fmt::format("@{}", number(match, "offset"));
+    if (match.contains("encoding")) place += ' ' + printable(text_at(match, "encoding"));
+    if (match.contains("count"))
+      place += fmt::format(" ({})", counted(number(match, "count"), "match", "matches"));
+    text += fmt::format("{}:{} {}  {}{}{}\n", style.paint(Tone::cyan, path_of(match)), number(match, "line"),
+                        style.paint(Tone::faint, place), printable(text_at(match, "before")),
+                        style.paint(Tone::red, printable(text_at(match, "match"))),
+                        printable(text_at(match, "after")));
+  }
+  text += more(result.at("matches"), "--offset");
+  const Json& unread = result.at("unread");
+  for (const Json& member : unread.at("items")) {
+    text += fmt::format("{} {}: {}\n", style.paint(Tone::yellow, "unread"), path_of(member),
+                        printable(text_at(member, "reason")));
+  }
+  text += more(unread, "--unread-offset");
+
+  const Json& totals = result.at("totals");
+  std::string summary = counted(number(totals, "matches"), "match", "matches") + " in ";
+  if (number(totals, "matches") > 0) summary += counted(number(totals, "files_matched"), "") + " of ";
+  summary += fmt::format("{} searched ({})", counted(number(totals, "files_searched"), "file"),
+                         human_bytes(number(totals, "bytes_searched")));
+  if (number(unread, "total") > 0)
+    summary += fmt::format("; {} may hold more", counted(number(unread, "total"), "unread member"));
+  return text + style.paint(Tone::bold, summary) + '\n';
 }
 
 std::string render_excerpt(const Json& record, const Style& style) {

@@ -5,6 +5,7 @@
 
 #include "cli/render/analysis.h"
 #include "cli/render/capture.h"
+#include "cli/render/components/cyclonedx.h"
 #include "cli/render/conclusions.h"
 #include "cli/render/diff/renderers.h"
 #include "cli/render/installation.h"
@@ -30,6 +31,12 @@ const std::vector<Rendering> renderings{
     {"diff", "text", render_diff_text},
     {"diff", "markdown", render_diff_markdown},
     {"diff", "html", render_diff_html},
+    {"diff", "sarif", render_sarif},
+    {"review", "text", render_diff_text},
+    {"review", "markdown", render_diff_markdown},
+    {"review", "html", render_diff_html},
+    {"review", "sarif", render_sarif},
+    {"review", "cyclonedx", render_cyclonedx},
     {"build-call-path", "text", render_call_paths},
     {"compare", "text", render_bundle_comparison},
     {"compare-functions", "text", render_function_comparison},
@@ -37,6 +44,7 @@ const std::vector<Rendering> renderings{
     {"find-changed-behavior", "text", render_changed_behavior},
     {"verify-reconstruction", "text", render_verification},
     {"extract-artifact", "text", render_extraction},
+    {"grep", "text", render_matches},
     {"read-artifact", "text", render_excerpt},
     {"analyze", "text", render_overview},
     {"imports", "text", render_imports},
@@ -46,6 +54,7 @@ const std::vector<Rendering> renderings{
     {"xrefs", "text", render_xrefs},
     {"function", "text", render_function},
     {"decompile", "text", render_pseudocode},
+    {"decompile", "c", render_c_file},
     {"policy", "text", render_policy},
     {"inventory-artifact", "text", render_inventory},
     {"investigate-versions", "text", render_version_run},

@@ -1,4 +1,4 @@
-rea_library(rea_session rea_sandbox)
+rea_library(rea_session rea_edits rea_sandbox)
 
 rea_program(rea-session rea_cli)
 rea_link_icu(rea-session)

@@ -14,8 +14,10 @@ namespace rea::cli {
 namespace {
 
 constexpr std::string_view summary =
-    "Investigate software you did not write with REA. Use it to list what a package holds, explain what "
-    "changed between two releases, read a native function or watch a program run in a sandbox.";
+    "Investigate software you did not write with REA. Use it to review a package before installing it, "
+    "search "
+    "inside one, explain what changed between two releases, decompile a function or watch a program run in a "
+    "sandbox.";
 
 constexpr std::string_view body = R"(# Investigating with REA
 
@@ -27,16 +29,19 @@ running an unknown file yourself. Use the MCP tools if you have them, and otherw
 
 | Question | Start with | Then |
 |---|---|---|
-| What can run here? | `binary_session` with `brief` | the remediation that it gives |
-| What is in this package? | `inventory_artifact` | `read_artifact`, `extract_artifact` |
-| What changed in this release? | `explain_changes` | `compare_artifacts`, `find_changed_behavior` |
-| What is this binary? | `binary_overview` | `search_strings`, `search_procedures` |
-| Where is this feature? | `trace_feature` | `analyze_function`, `procedure_callers` |
+| What does this package do? Is it safe to install? | `review_package` (`rea review`) | its `kind` or `path`; `install` if the user agrees |
+| Where in it is this text? | `search_artifact` (`rea grep`) | `read_artifact` |
+| What changed in this release? | `explain_changes` (`rea diff`) | its `path` or `function` |
+| Which files does it hold? | `inventory_artifact` with `path_glob` | `read_artifact`, `extract_artifact` |
+| What is this binary? | `binary_overview` | `search_strings`, `list_imports` |
+| Where is this feature? | `trace_feature` | `procedure_pseudo_code` at the address, `analyze_function` |
 | How does it behave? | `capture_process_scenario` | `compare_process_captures` |
 | Does my version match? | a comparison | `verify_reconstruction` |
+| Why is a tool unavailable? | `binary_session` | the remediation that it gives |
 
-Pass the path as `target`, or call `open_binary` once. Start with an overview and a small page, and
-narrow from there.
+Pass the path as `target`, or call `open_binary` once. Give no limit, and a page fits 24 KB: repeat the
+call with the arguments in `continue_with` for the next. Where a tool has `brief`, it gives a summary and
+an id in place of a record that may be large.
 
 ## Use Evidence
 

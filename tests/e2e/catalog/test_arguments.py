@@ -7,15 +7,17 @@ NUMBER = 987654321987
 Schema = dict[str, Any]
 
 
-def types_of(schema: Schema) -> list[str]:
-    return schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+def choices_of(schema: Schema) -> list[Schema]:
+    """An object comes first, since a string in its place may be a path, which needs a grant."""
+    return sorted(schema.get("anyOf", [schema]), key=lambda choice: choice["type"] != "object")
 
 
 def sound(schema: Schema) -> Any:
     """The least that fits `schema`."""
-    kind = types_of(schema)[0]
-    if "enum" in schema or "const" in schema:
-        return schema.get("enum", [True])[0]
+    schema = choices_of(schema)[0]
+    kind = schema["type"]
+    if "enum" in schema:
+        return schema["enum"][0]
     if kind == "object":
         return {name: sound(schema["properties"][name]) for name in schema.get("required", [])}
     if kind == "array":
@@ -26,7 +28,8 @@ def sound(schema: Schema) -> Any:
 
 def faults(schema: Schema) -> Iterator[Any]:
     """Values that fit `schema` but for one place."""
-    kinds = types_of(schema)
+    kinds = [choice["type"] for choice in choices_of(schema)]
+    schema = choices_of(schema)[0]
     if "string" not in kinds or "enum" in schema:
         yield MARKER
     if not {"integer", "number"} & set(kinds) or schema.get("maximum", NUMBER) < NUMBER:

@@ -60,9 +60,12 @@ def look_into_releases(client, folder):
     left, right = (id_of(client.ok("inventory_artifact", target=release)) for release in (old, new))
     assert verdicts(client.ok("compare_artifacts", left=left, right=right))["main.js"] == "changed"
     assert "start(22)" in answer(client, "read_artifact", target=new, logical_path="main.js").values()
+    matches = answer(client, "search_artifact", target=new, pattern="start(22)")["matches"]
+    assert values(matches, "path") == ["main.js"]
     client.ok("extract_artifact", target=new, output_root=folder / "out", path_globs=["*.js"], approved=True)
     assert (folder / "out/main.js").read_bytes() == NEW["main.js"]
 
+    assert answer(client, "review_package", target_path=new)["status"] == "reviewed"
     explained = client.ok("explain_changes", left_path=old, right_path=new)
     found = answer(client, "find_changed_behavior", comparisons=[id_of(explained)])
     assert found["behavior_status"] == "unknown"  # nothing was run

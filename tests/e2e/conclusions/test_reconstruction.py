@@ -195,6 +195,8 @@ def test_refusals_name_the_record_or_claim(mcp, programs):
 
 def test_commands_give_the_same_evidence_as_tools(mcp, rea, programs, tmp_path):
     code, runs = compare(mcp, programs, tmp_path, "faulty")
+    cut_short = [analyze(mcp, programs / "original", max_pseudocode_chars=most) for most in (20, 21)]
+    partial = mcp.ok("compare_functions", left=cut_short[0], right=cut_short[1])
     mcp.ok("export_evidence_bundle", path="saved.json")
     mappings = [mapping(code, runs, "static_only")]
     (tmp_path / "mappings.json").write_text(json.dumps(mappings), encoding="utf-8-sig")
@@ -203,7 +205,7 @@ def test_commands_give_the_same_evidence_as_tools(mcp, rea, programs, tmp_path):
             (["compare-functions", "saved.json", "--left", left, "--right", right], code,
              "check_digit: changed"),
             (["find-changed-behavior", "saved.json"],
-             mcp.ok("find_changed_behavior", comparisons=sorted(map(id_of, (code, runs)))),
+             mcp.ok("find_changed_behavior", comparisons=sorted(map(id_of, (code, partial, runs)))),
              "observed_changed"),
             (["correlate-static-and-runtime", "mappings.json", "saved.json"],
              mcp.ok("correlate_static_and_runtime", mappings=mappings), "Hypotheses: contradicted")]:
@@ -211,7 +213,7 @@ def test_commands_give_the_same_evidence_as_tools(mcp, rea, programs, tmp_path):
         shown = rea.run(*command, "--format", "text").stdout
         assert text in shown and "\x1b" not in shown
 
-    (tmp_path / "claims.json").write_text(json.dumps(claims(code=code)).replace("overall", "pseudocode"))
+    (tmp_path / "claims.json").write_text(json.dumps(claims(code=partial)).replace("overall", "pseudocode"))
     undecided = rea.run("verify-reconstruction", "claims.json", "saved.json", "--output", "verdict.json")
     assert (undecided.returncode, result_of(undecided.json)["status"]) == (2, "unknown")
     assert undecided.json in json.loads((tmp_path / "verdict.json").read_text())["records"]

@@ -220,7 +220,7 @@ def test_read_evidence_reaches_all_of_a_large_record_in_bounded_steps(mcp, tmp_p
         return value
 
     def read_all(offset=0, **arguments):
-        page = read(offset=offset, **arguments)
+        page = read(offset=offset, limit=100, **arguments)
         return page["items"] + (read_all(page["next_offset"], **arguments) if page["next_offset"] else [])
 
     assert read()["small"] == 1 and read()["frames"] == {"omitted_bytes": len(canonical(rows))}
@@ -242,4 +242,4 @@ def test_a_section_too_large_for_a_message_is_bounded(mcp, tmp_path):
     assert nodes["value"]["total"] == 1000 and nodes["value"]["items"] == rows[:nodes["value"]["next_offset"]]
     assert result["value"]["small"] == 1
     assert result["value"]["nodes"] == {"omitted_bytes": len(canonical(rows))}
-    assert zigzag["value"]["total"] == 1500 and zigzag["value"]["items"][:2] == ["0000", "0001"]
+    assert zigzag["value"] == {f"{index:04}": {"omitted_bytes": 4002} for index in range(1500)}

@@ -20,7 +20,7 @@ def reasons(mcp):
 @pytest.mark.parametrize("revision", [LEGACY, MODERN])
 def test_each_identity_is_reported_apart(rea, revision):
     mcp = rea.mcp(revision, {"elicitation": {}, "roots": {}}, REA_BUILD_COMMIT="abc123")
-    session, version = mcp.ok("binary_session"), rea.run("--version").stdout.strip()
+    session, version = mcp.ok("binary_session", tables=True), rea.run("--version").stdout.strip()
     identity = session["server_identity"]
     assert identity == mcp.read("rea://server/identity")
     assert identity["package"] == {"name": "rea", "version": version, "build_commit": "abc123",
@@ -94,6 +94,6 @@ def test_capabilities_name_their_providers_and_say_what_is_missing(rea):
     assert report["provider"]["id"] == "composite:" + "+".join(sorted(ids))
     rows = {row["operation"]: row for row in report["capabilities"]}
     assert rows["list_strings"]["available"] and rows["list_strings"]["pagination"] == "offset"
-    assert not rows["procedure_pseudo_code"]["available"] and rows["procedure_pseudo_code"]["reason"]
+    assert rows["procedure_pseudo_code"]["available"]
     assert rows["extract_artifact"]["effects"]["may_write_filesystem"]
     assert not rows["inventory_artifact"]["effects"]["may_write_filesystem"]

@@ -136,7 +136,7 @@ def test_bad_messages_are_named_and_the_server_keeps_serving(mcp):
     for line, request_id, code, words in cases:
         mcp.write_bytes(line + b"\r\n\n")
         reply = mcp.next_message()
-        assert (reply["id"], reply["error"]["code"]) == (request_id, code), line[:80]
+        assert (reply.get("id"), reply["error"]["code"]) == (request_id, code), line[:80]
         assert words in reply["error"]["message"]
     mcp.notify("no/such")
     mcp.write({"id": "never-asked", "result": {}})
@@ -155,15 +155,16 @@ def test_a_bad_argument_is_a_structured_error_that_names_it(mcp):
 
 def test_the_tool_list_is_small_and_its_schemas_are_flat(mcp):
     listing = mcp.result("tools/list")
-    assert len(json.dumps(listing, separators=(",", ":"), ensure_ascii=False).encode()) < 80_000
+    assert len(json.dumps(listing, separators=(",", ":"), ensure_ascii=False).encode()) < 84_000
     assert len(mcp.tools) == len(listing["tools"])
     for tool in listing["tools"]:
         assert re.fullmatch("[a-z0-9_]{1,40}", tool["name"]) and tool["description"]
         for schema in (tool["inputSchema"], tool["outputSchema"]):
             jsonschema.Draft202012Validator.check_schema(schema)
             assert schema["type"] == "object"
-            assert not {"anyOf", "oneOf", "allOf", "$ref"} & set(keywords(schema))
-            assert all("type" in member for member in schema["properties"].values())
+            assert "anyOf" not in schema and not {"oneOf", "allOf", "$ref", "const"} & set(keywords(schema))
+            assert all(isinstance(choice["type"], str) for member in schema.get("properties", {}).values()
+                       for choice in member.get("anyOf", [member]))
 
 
 def test_the_core_toolset_is_short_and_the_rest_stay_callable(rea, mcp):

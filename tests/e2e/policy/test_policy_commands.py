@@ -360,8 +360,9 @@ def test_what_cannot_be_recorded_is_not_done_except_a_revocation(rea, site):
     assert site.states() == {}
 
 
-def test_the_files_of_the_first_release_still_open(rea):
-    stored = PROJECT / "tests/stored/policy"
+@pytest.mark.parametrize("release", [".", "3.0.0"])
+def test_the_files_of_every_release_still_open(rea, release):
+    stored = PROJECT / "tests/stored/policy" / release
     state = rea.home / ".rea/state"
     state.mkdir(parents=True)
     for name, folder in (("policy.toml", rea.cwd), ("grants.json", rea.cwd), ("audit.jsonl", rea.cwd),

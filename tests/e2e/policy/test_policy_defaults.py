@@ -85,6 +85,7 @@ WITH_TARGET = dict.fromkeys("""
 WITH_TARGET |= dict.fromkeys("""
     get_call_graph resolve_containing_procedure goto_address set_bookmark
     unset_bookmark""".split(), {"address": "main"}) | {
+    "search_artifact": {"pattern": "Marker"},
     "trace_feature": {"query": "Marker"}, "find_xrefs_to_name": {"name": "main"},
     "search_procedures": {"pattern": "Marker"}, "search_strings": {"pattern": "Marker"},
     "batch_decompile": {"addresses": ["main"]}, "set_current_document": {"document": "program"},
@@ -105,6 +106,7 @@ def calls_naming(path, project, output):
         "close_binary": [{"snapshot_path": path}],
         "explain_changes": [{"left_path": path, "right_path": project},
                             {"left_path": project, "right_path": path}],
+        "review_package": [{"target_path": path}],
         "export_evidence_bundle": [{"path": path, "overwrite": True}],
         "import_evidence_bundle": [{"path": path}],
         "compare_bundles": [{"left": path, "right": path}],
@@ -140,8 +142,10 @@ def calls_from_within(project):
         for target in (project, project / "own.txt"):
             yield "inspect_plist", {"target": target, "relative_path": relative}
         yield "read_artifact", {"target": project, "logical_path": relative}
+    yield "search_artifact", {"target": project, "pattern": ".+", "regex": True}
     yield "inventory_artifact", {"target": project, "expand_depth": 2}
     yield "explain_changes", {"left_path": project / "own.txt", "right_path": project}
+    yield "review_package", {"target_path": project}
     yield "extract_artifact", extraction(project, project / "copy")
 
 
@@ -188,7 +192,8 @@ def test_the_same_calls_find_the_marker_where_they_are_allowed(rea, account):
     server = rea.mcp(REA_TARGET_ROOTS_JSON=[account.home], REA_EVIDENCE_ROOTS_JSON=[account.home])
     for number, path in enumerate(paths):
         calls = calls_naming(path, project, project / f"out-{number}")
-        tools = ("read_artifact", "list_strings", "inspect_plist", "explain_changes", "extract_artifact")
+        tools = ("read_artifact", "search_artifact", "list_strings", "inspect_plist", "explain_changes",
+                 "extract_artifact")
         found = [MARKER in json.dumps(server.call(tool, arguments))
                  for tool in tools for arguments in calls[tool]]
         assert any(found) or holds_marker(project / f"out-{number}"), path

@@ -295,11 +295,12 @@ def test_an_old_copy_of_the_skill_is_stale(rea, copy):
 
 def test_the_skill_and_the_prompts_name_only_real_tools(rea, mcp):
     rea.ok("setup", "-y")
-    texts, not_tools = [(rea.home / SKILL).read_text()], {"evidence_id", "permission_required"}
+    texts = [(rea.home / SKILL).read_text()]
+    not_tools = {"continue_with", "evidence_id", "path_glob", "permission_required"}
     for prompt in mcp.result("prompts/list")["prompts"]:
         given = {argument["name"]: "x" for argument in prompt["arguments"]}
         not_tools |= set(given)
         reply = mcp.result("prompts/get", {"name": prompt["name"], "arguments": given})
         texts.append(reply["messages"][0]["content"]["text"])
     named = set(re.findall(r"\b[a-z]+(?:_[a-z]+)+\b", " ".join(texts))) - not_tools
-    assert "explain_changes" in named and named <= set(mcp.tools)
+    assert "explain_changes" in named and named - set(mcp.tools) == set()

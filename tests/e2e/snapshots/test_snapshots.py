@@ -92,8 +92,8 @@ def write_package(path):
         package.writestr(zipfile.ZipInfo("a.js"), "1;\n")
 
 
-def test_the_stored_snapshot_still_opens(mcp, tmp_path):
+@pytest.mark.parametrize("stored", sorted(STORED.glob("snapshots/*.json")), ids=lambda path: path.name)
+def test_a_stored_snapshot_still_opens(mcp, tmp_path, stored):
     write_package(tmp_path / "package.zip")
-    mcp.ok("open_binary", path=tmp_path / "package.zip",
-           snapshot_path=shutil.copy(STORED / "snapshots/2.0.0.json", tmp_path))
+    mcp.ok("open_binary", path=tmp_path / "package.zip", snapshot_path=shutil.copy(stored, tmp_path))
     assert is_from_snapshot(mcp.ok("inventory_artifact"))

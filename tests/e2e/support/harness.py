@@ -240,7 +240,7 @@ class Connection(ToolCalls):
         self.process.stdin.flush()
 
     def wait(self, request_id):
-        return self.wait_for(lambda message: "method" not in message and message["id"] == request_id)
+        return self.wait_for(lambda message: "method" not in message and message.get("id") == request_id)
 
     def notification(self, method):
         """Claims the oldest notification of that method, waiting for one if need be."""

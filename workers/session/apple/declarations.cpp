@@ -11,6 +11,7 @@
 #include "workers/session/apple/apple_worker.h"
 #include "workers/session/broker/broker.h"
 #include "workers/session/catalog/dispatcher.h"
+#include "workers/session/catalog/summary.h"
 #include "workers/session/code/engine_client.h"
 #include "workers/session/json/json_view.h"
 #include "workers/session/packages/identify.h"
@@ -266,6 +267,7 @@ void add(Catalog& catalog, Operation tool, std::string summary,
                               .positionals = std::move(positionals)});
   tool.surface = Surface::native_provider;
   tool.annotations.read_only = true;
+  tool.summarize = abridge_result;
   tool.target = TargetUse::examines;
   catalog.operations.push_back(std::move(tool));
 }

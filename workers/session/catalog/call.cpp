@@ -1,9 +1,11 @@
 #include "workers/session/catalog/call.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "workers/session/broker/broker.h"
 #include "workers/session/catalog/dispatcher.h"
+#include "workers/session/catalog/fitting.h"
 #include "workers/session/catalog/session.h"
 #include "workers/session/evidence/ledger.h"
 
@@ -29,6 +31,14 @@ Call::Call(Session& session, std::string name, Arguments arguments, Cancellation
 const Permit& Call::target() const {
   if (!target_) throw std::logic_error(name_ + " does not declare that it uses a target");
   return *target_;
+}
+
+std::optional<std::size_t> Call::room() const {
+  const bool has_limit =
+      std::ranges::any_of(pages_, [&](const PagedList& list) { return arguments_.was_given(list.limit); });
+  if (!front_end_.wants_short_answers || front_end_.is_nested || pages_.empty() || has_limit || is_brief_)
+    return std::nullopt;
+  return short_answer_bytes;
 }
 
 void Call::report(const Progress& progress) const {

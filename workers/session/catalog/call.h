@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,8 +44,9 @@ struct FrontEnd {
   std::optional<McpClient> client;
   std::string format;  // what a command's result will be shown as: text, json, html, ...
   std::function<Confirmation(std::string_view question)> confirm;
-  bool withholds_evidence = false;  // see Call::preview
-  bool is_nested = false;           // see Call::invoke
+  bool withholds_evidence = false;   // see Call::preview
+  bool is_nested = false;            // see Call::invoke
+  bool wants_short_answers = false;  // see Call::room
 };
 
 // One operation that has passed preflight, as its handler sees it.
@@ -62,6 +64,11 @@ class Call {
   // The permits for the declared scopes, in their order, and the one for the target.
   [[nodiscard]] const Permit& permit(std::size_t index = 0) const { return permits_.at(index); }
   [[nodiscard]] const Permit& target() const;
+
+  // The bytes that the answer should fit in: set if it goes to a model, the operation has pages, and the
+  // caller gave neither a limit nor `brief`.
+  [[nodiscard]] std::optional<std::size_t> room() const;
+  [[nodiscard]] std::span<const PagedList> pages() const { return pages_; }
 
   void report(const Progress& progress) const;
 
@@ -92,6 +99,8 @@ class Call {
   FrontEnd front_end_;
   std::vector<Permit> permits_;
   std::optional<Permit> target_;
+  std::span<const PagedList> pages_;
+  bool is_brief_ = false;
 };
 
 }  // namespace rea

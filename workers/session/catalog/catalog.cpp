@@ -58,8 +58,10 @@ std::string_view name_of(Surface surface) {
 }
 
 std::vector<Field> fields_of(const Operation& operation) {
-  return with_target(operation.target, Field::text("target", "Path; default: the open target."),
-                     operation.input);
+  std::vector<Field> fields =
+      with_target(operation.target, Field::text("target", "Default: the open one."), operation.input);
+  if (operation.summarize != nullptr) fields.push_back(Field::flag("brief", "Only a summary."));
+  return fields;
 }
 
 std::vector<Field> fields_of(const Command& command) {

@@ -31,11 +31,13 @@ struct Outcome {
   static Outcome of(EvidencePtr evidence);
   static Outcome of(CanonicalJson value);
 
-  EvidencePtr evidence;             // if set, the record is the value
-  CanonicalJson value;              // otherwise
-  std::vector<ResourceLink> links;  // beyond the record's own
-  std::vector<std::string> notes;   // sentences on how the answer was come by, shown beside it
-  int exit_code = 0;                // of a command
+  EvidencePtr evidence;                  // if set, the record is the value
+  CanonicalJson value;                   // otherwise
+  std::vector<ResourceLink> links;       // beyond the record's own
+  std::vector<std::string> notes;        // sentences on how the answer was come by, shown beside it
+  int exit_code = 0;                     // of a command
+  std::optional<CanonicalJson> summary;  // given in place of the value, for `brief`
+  std::optional<CanonicalJson> page;     // an object, which says what part of a list the value is
 };
 
 enum class Surface : std::uint8_t { official_proxy, enhanced, native_provider, artifact_provider, session };
@@ -66,6 +68,20 @@ enum class Mutation : std::uint8_t { none, annotations, default_document };
 using Cacheable = std::function<bool(const Arguments&, const TargetIdentity&)>;
 bool always_cacheable(const Arguments& arguments, const TargetIdentity& target);
 
+// A list that an operation returns in pages. See fitting.h.
+struct PagedList {
+  std::string limit = "limit";                // the argument that bounds a page
+  std::vector<std::string> offset{"offset"};  // the path of the one that starts it; empty if there is none
+  // The path of the object that has its `next_offset`: in the result if that is an object, else in the raw
+  // one.
+  std::vector<std::string> page;
+  std::uint64_t usual = 0;  // where shortening starts, if the limit has no default
+  unsigned weight = 1;      // how many times more slowly than the others it is shortened; 0 for never
+};
+
+// A result in a few kilobytes.
+using Summarizer = CanonicalJson (*)(const JsonView& result);
+
 using Scopes = std::function<std::vector<Request>(const Arguments&, const Session&)>;
 using Handler = std::function<Outcome(Call&)>;
 
@@ -78,6 +94,8 @@ struct Operation {
   bool in_core_toolset = false;
   TargetUse target = TargetUse::none;
   std::vector<Field> input;
+  std::vector<PagedList> pages;    // over MCP they are shortened to fit, unless the caller gives a limit
+  Summarizer summarize = nullptr;  // if it is set, the tool gains the argument `brief`
   bool returns_evidence = true;
   bool runs_alone = false;  // waits for earlier calls and holds back later ones, to switch targets
   Mutation mutation = Mutation::none;
@@ -132,7 +150,7 @@ struct Catalog {
 
 std::string_view name_of(Surface surface);
 
-// The declared input, after `target` where one is used.
+// The declared input, with `target` and `brief` where they apply.
 std::vector<Field> fields_of(const Operation& operation);
 std::vector<Field> fields_of(const Command& command);
 

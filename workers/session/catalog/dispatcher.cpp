@@ -7,6 +7,7 @@
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
 #include "workers/session/catalog/session.h"
+#include "workers/session/catalog/summary.h"
 
 namespace rea {
 namespace {
@@ -59,6 +60,7 @@ Outcome Dispatcher::run(const Operation& operation, const Json& arguments,
   try {
     Call call = preflight(operation, arguments, callers_target, open_call);
     Outcome outcome = operation.handler(call);
+    if (call.is_brief_) outcome.summary = summary_of(outcome, operation.summarize);
     const bool has_published = outcome.evidence && !front_end_.withholds_evidence;
     open_call->release(
         {.evidence_id = has_published ? std::string_view(outcome.evidence->id) : std::string_view()});
@@ -87,6 +89,9 @@ Outcome Dispatcher::run(const Command& command, const Json& arguments) const {
 Call Dispatcher::preflight(const Operation& operation, const Json& given, const Permit* callers_target,
                            std::shared_ptr<Handle>& open_call) const {
   Arguments arguments(fields_of(operation), given, Arguments::Unknown::refuse);
+  const bool is_brief = operation.summarize != nullptr && arguments.flag("brief");
+  // Like `target`, it must not enter Evidence.
+  if (operation.summarize != nullptr && arguments.has("brief")) arguments = arguments.without("brief");
   const bool inherits_target =
       operation.target == TargetUse::examines && callers_target != nullptr && !arguments.has("target");
   const bool asks_for_target = operation.target != TargetUse::none && !inherits_target;
@@ -106,6 +111,8 @@ Call Dispatcher::preflight(const Operation& operation, const Json& given, const 
   auto [handle, permits] = session_.broker().authorize(requests, origin_of(operation.name, front_end_));
   open_call = std::move(handle);
   call.permits_ = std::move(permits);
+  call.pages_ = operation.pages;
+  call.is_brief_ = is_brief;
   if (inherits_target) call.target_ = *callers_target;
   if (asks_for_target) {
     call.target_ = std::move(call.permits_.front());

@@ -15,20 +15,13 @@ Field declare(Field::Type type, std::string name, std::string description, std::
 
 Json schema_of(const Field& field);
 
-Json type_of(const Field& field) {
-  switch (field.type) {
-    case Field::Type::text:
-    case Field::Type::choice: return "string";
-    case Field::Type::integer: return "integer";
-    case Field::Type::number: return "number";
-    case Field::Type::flag: return "boolean";
-    case Field::Type::list: return "array";
-    case Field::Type::object:
-    case Field::Type::map: return "object";
-    case Field::Type::evidence: return Json::array({"string", "object", "array"});
-    case Field::Type::any: break;
-  }
-  return Json::array({"string", "number", "boolean", "object", "array"});
+Json typed(const char* type) {
+  return {{"type", type}};
+}
+
+// Several hosts map a schema onto a dialect with one `type` for each value, and without `const`.
+Json any_of(std::initializer_list<Json> branches) {
+  return {{"anyOf", Json::array_t(branches)}};
 }
 
 void add_bound(Json& schema, const char* keyword, std::optional<double> bound) {
@@ -37,49 +30,52 @@ void add_bound(Json& schema, const char* keyword, std::optional<double> bound) {
   schema[keyword] = *bound == std::trunc(*bound) ? Json(static_cast<std::int64_t>(*bound)) : Json(*bound);
 }
 
-void add_constraints(Json& schema, const Field& field) {
+void add_bounds(Json& schema, const Field& field, const char* lower, const char* upper) {
+  add_bound(schema, lower, field.minimum);
+  add_bound(schema, upper, field.maximum);
+}
+
+// tools/list is sent with every prompt, so it leaves out what a caller takes for granted.
+void add_size_bounds(Json& schema, const Field& field, double obvious, const char* lower, const char* upper) {
+  if (field.minimum > obvious) add_bound(schema, lower, field.minimum);
+  add_bound(schema, upper, field.maximum);
+}
+
+Json shape_of(const Field& field) {
+  Json schema;
   switch (field.type) {
     case Field::Type::text:
-      add_bound(schema, "minLength", field.minimum);
-      add_bound(schema, "maxLength", field.maximum);
+      add_size_bounds(schema = typed("string"), field, 1, "minLength", "maxLength");
       break;
-    case Field::Type::integer:
-    case Field::Type::number:
-      add_bound(schema, "minimum", field.minimum);
-      add_bound(schema, "maximum", field.maximum);
-      break;
-    case Field::Type::flag:
-      if (field.must_be_true) schema["const"] = true;
-      break;
-    case Field::Type::choice:
-      schema["enum"] = field.choices;
-      if (field.is_nullable) schema["enum"].push_back(nullptr);
-      break;
+    case Field::Type::integer: add_bounds(schema = typed("integer"), field, "minimum", "maximum"); break;
+    case Field::Type::number: add_bounds(schema = typed("number"), field, "minimum", "maximum"); break;
+    case Field::Type::flag: return typed("boolean");
+    case Field::Type::choice: (schema = typed("string"))["enum"] = field.choices; break;
     case Field::Type::list:
-      schema["items"] = schema_of(field.members.front());
-      add_bound(schema, "minItems", field.minimum);
-      add_bound(schema, "maxItems", field.maximum);
+      (schema = typed("array"))["items"] = schema_of(field.members.front());
+      add_size_bounds(schema, field, 0, "minItems", "maxItems");
       break;
-    case Field::Type::map: schema["additionalProperties"] = schema_of(field.members.front()); break;
-    case Field::Type::object: break;
-    // Some model APIs refuse an array type that does not describe its items.
-    case Field::Type::evidence: schema["items"]["type"] = Json::array({"string", "object"}); break;
-    case Field::Type::any: schema["items"] = Json::object(); break;
+    case Field::Type::map:
+      (schema = typed("object"))["additionalProperties"] = schema_of(field.members.front());
+      break;
+    case Field::Type::object: return input_schema(field.members);
+    case Field::Type::evidence:
+      (schema = typed("array"))["items"] = any_of({typed("string"), typed("object")});
+      return any_of({typed("string"), typed("object"), schema});
+    case Field::Type::any: return any_of({typed("string"), typed("object")});
   }
+  return schema;
 }
 
 Json schema_of(const Field& field) {
-  Json schema = field.type == Field::Type::object ? input_schema(field.members) : Json::object();
-  Json& type = schema["type"] = type_of(field);
+  Json schema = shape_of(field);
   if (field.is_nullable) {
-    if (!type.is_array()) type = Json::array({type});
-    type.push_back("null");
+    if (!schema.contains("anyOf")) schema = any_of({schema});
+    schema["anyOf"].push_back(typed("null"));
   }
   if (!field.description.empty()) schema["description"] = field.description;
-  const bool is_container =
-      field.type == Field::Type::list || field.type == Field::Type::map || field.type == Field::Type::object;
-  if (field.default_json && !is_container) schema["default"] = parse_json(*field.default_json);
-  add_constraints(schema, field);
+  const std::string fallback = field.default_json.value_or("false");
+  if (fallback != "false" && fallback != "[]" && fallback != "{}") schema["default"] = parse_json(fallback);
   return schema;
 }
 

@@ -135,7 +135,14 @@ Json checked_members(const std::vector<Field>& fields, const std::string& path, 
     if (given != value.end() && (field.is_nullable || !given->is_null())) {
       object[field.name] = checked_value(field, field_path, *given);
     } else if (field.is_required) {
-      refuse(field_path, "is required", std::string(trim("Add it and try again. " + field.description)));
+      std::vector<std::string> others;
+      for (const Field& other : fields) {
+        if (other.is_required && &other != &field && !value.contains(other.name))
+          others.push_back(other.name);
+      }
+      const std::string also = others.empty() ? "" : fmt::format(", with {},", join(others, ", "));
+      refuse(field_path, "is required",
+             std::string(trim(fmt::format("Add it{} and try again. {}", also, field.description))));
     } else if (field.default_json) {
       Json fallback = parse_json(*field.default_json);
       object[field.name] = field.type == Field::Type::object ? checked_value(field, field_path, fallback)
@@ -171,7 +178,9 @@ Json checked_value(const Field& field, const std::string& path, const Json& give
     case Field::Type::evidence:
       expect(value.is_string() || value.is_structured(), path, "an id or a whole record", value);
       break;
-    case Field::Type::any: break;
+    case Field::Type::any:
+      expect(value.is_string() || value.is_structured(), path, "text or an object", value);
+      break;
   }
   return value;
 }
@@ -182,6 +191,11 @@ Arguments::Arguments(const std::vector<Field>& fields, const Json& given, Unknow
   const Json nothing = Json::object();
   value_ = std::make_shared<Json>(
       checked_members(fields, "", given.is_null() ? nothing : given, unknown == Unknown::refuse));
+  for (const Field& field : fields) {
+    const auto found = given.find(field.name);
+    if (field.default_json && (found == given.end() || (found->is_null() && !field.is_nullable)))
+      defaulted_.push_back(field.name);
+  }
 }
 
 Arguments::Arguments() : value_(std::make_shared<Json>(Json::object())) {}
@@ -194,8 +208,30 @@ std::optional<std::string> Arguments::take_text(std::string_view name) {
 
 Arguments Arguments::without(std::string_view name) const {
   Arguments rest(std::make_shared<Json>(*value_));
+  rest.defaulted_ = defaulted_;
   rest.value_->erase(std::string(name));
   return rest;
+}
+
+Arguments Arguments::with(std::string_view name, const Json& value) const {
+  Arguments changed = without(name);
+  std::erase(changed.defaulted_, name);
+  (*changed.value_)[std::string(name)] = value;
+  return changed;
+}
+
+Arguments Arguments::with_count(std::string_view name, std::uint64_t count) const {
+  return with(name, count);
+}
+
+Arguments Arguments::as_given() const {
+  Arguments given(std::make_shared<Json>(*value_));
+  for (const std::string& name : defaulted_) given.value_->erase(name);
+  return given;
+}
+
+bool Arguments::was_given(std::string_view name) const {
+  return has(name) && std::find(defaulted_.begin(), defaulted_.end(), name) == defaulted_.end();
 }
 
 std::vector<std::string> Arguments::names() const {

@@ -32,7 +32,7 @@ struct Field {
   static Field map(std::string name, Field value, std::string description = {});
   // An id or a whole record, or a list of either; the handler resolves it against the ledger.
   static Field evidence(std::string name, std::string description = {});
-  // Passed through for the handler to check.
+  // Text or an object, passed through for the handler to check.
   static Field any(std::string name, std::string description = {});
 
   // A field is optional, and stays absent, unless it is required or has a default.
@@ -87,6 +87,14 @@ class Arguments {
   // A copy that lacks one argument, to pass on to another operation.
   [[nodiscard]] Arguments without(std::string_view name) const;
 
+  // A copy in which one argument has this value.
+  [[nodiscard]] Arguments with(std::string_view name, const Json& value) const;
+  [[nodiscard]] Arguments with_count(std::string_view name, std::uint64_t count) const;
+  // A copy without the defaults at the top, so that another operation can tell what the caller gave.
+  [[nodiscard]] Arguments as_given() const;
+
+  // By the caller, and not by default.
+  [[nodiscard]] bool was_given(std::string_view name) const;
   // Of all that were given or defaulted, sorted.
   [[nodiscard]] std::vector<std::string> names() const;
   // Given or defaulted, and not null.
@@ -110,6 +118,7 @@ class Arguments {
   explicit Arguments(std::shared_ptr<Json> value) : value_(std::move(value)) {}
 
   std::shared_ptr<Json> value_;
+  std::vector<std::string> defaulted_;  // at the top
 };
 
 }  // namespace rea

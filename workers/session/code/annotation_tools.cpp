@@ -76,7 +76,8 @@ void add_annotation_tools(Catalog& catalog) {
        .description = "Name several addresses at once.",
        .input = {Field::map("names", name, "Address to name.").required()},
        .write = set_addresses_names,
-       .is_destructive = true});
+       .is_destructive = true,
+       .has_brief = true});
   add(setter("set_comment", "Set the comment at an address. Empty removes it.", AnnotationKind::comment,
              comment));
   add(setter("set_inline_comment", "Set the inline comment at an address. Empty removes it.",
@@ -87,7 +88,7 @@ void add_annotation_tools(Catalog& catalog) {
        .input = {address_field()},
        .write = unset_bookmark,
        .is_destructive = true});
-  add_inspection(catalog, {"list_bookmarks", "The bookmarks, by address.", {}, list_bookmarks});
+  add_inspection(catalog, with_brief({"list_bookmarks", "The bookmarks, by address.", {}, list_bookmarks}));
 }
 
 }  // namespace rea::analysis

@@ -9,6 +9,8 @@
 #include "ipc/error.h"
 #include "ipc/shared/text.h"
 #include "workers/session/catalog/publish.h"
+#include "workers/session/catalog/summary.h"
+#include "workers/session/code/languages.h"
 #include "workers/session/json/json_view.h"
 
 namespace rea::analysis {
@@ -25,9 +27,8 @@ struct Lack {
 
 std::optional<Lack> lack_of(const AnalysisProvider& provider, Need need) {
   if (need == Need::decompiler && !provider.capabilities.decompiles) {
-    return Lack{
-        "no_decompiler", "has no decompiler",
-        "Read the assembly with procedure_assembly or `rea function --include-assembly`, or install Hopper."};
+    return Lack{"no_decompiler", "has no decompiler",
+                "Read the assembly with procedure_assembly or `rea function --include-assembly`."};
   }
   if (need == Need::linkage && !provider.capabilities.reads_linkage)
     return Lack{"no_linkage", "does not list imports or exports", "Set REA_ANALYSIS_PROVIDER=builtin."};
@@ -38,7 +39,10 @@ std::optional<Unavailable> availability(const Session& session, Need need) {
   const auto workbench = session.state<Workbench>();
   const auto target = session.target();
   const AnalysisProvider& provider = provider_for(session, target ? target->format : "");
-  if (target && !provider.reads(target->format) && workbench->selection(*target).empty())
+  // Whether a package of any other name has bytecode or scripts is known only once it has been read.
+  const bool is_program = target && provider.reads(target->format) &&
+                          (target->kind != "archive" || !language_of_package(target->path).empty());
+  if (target && !is_program && workbench->selection(*target).empty())
     return Unavailable{"target_unsupported",
                        "Open a program, or name one inside the target with `document`."};
   if (auto missing = provider.missing(session)) return missing;
@@ -53,13 +57,14 @@ bool is_provider_fault(const Error& error) {
          error.code == ErrorCode::unreadable_output;
 }
 
-CanonicalJson parameters_of(const Call& call, const Tool& tool, Surface surface) {
-  const CanonicalJson given(call.arguments().without(approval).json());
+CanonicalJson parameters_of(const Arguments& arguments, const Tool& tool, Surface surface) {
+  const CanonicalJson given(arguments.without(approval).json());
   JsonWriter out;
   out.begin_object();
   for (const JsonView& argument : JsonView(given).members()) out.field(argument.key(), argument);
   for (const Field& field : tool.input) {
-    if (surface == Surface::official_proxy && field.name != approval && !JsonView(given).find(field.name))
+    if (surface == Surface::official_proxy && field.type == Field::Type::text &&
+        !JsonView(given).find(field.name))
       out.field(field.name, nullptr);
   }
   return out.end_object().finish();
@@ -92,13 +97,16 @@ EvidenceDraft draft_of(const CodeBrowser& browser, const Tool& tool, Surface sur
                          .local_path = binary.identity.path},
       .provider = browser.provider().identity,
       .operation = tool.name,
-      .parameters = parameters_of(browser.call, tool, surface),
-      .raw_result = is_inspection ? result : CanonicalJson(),
+      .parameters = parameters_of(browser.arguments, tool, surface),
+      .raw_result = browser.facts                        ? *browser.facts
+                    : is_inspection && !browser.is_short ? result
+                                                         : CanonicalJson(),
       .normalized_result = std::move(result),
       .confidence = is_inspection ? Confidence::observed : Confidence::derived,
       .limitations = {browser.provider().limitation}};
   if (!is_inspection) draft.raw_result = facts_for_derived_tools(browser, tool);
   for (const std::string& sentence : document.limitations) draft.limitations.push_back(printable(sentence));
+  draft.limitations.insert(draft.limitations.end(), binary.remarks.begin(), binary.remarks.end());
   draft.limitations.insert(draft.limitations.end(), browser.limitations.begin(), browser.limitations.end());
   if (binary.is_member) {
     JsonWriter out;
@@ -123,11 +131,15 @@ EvidencePtr ask_provider(const Call& call, const Tool& tool, Surface surface) {
   };
   try {
     CodeBrowser browser(call, choice);
-    JsonWriter out;
-    tool.write(browser, out);
+    const auto make = [&](const Arguments& arguments, bool is_short) {
+      browser.begin_answer(arguments, is_short);
+      JsonWriter out;
+      tool.write(browser, out);
+      return seal(draft_of(browser, tool, surface, out.finish()));
+    };
+    const EvidencePtr evidence = fit_page(call, make, tool.unshortened);
     note_health(std::nullopt);
-    return publish_with_unknowns(call, seal(draft_of(browser, tool, surface, out.finish())),
-                                 std::move(browser.questions));
+    return publish_with_unknowns(call, evidence, std::move(browser.questions));
   } catch (const Failure& failure) {
     if (is_provider_fault(failure.error())) note_health(failure.error().message);
     throw;
@@ -154,6 +166,7 @@ void add(Catalog& catalog, Tool tool, Surface surface) {
   };
   if (!declares("document") && tool.name != "current_document")
     tool.input.push_back(Field::text("document", "Path in a package, or slice."));
+  if (tool.pages.empty() && declares("offset") && declares("limit")) tool.pages.emplace_back();
   Operation operation{.name = tool.name,
                       .surface = surface,
                       .description = tool.description,
@@ -162,6 +175,8 @@ void add(Catalog& catalog, Tool tool, Surface surface) {
                       .in_core_toolset = tool.in_core_toolset,
                       .target = TargetUse::examines,
                       .input = tool.input,
+                      .pages = tool.pages,
+                      .summarize = tool.has_brief ? abridge_result : nullptr,
                       .mutation = tool.mutation,
                       .is_cacheable = tool.mutation == Mutation::none ? tool.is_cacheable : nullptr};
   if (surface == Surface::official_proxy) operation.input.push_back(Field::approval(std::string(approval)));
@@ -171,6 +186,11 @@ void add(Catalog& catalog, Tool tool, Surface surface) {
 }
 
 }  // namespace
+
+Tool with_brief(Tool tool) {
+  tool.has_brief = true;
+  return tool;
+}
 
 void add_inspection(Catalog& catalog, Tool tool) {
   add(catalog, std::move(tool), Surface::official_proxy);

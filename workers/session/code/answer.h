@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "workers/session/catalog/fitting.h"
 #include "workers/session/code/code_browser.h"
 
 namespace rea::analysis {
@@ -21,8 +22,14 @@ struct Tool {
   bool is_destructive = false;
   Mutation mutation = Mutation::none;
   Cacheable is_cacheable = always_cacheable;
-  bool states_traits = false;  // its Evidence carries the provider's DossierTraits
+  bool states_traits = false;    // its Evidence carries the provider's DossierTraits
+  std::vector<PagedList> pages;  // by default, one list if it has `offset` and `limit`
+  Unshortened unshortened = Unshortened::drop;
+  bool has_brief = false;
 };
+
+// For a tool whose answer can be large, and cannot always be paged.
+Tool with_brief(Tool tool);
 
 // An inspection reports one answer of the engine; a workflow composes several.
 void add_inspection(Catalog& catalog, Tool tool);

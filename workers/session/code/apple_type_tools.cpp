@@ -93,16 +93,14 @@ void analyze_swift_types(CodeBrowser& browser, JsonWriter& out) {
 
 void add_apple_type_tools(Catalog& catalog) {
   const Field pattern = Field::text("pattern", "Part of the name.").or_default("");
-  add_workflow(catalog, {"get_objc_classes",
-                         "Objective-C classes that a program defines or uses.",
-                         {pattern},
-                         get_objc_classes});
-  add_workflow(catalog, {"get_objc_protocols", "Objective-C and Swift protocols.", {}, get_objc_protocols});
-  add_workflow(catalog,
-               {"swift_classes", "Procedures of Swift classes (_TtC names).", {pattern}, swift_classes});
-  add_workflow(
-      catalog,
-      {"analyze_swift_types", "Procedures of Swift types (_Tt names), by kind.", {}, analyze_swift_types});
+  const auto add = [&](Tool tool) { add_workflow(catalog, with_brief(std::move(tool))); };
+  add({"get_objc_classes",
+       "Objective-C classes that a program defines or uses.",
+       {pattern},
+       get_objc_classes});
+  add({"get_objc_protocols", "Objective-C and Swift protocols.", {}, get_objc_protocols});
+  add({"swift_classes", "Procedures of Swift classes (_TtC names).", {pattern}, swift_classes});
+  add({"analyze_swift_types", "Procedures of Swift types (_Tt names), by kind.", {}, analyze_swift_types});
 }
 
 }  // namespace rea::analysis

@@ -21,8 +21,11 @@ const AnalysisProvider& builtin_provider() {
           "Static analysis: calls and references whose targets are computed at run time are not seen.",
       .provenance = "rea-native",
       .formats = {"elf", "mach-o", "pe"},
-      .capabilities = {.reads_linkage = true, .compares_builds = true},
-      .traits = {.position_independent = true, .digests_data = true},
+      .capabilities = {.decompiles = true,
+                       .reads_linkage = true,
+                       .compares_builds = true,
+                       .maps_lines = true},
+      .traits = {.position_independent = true, .digests_data = true, .infers_pseudocode = true},
       .missing = [](const Session&) { return std::nullopt; },
       .open = open_engine};
   return provider;

@@ -47,6 +47,14 @@ std::size_t CodeBrowser::find_document(const std::string& name) const {
                 fmt::format("Use {}.", quoted_list(names)));
 }
 
+void CodeBrowser::begin_answer(Arguments page_arguments, bool is_short_page) {
+  arguments = std::move(page_arguments);
+  is_short = is_short_page;
+  facts.reset();
+  limitations.clear();
+  questions.clear();
+}
+
 void CodeBrowser::make_default() const {
   call.session().state<Workbench>()->select(*target_, document().name);
   call.session().announce_tools_changed();
@@ -63,7 +71,12 @@ Address CodeBrowser::resolve(std::string_view text) const {
   const auto number = parse_address(text);
   if (number && (text.starts_with("0x") || text.starts_with("0X"))) return *number;
   NameLookup found = find_name(text);
-  if (found.address || number) return found.address ? *found.address : *number;
+  if (found.address) return *found.address;
+  // Several methods named `add`, or `a`, are not an address.
+  const auto is_namesake = [&](std::string_view match) {
+    return match.substr(0, match.find('(')).ends_with(fmt::format(".{}", text));
+  };
+  if (number && std::ranges::none_of(found.near_matches, is_namesake)) return *number;
   for (std::string& match : found.near_matches) match = to_valid_utf8(match);
   throw refusal(fmt::format("There is no one symbol in {} named {}.", quote(document().name), quote(text)),
                 found.near_matches.empty()
@@ -79,11 +92,41 @@ Address CodeBrowser::address_or_cursor() const {
 Procedure CodeBrowser::procedure(std::string_view text, std::uint32_t max_instructions,
                                  bool with_assembly) const {
   const Address address = resolve(text);
-  auto found = engine().procedure(request(), {address, max_instructions, with_assembly});
-  if (found) return std::move(*found);
+  if (latest_procedure_) {
+    const auto& [asked, answer] = *latest_procedure_;
+    if (asked.address == address && asked.max_instructions == max_instructions &&
+        asked.with_assembly == with_assembly)
+      return answer;
+  }
+  const ProcedureQuery query{address, max_instructions, with_assembly};
+  if (auto found = engine().procedure(request(), query)) {
+    if (call.room()) latest_procedure_.emplace(query, *found);
+    return std::move(*found);
+  }
   throw refusal(
       fmt::format("No procedure holds {}.", address_text(address)),
       "For data, use xrefs to find the code that refers to it; list_procedures gives the procedures.");
+}
+
+const Pseudocode& CodeBrowser::pseudocode(Address entry, PseudocodeForm form) const {
+  if (const auto known = pseudocode_.find({entry, form}); known != pseudocode_.end()) return known->second;
+  try {
+    Pseudocode code = engine().pseudocode(request(), entry, form);
+    return pseudocode_[{entry, form}] = std::move(code);
+  } catch (Failure& failure) {
+    if (failure.error().code != ErrorCode::capability_unavailable || failure.error().detail("provider_id"))
+      throw;
+    throw std::move(failure).with("provider_id", provider().identity.id);
+  }
+}
+
+const Pseudocode* CodeBrowser::pseudocode_if_any(Address entry) const {
+  try {
+    return provider().capabilities.decompiles ? &pseudocode(entry) : nullptr;
+  } catch (const Failure& failure) {
+    if (failure.error().code != ErrorCode::capability_unavailable) throw;
+    return nullptr;
+  }
 }
 
 const Linkage& CodeBrowser::linkage() const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,9 +19,16 @@ class CodeBrowser {
   CodeBrowser(const Call& caller, Workbench::Choice choice);
 
   const Call& call;
-  const Arguments& arguments;
+  // Those of the answer in hand, which may be a shorter page than the call's. Evidence records these.
+  Arguments arguments;
+  bool is_short = false;  // see MakePage
+  // About a result that is bare text or a list. It is then the raw result, in place of a copy.
+  std::optional<CanonicalJson> facts;
   std::vector<std::string> limitations;  // of this answer, beyond the provider's and the document's
   std::vector<OpenQuestion> questions;   // recorded as unknowns on approval
+
+  // Forgets what belongs to an earlier answer.
+  void begin_answer(Arguments page_arguments, bool is_short_page);
 
   [[nodiscard]] const AnalysisProvider& provider() const { return *binary_->provider; }
   [[nodiscard]] const OpenBinary& binary() const { return *binary_; }
@@ -45,9 +54,10 @@ class CodeBrowser {
   [[nodiscard]] std::vector<Address> references_to(Address address) const {
     return engine().references_to(request(), address);
   }
-  [[nodiscard]] std::optional<std::string> pseudocode(Address entry) const {
-    return engine().pseudocode(request(), entry);
-  }
+  [[nodiscard]] const Pseudocode& pseudocode(Address entry,
+                                             PseudocodeForm form = PseudocodeForm::reading) const;
+  // Null if this document cannot be decompiled.
+  [[nodiscard]] const Pseudocode* pseudocode_if_any(Address entry) const;
   [[nodiscard]] const Linkage& linkage() const;
   bool annotate(const Annotation& annotation);
 
@@ -60,6 +70,9 @@ class CodeBrowser {
   std::shared_ptr<const TargetIdentity> target_;
   std::unique_lock<std::timed_mutex> turn_;
   std::size_t index_ = 0;
+  // An answer is written several times while it is shortened.
+  mutable std::map<std::pair<Address, PseudocodeForm>, Pseudocode> pseudocode_;
+  mutable std::optional<std::pair<ProcedureQuery, Procedure>> latest_procedure_;
 };
 
 }  // namespace rea::analysis

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "ipc/shared/json.h"
 #include "workers/session/code/families.h"
 #include "workers/session/code/shapes.h"
 #include "workers/session/json/json_view.h"
@@ -33,6 +34,21 @@ Outcome xrefs_command(Call& call) {
     write_containing_procedure(out, address, browser.locate(address));
   }
   return Outcome::of(out.end_array().end_object().finish());
+}
+
+// What goes to a compiler is a whole C file, or nothing.
+Outcome decompile_command(Call& call) {
+  const Arguments arguments = call.arguments().without("snapshot");
+  if (call.front_end().format != "c") return call.invoke("procedure_pseudo_code", arguments.json());
+  Outcome outcome =
+      call.invoke("procedure_pseudo_code",
+                  arguments.without("offset").without("limit").with("form", "compilable").json());
+  const JsonView failure = JsonView(outcome.evidence->raw_result)["failure"];
+  if (failure.is_null() && JsonView(outcome.evidence->normalized_result).is_string()) return outcome;
+  throw Failure(ErrorCode::execution_failure,
+                "The function could not be decompiled. " +
+                    failure.optional_string().value_or("Its code is not in this file."),
+                "Leave out --format c to see what there is of it.");
 }
 
 void add_commands(Catalog& catalog) {
@@ -70,10 +86,19 @@ void add_commands(Catalog& catalog) {
                               .input = std::move(xrefs_input),
                               .takes_snapshot = true,
                               .handler = xrefs_command});
-  add("function", "Show a function's callers, callees, strings and assembly.", "analyze_function",
+  add("function", "Show a function's callers, callees, strings and code.", "analyze_function",
       {"target", "procedure"});
-  add("decompile", "Show a function's pseudocode (needs Hopper).", "procedure_pseudo_code",
-      {"target", "procedure"});
+
+  std::vector<Field> decompile_input = input_of(catalog, "procedure_pseudo_code");
+  std::erase_if(decompile_input, [](const Field& field) { return field.name == "form"; });
+  catalog.commands.push_back(
+      {.name = "decompile",
+       .summary = "Show a function's pseudocode, or with --format c a file that compiles.",
+       .positionals = {"target", "procedure"},
+       .target = TargetUse::examines,
+       .input = std::move(decompile_input),
+       .takes_snapshot = true,
+       .handler = decompile_command});
 }
 
 // Completion offers what calls have already opened; it never reads a target by itself.
@@ -123,6 +148,7 @@ void add_analysis(Catalog& catalog) {
   analysis::add_overview(catalog);
   analysis::add_tracing_tools(catalog);
   analysis::add_dossier(catalog);
+  analysis::add_code_tools(catalog);
   analysis::add_listing_tools(catalog);
   analysis::add_procedure_tools(catalog);
   analysis::add_navigation_tools(catalog);

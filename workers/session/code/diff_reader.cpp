@@ -1,6 +1,7 @@
 #include "workers/session/code/diff_reader.h"
 
 #include "ipc/analysis_wire.h"
+#include "ipc/edit_kind.h"
 #include "ipc/error.h"
 
 namespace rea::analysis {
@@ -20,9 +21,9 @@ auto& element_numbered(Elements& elements, std::size_t number) {
 void DiffReader::read(wire::code::DiffPage::Reader page) {
   charge(4096);  // so that empty pages end too
   const auto totals = page.getTotals();
-  diff_.totals = {totals.getChanged(),        totals.getAdded(),     totals.getRemoved(),
-                  totals.getUnknown(),        totals.getUnchanged(), totals.getOnlyInData(),
-                  totals.getWithSameOutline()};
+  diff_.totals = {totals.getChanged(),     totals.getAdded(),     totals.getRemoved(),
+                  totals.getUnknown(),     totals.getUnchanged(), totals.getOnlyInData(),
+                  totals.getLineNumbers(), totals.getLayout(),    totals.getCompiler()};
   for (const capnp::Data::Reader bytes : page.getTexts()) {
     if (bytes.size() > diff_page_bytes) throw_out_of_range();
     charge(text_overhead + bytes.size());
@@ -36,6 +37,7 @@ void DiffReader::read(wire::code::DiffPage::Reader page) {
                             .file_offset = part.getFileOffset(),
                             .size = part.getSize()});
   }
+  for (const auto hunk : page.getHunks()) add_hunk(hunk);
 }
 
 ProgramDiff DiffReader::finish() && {
@@ -64,13 +66,31 @@ void DiffReader::add_function(wire::code::FunctionChange::Reader in) {
   if (in.getIsAdded() && in.getIsRemoved()) throw_out_of_range();
   charge(sizeof(FunctionChange));
   diff_.functions.push_back(
-      {.cause = enum_from_wire(in.getCause(), FunctionChange::Cause::unknown),
+      {.cause = enum_from_wire(in.getCause(), FunctionChange::Cause::compiler),
        .name = text(in.getName()),
        .clue = {enum_from_wire(in.getClueKind(), FunctionClue::Kind::indirect_caller), text(in.getClue())},
        .old_address = in.getIsAdded() ? std::nullopt : std::optional(in.getOldAddress()),
        .new_address = in.getIsRemoved() ? std::nullopt : std::optional(in.getNewAddress()),
        .old_instructions = in.getOldInstructions(),
-       .new_instructions = in.getNewInstructions()});
+       .new_instructions = in.getNewInstructions(),
+       .appraisal = {enum_from_wire(in.getEditKind(), content::last_edit_kind), in.getWeight()}});
+}
+
+void DiffReader::add_hunk(wire::code::Hunk::Reader in) {
+  if (in.getFocus() >= in.getLines().size()) throw_out_of_range();
+  charge(sizeof(content::Hunk));
+  content::Hunk hunk{
+      .old_line = in.getOldLine(),
+      .new_line = in.getNewLine(),
+      .omitted_lines = in.getOmittedLines(),
+      .focus = in.getFocus(),
+      .appraisal = {enum_from_wire(in.getEditKind(), content::last_edit_kind), in.getWeight()}};
+  for (const capnp::Data::Reader line : in.getLines()) {
+    if (line.size() > content::max_line_bytes || view(line).find_first_of(" -+") != 0) throw_out_of_range();
+    charge(text_overhead + line.size());
+    hunk.lines.emplace_back(view(line));
+  }
+  element_numbered(diff_.functions, in.getFunction()).hunks.push_back(std::move(hunk));
 }
 
 void DiffReader::add_entry(wire::code::ListEntry::Reader in) {

@@ -22,6 +22,7 @@ class DiffReader {
   [[nodiscard]] const SharedText& text(std::uint32_t number) const;
   std::string copy_of_text(std::uint32_t number);
   void add_function(wire::code::FunctionChange::Reader in);
+  void add_hunk(wire::code::Hunk::Reader in);
   void add_entry(wire::code::ListEntry::Reader in);
 
   std::uint64_t& bytes_left_;

@@ -1,7 +1,11 @@
 // analyze_function: everything about one procedure, and the resource that keeps it.
 
-#include <algorithm>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
+#include "workers/session/code/code_lines.h"
 #include "workers/session/code/families.h"
 #include "workers/session/code/shapes.h"
 #include "workers/session/evidence/ledger.h"
@@ -9,6 +13,10 @@
 
 namespace rea::analysis {
 namespace {
+
+constexpr std::array dossier_collections{
+    "comments",           "callers",          "callees",     "incoming_references", "outgoing_references",
+    "referenced_strings", "referenced_names", "basic_blocks"};
 
 void write_block(JsonWriter& out, const Block& block) {
   out.begin_object().field("end", address_text(block.end)).field("start", address_text(block.start));
@@ -30,22 +38,55 @@ void write_line(JsonWriter& out, const Item& instruction) {
   out.value(assembly_line(instruction));
 }
 
-void write_pseudocode(CodeBrowser& browser, JsonWriter& out, Address entry) {
-  std::string whole;
-  if (browser.provider().capabilities.decompiles) {
-    whole = browser.pseudocode(entry).value_or("");
+// Moves a page that the caller did not place so that it shows `focus`.
+void centre_page(CodeBrowser& browser, std::string_view offset, std::optional<std::uint64_t> focus,
+                 std::uint64_t limit, std::uint64_t total) {
+  if (focus && !browser.arguments.was_given(offset))
+    browser.arguments = browser.arguments.with_count(offset, offset_around(*focus, limit, total));
+}
+
+const Pseudocode* pseudocode_asked(CodeBrowser& browser, const Procedure& procedure) {
+  const Arguments& arguments = browser.arguments;
+  if (arguments.has("include_pseudocode") && !arguments.flag("include_pseudocode")) return nullptr;
+  const Pseudocode* code = browser.pseudocode_if_any(procedure.id.address);
+  if (code != nullptr) {
+    state_fidelity(browser, *code);
   } else {
     browser.limitations.emplace_back(
-        "There is no pseudocode, since this engine has no decompiler: read the assembly.");
+        "There is no pseudocode, since there is no decompiler for this code: read the assembly.");
   }
-  const rea::Page page{browser.arguments.count("pseudocode_offset"),
-                       browser.arguments.count("max_pseudocode_chars")};
+  return code;
+}
+
+// Every page repeats them, and a large function has thousands.
+void abridge_locals(CodeBrowser& browser, Procedure& procedure) {
+  constexpr std::size_t most_locals = 64;
+  if (procedure.locals.size() <= most_locals) return;
+  browser.limitations.push_back(
+      fmt::format("`locals` has the first {} of {}. The pseudocode declares them all.", most_locals,
+                  procedure.locals.size()));
+  procedure.locals.resize(most_locals);
+}
+
+// Returns where the line of `focus` starts. Offsets count code points.
+std::optional<std::uint64_t> write_pseudocode(CodeBrowser& browser, JsonWriter& out, const Pseudocode* code,
+                                              std::optional<Address> focus) {
+  // After a failure its lines are the assembly, which is not given twice.
+  const bool is_shown = code != nullptr && !(code->failure && browser.arguments.flag("include_assembly"));
+  const std::string whole = is_shown ? text_of(*code, {0, code->lines.size()}) : "";
   const std::uint64_t total = code_point_count(whole);
+  std::optional<std::uint64_t> focus_offset = is_shown ? line_near(*code, focus) : std::nullopt;
+  if (focus_offset > 0U) focus_offset = code_point_count(text_of(*code, {0, *focus_offset})) + 1;
+  const std::uint64_t limit = browser.arguments.count("max_pseudocode_chars");
+  centre_page(browser, "pseudocode_offset", focus_offset, limit, total);
+  const rea::Page page{browser.arguments.count("pseudocode_offset"), limit};
   const std::string_view rest = std::string_view(whole).substr(code_point_prefix(whole, page.offset).size());
   out.begin_object().field("next_offset", page.next_offset(total));
   out.field("returned_chars", page.end(total) - page.begin(total))
       .field("text", code_point_prefix(rest, page.limit));
+  if (code != nullptr) write_fidelity(out, browser, *code);
   out.field("total_chars", total).field("truncated", page.end(total) < total).end_object();
+  return focus_offset;
 }
 
 void analyze_function(CodeBrowser& browser, JsonWriter& out) {
@@ -61,10 +102,19 @@ void analyze_function(CodeBrowser& browser, JsonWriter& out) {
     write_bounded(out.key(name), items, {offsets.count(name), arguments.count("limit")}, is_cut, write_item);
   };
   const bool is_cut = procedure.is_scan_cut;
+  const Pseudocode* code = pseudocode_asked(browser, procedure);
+  const bool are_locals_inferred = procedure.locals.empty();
+  add_declarations(procedure, code);
+  if (are_locals_inferred) abridge_locals(browser, procedure);
+  const std::optional<Address> focus = focus_asked(browser, procedure);
+  const std::optional<std::uint64_t> focus_line = line_near(procedure.assembly, focus);
+  const std::uint64_t lines =
+      arguments.has("assembly_limit") ? arguments.count("assembly_limit") : max_instructions;
+  centre_page(browser, "assembly_offset", focus_line, lines, procedure.assembly.size());
 
   out.begin_object();
-  write_bounded(out.key("assembly"), procedure.assembly,
-                {arguments.count("assembly_offset"), max_instructions}, false, write_line);
+  write_bounded(out.key("assembly"), procedure.assembly, {arguments.count("assembly_offset"), lines}, false,
+                write_line);
   collection("basic_blocks", procedure.blocks, false, write_block);
   collection("callees", procedure.callees, false, write_id);
   collection("callers", procedure.callers, false, write_id);
@@ -78,8 +128,14 @@ void analyze_function(CodeBrowser& browser, JsonWriter& out) {
   collection("outgoing_references", procedure.outgoing, is_cut, write_edge);
   out.key("procedure").begin_object().field("address", address_text(procedure.id.address));
   write_locals(out.key("locals"), browser, procedure);
-  out.field("name", procedure.id.text).field("signature", procedure.signature).end_object();
-  write_pseudocode(browser, out.key("pseudocode"), procedure.id.address);
+  out.field("name", procedure.id.text).field("signature", procedure.signature);
+  if (procedure.source) out.field("source", *procedure.source);
+  out.end_object();
+  const auto focus_offset = write_pseudocode(browser, out.key("pseudocode"), code, focus);
+  if (focus) {
+    out.key("focus").begin_object().field("address", address_text(*focus));
+    out.field("assembly_offset", focus_line).field("pseudocode_offset", focus_offset).end_object();
+  }
   if (procedure.data) {
     out.key("referenced_data").begin_object().field("sha256", procedure.data->own);
     out.field("surroundings_sha256", procedure.data->surroundings).end_object();
@@ -91,11 +147,23 @@ void analyze_function(CodeBrowser& browser, JsonWriter& out) {
 
 Field collection_offset_field() {
   std::vector<Field> members;
-  for (const char* name : {"comments", "callers", "callees", "incoming_references", "outgoing_references",
-                           "referenced_strings", "referenced_names", "basic_blocks"}) {
-    members.push_back(offset_field(name));
-  }
+  for (const char* name : dossier_collections) members.push_back(offset_field(name));
   return Field::object("collection_offset", std::move(members)).or_empty();
+}
+
+// The code is what a reader came for, so the lists give way first.
+std::vector<PagedList> dossier_pages() {
+  std::vector<PagedList> pages{
+      {.limit = "max_pseudocode_chars", .offset = {"pseudocode_offset"}, .page = {"pseudocode"}, .weight = 5},
+      {.limit = "assembly_limit",
+       .offset = {"assembly_offset"},
+       .page = {"assembly"},
+       .usual = 500,
+       .weight = 3},
+      {.limit = "max_instructions", .offset = {}, .weight = 0}};
+  for (const char* name : dossier_collections)
+    pages.push_back({.offset = {"collection_offset", name}, .page = {name}});
+  return pages;
 }
 
 // Those in the ledger, by id.
@@ -113,7 +181,9 @@ std::string address_of(const EvidencePtr& dossier) {
 
 std::optional<CanonicalJson> read_function(Session& session, const Resource::Variables& variables) {
   const auto address = parse_address(variables.at("address"));
-  for (const EvidencePtr& dossier : retained_dossiers(session)) {
+  std::vector<EvidencePtr> dossiers = retained_dossiers(session);
+  std::ranges::stable_partition(dossiers, [](const EvidencePtr& dossier) { return !is_shortened(*dossier); });
+  for (const EvidencePtr& dossier : dossiers) {
     if (address && dossier->subject->sha256.hex() == variables.at("targetSha256") &&
         parse_address(address_of(dossier)) == address)
       return dossier->json();
@@ -136,15 +206,20 @@ void add_dossier(Catalog& catalog) {
   add_workflow(
       catalog,
       {.name = "analyze_function",
-       .description = "One procedure's dossier: callers, callees, strings, references, blocks and, on "
-                      "request, assembly. Its Evidence id feeds compare_functions.",
+       .description =
+           "One procedure's dossier: pseudocode, callers, callees, strings, references, blocks and, on "
+           "request, assembly. Its Evidence id feeds compare_functions.",
        .input = {procedure_field(), Field::flag("include_assembly").or_default(false), limit_field(500, 100),
                  Field::integer("max_pseudocode_chars").between(1, 100000).or_default(20000),
                  max_instructions_field(), offset_field("pseudocode_offset"), offset_field("assembly_offset"),
-                 collection_offset_field()},
+                 Field::integer("assembly_limit", "Lines; default: max_instructions.").between(1, 5000),
+                 Field::flag("include_pseudocode", "Default: true."), collection_offset_field()},
        .write = analyze_function,
        .in_core_toolset = true,
-       .states_traits = true});
+       .states_traits = true,
+       .pages = dossier_pages(),
+       .unshortened = Unshortened::keep,
+       .has_brief = true});
   catalog.resources.push_back(
       {.name = "function-dossier",
        .uri_template = "rea://function/{targetSha256}/{address}",

@@ -11,8 +11,10 @@ struct DossierTraits {
   bool position_independent = false;
   // The data that a function uses is digested.
   bool digests_data = false;
+  // Pseudocode, signature and locals are inferred, from other functions too. The assembly says what it is.
+  bool infers_pseudocode = false;
 
-  [[nodiscard]] bool is_any() const { return position_independent || digests_data; }
+  [[nodiscard]] bool is_any() const { return position_independent || digests_data || infers_pseudocode; }
   void write(JsonWriter& out) const;
   static DossierTraits of(const Evidence& dossier);
 };

@@ -2,6 +2,7 @@
 
 #include "ipc/analysis_wire.h"
 #include "ipc/error.h"
+#include "ipc/pseudocode_wire.h"
 #include "workers/session/code/diff_reader.h"
 #include "workers/session/supervisor/worker.h"
 
@@ -72,16 +73,24 @@ void EngineClient::ask_until_finished(Request request, Prepare prepare, const On
 }
 
 EngineClient::EngineClient(std::unique_ptr<Worker> worker, int descriptor, const Cancellation& cancellation,
-                           EngineDeadlines deadlines)
+                           EngineDeadlines deadlines, const Layout& layout)
     : worker_(std::move(worker)), deadlines_(std::move(deadlines)) {
-  open(descriptor, cancellation);
+  open(descriptor, layout, cancellation);
 }
 
-void EngineClient::open(int descriptor, const Cancellation& cancellation) {
+void EngineClient::open(int descriptor, const Layout& layout, const Cancellation& cancellation) {
   const std::uint32_t slot = worker_->lend(descriptor, cancellation);
   const auto prepare = [&](Service::Client& engine) {
     auto message = engine.openRequest();
     message.setSlot(slot);
+    message.initLayout().setLanguage(as_data(layout.language));
+    auto files = message.getLayout().initFiles(wire_size(layout.files));
+    for (unsigned index = 0; index < files.size(); ++index) {
+      files[index].setPath(as_data(layout.files[index].path));
+      files[index].setOffset(layout.files[index].offset);
+      files[index].setLength(layout.files[index].length);
+      files[index].setIsContext(layout.files[index].is_context);
+    }
     return message;
   };
   const auto reply = worker_->call<Service>(cancellation, prepare, {deadlines_.opening});
@@ -169,13 +178,29 @@ Linkage EngineClient::linkage(Request request) {
   return from_wire(ask(request, [](auto& engine) { return engine.linkageRequest(); })->getLinkage());
 }
 
-std::optional<std::string> EngineClient::pseudocode(Request request, Address entry) {
-  const auto reply = ask(request, [&](auto& engine) {
-    auto message = engine.pseudocodeRequest();
-    message.setAddress(entry);
-    return message;
-  });
-  return maybe_from_wire(reply->hasText(), reply->getText());
+Pseudocode EngineClient::pseudocode(Request request, Address entry, PseudocodeForm form) {
+  Pseudocode whole;
+  for (std::uint64_t bytes = 0;;) {
+    const auto reply = ask(request, [&](auto& engine) {
+      auto message = engine.pseudocodeRequest();
+      message.setAddress(entry);
+      message.setForm(static_cast<std::uint8_t>(form));
+      message.setFirst(whole.lines.size());
+      return message;
+    });
+    // A list of empty structs takes no room on the wire.
+    const std::uint64_t lines = reply->getPage().getLines().size();
+    const std::uint64_t page_bytes = reply->totalSize().wordCount * sizeof(capnp::word);
+    bytes += page_bytes + lines * sizeof(PseudocodeLine);
+    if (bytes > most_listing_bytes) {
+      throw Failure(ErrorCode::truncated, "The function's pseudocode is longer than 64 MiB.",
+                    "Read its assembly in pages with procedure_assembly.");
+    }
+    append_page(whole, reply->getPage());
+    if (reply->getNext() == 0) return whole;
+    if (lines == 0 || reply->getNext() != whole.lines.size() || page_bytes < pseudocode_page_bytes)
+      worker_->reject("a page of the wrong size");
+  }
 }
 
 Linkage EngineClient::declared_linkage(Request request) {
@@ -187,9 +212,12 @@ ProgramDiff EngineClient::compare(Request request, const ComparisonQuery& query)
     auto message = engine.compareRequest();
     auto out = message.initQuery();
     if (query.old_document) out.setOldDocument(*query.old_document);
+    if (query.file) out.setFile(*query.file);
+    if (query.old_file) out.setOldFile(*query.old_file);
     out.setIsOutlineOnly(query.is_outline_only);
     out.setMostFunctions(query.most_functions);
     out.setWantedFunction(as_data(query.wanted_function));
+    out.setWantsAssembly(query.wants_assembly);
     return message;
   };
   ask_until_finished(request, prepare, {});
@@ -200,25 +228,6 @@ ProgramDiff EngineClient::compare(Request request, const ComparisonQuery& query)
   ProgramDiff diff = std::move(reader).finish();
   diff.architecture = documents_.at(request.document).variant;
   return diff;
-}
-
-std::string EngineClient::listing(Request request, Address address) {
-  const auto prepare = [&](Service::Client& engine) {
-    auto message = engine.listingRequest();
-    message.setAddress(address);
-    return message;
-  };
-  std::string text;
-  ask_all_pages(request, prepare, [&](auto page) {
-    if (page.getNext() != 0 && page.getText().size() < diff_page_bytes)
-      worker_->reject("a page of the wrong size");
-    text += view(page.getText());
-    if (text.size() > most_listing_bytes) {
-      throw Failure(ErrorCode::truncated, "A function's assembly is too long to compare.",
-                    "Read it in pages with procedure_assembly.");
-    }
-  });
-  return text;
 }
 
 }  // namespace rea::analysis

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ipc/program_diff.h"
+#include "ipc/pseudocode.h"
 #include "workers/session/supervisor/supervisor.h"
 
 namespace rea::analysis {
@@ -31,11 +32,11 @@ class EngineClient {
   using OnProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
   EngineClient(std::unique_ptr<Worker> worker, int descriptor, const Cancellation& cancellation,
-               EngineDeadlines deadlines = {});
+               EngineDeadlines deadlines = {}, const Layout& layout = {});
   ~EngineClient();
 
   // Adds the documents of a further file.
-  void open(int descriptor, const Cancellation& cancellation);
+  void open(int descriptor, const Layout& layout, const Cancellation& cancellation);
 
   [[nodiscard]] bool is_alive() const;
   // At least one.
@@ -51,12 +52,11 @@ class EngineClient {
   std::optional<Procedure> procedure(Request request, const ProcedureQuery& query);
   bool annotate(Request request, const Annotation& annotation);
   Linkage linkage(Request request);
-  std::optional<std::string> pseudocode(Request request, Address entry);
+  Pseudocode pseudocode(Request request, Address entry, PseudocodeForm form);
 
   // These need no analyze().
   Linkage declared_linkage(Request request);
   ProgramDiff compare(Request request, const ComparisonQuery& query);
-  std::string listing(Request request, Address address);
 
  private:
   template <class Prepare>

@@ -54,9 +54,11 @@ void write_items(CodeBrowser& browser, JsonWriter& out, Listing listing) {
   const Page<Item> found = browser.list(query);
   write_list(out, page, found.total, [&](std::uint64_t index) {
     const Item& item = found.items.at(index - page.offset);
-    const std::string_view value = is_search ? code_point_prefix(item.text, longest_match) : item.text;
+    const std::string_view value =
+        fitting_text(browser, is_search ? code_point_prefix(item.text, longest_match) : item.text);
     out.begin_object().field("address", address_text(item.address)).field("value", value);
-    if (is_search) out.field("value_truncated", value.size() < item.text.size());
+    if (is_search || value.size() < item.text.size())
+      out.field("value_truncated", value.size() < item.text.size());
     out.end_object();
   });
 }
@@ -170,7 +172,8 @@ void add_overview(Catalog& catalog) {
                       "procedures, strings, imports and exports. Then use list_imports or trace_feature.",
        .input = {Field::choice("detail", {"concise", "detailed"}).or_default("concise"), limit_field(50, 10)},
        .write = write_overview,
-       .in_core_toolset = true});
+       .in_core_toolset = true,
+       .has_brief = true});
 }
 
 void add_listing_tools(Catalog& catalog) {
@@ -191,9 +194,10 @@ void add_listing_tools(Catalog& catalog) {
                   .write = [](CodeBrowser& browser,
                               JsonWriter& out) { write_symbols(browser, out, browser.linkage().exports); },
                   .need = Need::linkage});
-  add_inspection(
-      catalog,
-      {"list_segments", "Segments and their sections, with ranges and permissions.", {}, write_segments});
+  add_inspection(catalog, with_brief({"list_segments",
+                                      "Segments and their sections, with ranges and permissions.",
+                                      {},
+                                      write_segments}));
 
   const Field only = Field::text("address", "Only the one at this address.");
   const Field limit = limit_field(500, 100);

@@ -61,7 +61,7 @@ void prev_address(CodeBrowser& browser, JsonWriter& out) {
 void xrefs(CodeBrowser& browser, JsonWriter& out) {
   const Address address = browser.address_or_cursor();
   locate_mapped(browser, address);
-  write_addresses(out, browser.references_to(address));
+  write_address_page(browser, out, browser.references_to(address));
 }
 
 void resolve_containing_procedure(CodeBrowser& browser, JsonWriter& out) {
@@ -70,12 +70,12 @@ void resolve_containing_procedure(CodeBrowser& browser, JsonWriter& out) {
 }
 
 Tool text_at_address(std::string name, std::string description, std::optional<std::string> Location::* text) {
-  return {std::move(name),
-          std::move(description),
-          {optional_address_field()},
-          [text](CodeBrowser& browser, JsonWriter& out) {
-            out.value(locate_mapped(browser, browser.address_or_cursor()).*text);
-          }};
+  return with_brief({std::move(name),
+                     std::move(description),
+                     {optional_address_field()},
+                     [text](CodeBrowser& browser, JsonWriter& out) {
+                       out.value(locate_mapped(browser, browser.address_or_cursor()).*text);
+                     }});
 }
 
 }  // namespace
@@ -90,9 +90,10 @@ void add_navigation_tools(Catalog& catalog) {
   };
   add({.name = "xrefs",
        .description = "The addresses that refer to a function, import, string or datum.",
-       .input = {optional_address_field()},
+       .input = with_optional_paging({optional_address_field()}),
        .write = xrefs,
-       .in_core_toolset = true});
+       .in_core_toolset = true,
+       .pages = {{.usual = 2048}}});
   add({"resolve_containing_procedure",
        "The procedure that holds an address, or why none does.",
        {address_field()},

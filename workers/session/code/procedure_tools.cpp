@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ipc/error.h"
+#include "workers/session/code/code_lines.h"
 #include "workers/session/code/families.h"
 #include "workers/session/code/shapes.h"
 
@@ -17,33 +18,26 @@ void procedure_address(CodeBrowser& browser, JsonWriter& out) {
   out.value(address_text(procedure_asked(browser).id.address));
 }
 
-void procedure_assembly(CodeBrowser& browser, JsonWriter& out) {
-  std::string text;
-  for (const Item& instruction : browser.procedure(browser.arguments.text("procedure"), 0, true).assembly)
-    text.append(text.empty() ? "" : "\n").append(assembly_line(instruction));
-  out.value(text);
-}
-
-void procedure_pseudo_code(CodeBrowser& browser, JsonWriter& out) {
-  out.value(browser.pseudocode(procedure_asked(browser).id.address));
-}
-
-void procedure_callers(CodeBrowser& browser, JsonWriter& out) {
-  write_entries(out, procedure_asked(browser).callers);
-}
-
-void procedure_callees(CodeBrowser& browser, JsonWriter& out) {
-  write_entries(out, procedure_asked(browser).callees);
+template <std::vector<Item> Procedure::* neighbours>
+void procedure_neighbours(CodeBrowser& browser, JsonWriter& out) {
+  const Procedure procedure = procedure_asked(browser);
+  std::vector<Address> entries;
+  for (const Item& neighbour : procedure.*neighbours) entries.push_back(neighbour.address);
+  write_address_page(browser, out, entries);
 }
 
 void procedure_info(CodeBrowser& browser, JsonWriter& out) {
-  const Procedure procedure = procedure_asked(browser);
+  Procedure procedure = procedure_asked(browser);
+  if (browser.provider().traits.infers_pseudocode)
+    add_declarations(procedure, browser.pseudocode_if_any(procedure.id.address));
   std::uint64_t length = 0;
   for (const Block& block : procedure.blocks) length += block.end - block.start;
   out.begin_object().field("basicblock_count", procedure.blocks.size());
   out.field("entrypoint", address_text(procedure.id.address)).field("length", length);
   write_locals(out.key("locals"), browser, procedure);
-  out.field("name", procedure.id.text).field("signature", procedure.signature).end_object();
+  out.field("name", procedure.id.text).field("signature", procedure.signature);
+  if (procedure.source) out.field("source", *procedure.source);
+  out.end_object();
 }
 
 void procedure_references(CodeBrowser& browser, JsonWriter& out) {
@@ -55,45 +49,23 @@ void procedure_references(CodeBrowser& browser, JsonWriter& out) {
   std::vector<Reference>& references = direction == "incoming" ? procedure.incoming : procedure.outgoing;
   const rea::Page page = page_asked(arguments);
   // After a cut scan the way on is a higher max_instructions, so no next page is offered.
-  if (procedure.is_scan_cut) references.resize(page.end(references.size()));
+  if (procedure.is_scan_cut && !browser.is_short) references.resize(page.end(references.size()));
   write_bounded(out.key("references"), references, page, procedure.is_scan_cut, write_edge);
   out.end_object();
 }
 
 // Writes the item for one address of a batch. A failure of that item alone becomes the item.
 template <class Get, class WriteFields>
-bool write_batch_item(JsonWriter& out, const std::string& address, Get get, WriteFields write_fields) {
+void write_batch_item(JsonWriter& out, const std::string& address, Get get, WriteFields write_fields) {
   out.begin_object().field("address", address);
   try {
     write_fields(get());
     out.field("status", "ok").end_object();
-    return true;
   } catch (const Failure& failure) {
     const ErrorCode code = failure.error().code;
     if (code != ErrorCode::execution_failure && code != ErrorCode::unreadable_output) throw;
     out.field("error", canonical(failure.error())).field("status", "error").end_object();
-    return false;
   }
-}
-
-void batch_decompile(CodeBrowser& browser, JsonWriter& out) {
-  const std::vector<std::string> addresses = browser.arguments.texts("addresses");
-  std::size_t succeeded = 0;
-  JsonWriter items;
-  items.begin_array();
-  for (const std::string& address : addresses) {
-    const auto decompile = [&] {
-      std::string text = browser.pseudocode(browser.procedure(address).id.address).value_or("");
-      if (text.empty())
-        throw Failure(ErrorCode::unreadable_output, "The decompiler gave nothing.",
-                      "Use procedure_assembly.");
-      return text;
-    };
-    succeeded += write_batch_item(items, address, decompile,
-                                  [&](const std::string& text) { items.field("pseudocode", text); });
-  }
-  out.begin_object().field("failed", addresses.size() - succeeded).field("items", items.end_array().finish());
-  out.field("succeeded", succeeded).field("total", addresses.size()).end_object();
 }
 
 void get_call_graph(CodeBrowser& browser, JsonWriter& out) {
@@ -127,40 +99,33 @@ void add_procedure_tools(Catalog& catalog) {
   const auto add = [&](Tool tool) { add_inspection(catalog, std::move(tool)); };
   const Field procedure = procedure_field();
   add({"procedure_address", "A procedure's entry address.", {procedure}, procedure_address});
-  add({"procedure_assembly",
-       "A procedure's whole assembly, with names and strings in place of addresses.",
-       {procedure},
-       procedure_assembly});
-  add({"procedure_pseudo_code",
-       "A procedure's decompiled text. Needs Hopper; else use procedure_assembly.",
-       {procedure},
-       procedure_pseudo_code,
-       Need::decompiler});
-  add({"procedure_callers",
-       "The entries of the procedures that call a procedure or import.",
-       {procedure},
-       procedure_callers});
-  add({"procedure_callees",
-       "The entries of the procedures and imports that a procedure calls.",
-       {procedure},
-       procedure_callees});
-  add({"procedure_info", "A procedure's name, entry, length and block count.", {procedure}, procedure_info});
-  add({"procedure_references",
-       "References to or from a procedure's instructions, with their kinds.",
-       {procedure, Field::choice("direction", {"incoming", "outgoing"}).or_default("outgoing"),
-        offset_field(), limit_field(500, 100), max_instructions_field()},
-       procedure_references});
-  add_workflow(catalog,
-               {"get_call_graph",
-                "Callees (forward) or callers (backward) of a procedure, level by level.",
-                {address_field(), Field::choice("direction", {"forward", "backward"}).or_default("forward"),
-                 Field::integer("depth").between(1, 5).or_default(2)},
-                get_call_graph});
-  add_workflow(catalog, {"batch_decompile",
-                         "Decompile several procedures. Needs Hopper.",
-                         {Field::list("addresses", Field::text("address")).between(0, 20).or_empty()},
-                         batch_decompile,
-                         Need::decompiler});
+  add({.name = "procedure_callers",
+       .description = "The entries of the procedures that call a procedure or import.",
+       .input = with_optional_paging({procedure}),
+       .write = procedure_neighbours<&Procedure::callers>,
+       .pages = {{.usual = 2048}}});
+  add({.name = "procedure_callees",
+       .description = "The entries of the procedures and imports that a procedure calls.",
+       .input = with_optional_paging({procedure}),
+       .write = procedure_neighbours<&Procedure::callees>,
+       .pages = {{.usual = 2048}}});
+  add(with_brief({"procedure_info",
+                  "A procedure's name, signature, locals, entry, length and block count.",
+                  {procedure},
+                  procedure_info}));
+  add({.name = "procedure_references",
+       .description = "References to or from a procedure's instructions, with their kinds.",
+       .input = {procedure, Field::choice("direction", {"incoming", "outgoing"}).or_default("outgoing"),
+                 offset_field(), limit_field(500, 100), max_instructions_field()},
+       .write = procedure_references,
+       .pages = {{.page = {"references"}}}});
+  add_workflow(
+      catalog,
+      with_brief({"get_call_graph",
+                  "Callees (forward) or callers (backward) of a procedure, level by level.",
+                  {address_field(), Field::choice("direction", {"forward", "backward"}).or_default("forward"),
+                   Field::integer("depth").between(1, 5).or_default(2)},
+                  get_call_graph}));
 }
 
 }  // namespace rea::analysis

@@ -10,7 +10,7 @@ namespace {
 
 // Those that need nothing installed. A new kind of code adds its provider here.
 auto own_providers() {
-  return std::array{&builtin_provider()};
+  return std::array{&builtin_provider(), &code_provider()};
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "ipc/artifact.h"
 #include "ipc/program_diff.h"
+#include "ipc/pseudocode.h"
 #include "ipc/shared/fd.h"
 #include "workers/session/catalog/call.h"
 #include "workers/session/catalog/session.h"
@@ -44,20 +45,20 @@ class Engine {
   // True if it reads back as asked.
   virtual bool annotate(const EngineRequest& request, const Annotation& annotation) = 0;
 
-  // Asked only of a provider that has the capability.
-  virtual std::optional<std::string> pseudocode(const EngineRequest& request, Address entry) = 0;
+  // The rest are asked only of a provider that has the capability.
+  // No lines if there is no code there. Throws capability_unavailable if this document lacks that form.
+  virtual Pseudocode pseudocode(const EngineRequest& request, Address entry, PseudocodeForm form) = 0;
   virtual Linkage linkage(const EngineRequest& request) = 0;
   // Those of Binary::old_build. Requests number them on from the last of documents().
   virtual const std::vector<Document>& old_documents(const Call& call) = 0;
   virtual ProgramDiff compare(const EngineRequest& request, const ComparisonQuery& query) = 0;
-  // A function in either document of the latest comparison, as lines that hold no address.
-  virtual std::string listing(const EngineRequest& request, Address address) = 0;
 };
 
 struct Capabilities {
   bool decompiles = false;
   bool reads_linkage = false;
   bool compares_builds = false;
+  bool maps_lines = false;  // its pseudocode has the addresses of each line, and counts intrinsics
 };
 
 // Beyond starting a confined worker, which every provider does.
@@ -75,6 +76,13 @@ struct Binary {
   std::string name;         // the file's name, or the member's logical path
   Fd descriptor;            // sealed, so it goes on having the digest of `identity`
   Fd old_build;             // if there is one to compare it with
+  // Of bytecode and scripts: the files in those two.
+  Layout layout;
+  Layout old_layout;
+  // Of a package that is read as one program.
+  Digest content_digest;
+  std::vector<std::string> limitations;  // what of it could not be fetched
+  std::vector<std::string> remarks;      // what other code it has
   // The engine applies these, and adds to them. They outlast its worker, and the engine itself.
   std::shared_ptr<AnnotationLog> annotations = std::make_shared<AnnotationLog>();
 };
@@ -96,6 +104,7 @@ struct AnalysisProvider {
 };
 
 const AnalysisProvider& builtin_provider();
+const AnalysisProvider& code_provider();
 const AnalysisProvider& hopper_provider();
 
 // The one place where REA_ANALYSIS_PROVIDER decides.

@@ -1,5 +1,9 @@
 #include "workers/session/code/shapes.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "ipc/shared/text.h"
 
 namespace rea::analysis {
@@ -26,6 +30,49 @@ Field limit_field(int most, int usual) {
 
 Field max_instructions_field() {
   return Field::integer("max_instructions").between(1, 5000).or_default(500);
+}
+
+std::vector<Field> with_optional_paging(std::vector<Field> fields) {
+  fields.push_back(Field::integer("offset").at_least(0));
+  fields.push_back(Field::integer("limit").at_least(1));
+  return fields;
+}
+
+rea::Page bare_page(CodeBrowser& browser, std::uint64_t total) {
+  const Arguments& arguments = browser.arguments;
+  const rea::Page page{arguments.has("offset") ? arguments.count("offset") : 0,
+                       arguments.has("limit") ? arguments.count("limit") : total};
+  const std::uint64_t shown = page.end(total) - page.begin(total);
+  if (shown < total)
+    browser.limitations.push_back(
+        fmt::format("Only {} of {} are given, from offset {}.", shown, total, page.offset));
+  if (shown < total || browser.is_short) {
+    JsonWriter out;
+    write_bare_page(out.begin_object(), page, total);
+    browser.facts = out.end_object().finish();
+  }
+  return page;
+}
+
+void write_bare_page(JsonWriter& out, rea::Page page, std::uint64_t total) {
+  out.field("next_offset", page.next_offset(total)).field("offset", page.offset).field("total", total);
+}
+
+void write_address_page(CodeBrowser& browser, JsonWriter& out, const std::vector<Address>& addresses) {
+  const rea::Page page = bare_page(browser, addresses.size());
+  out.begin_array();
+  for (std::uint64_t index = page.begin(addresses.size()); index < page.end(addresses.size()); ++index)
+    out.value(address_text(addresses[index]));
+  out.end_array();
+}
+
+std::string_view fitting_text(CodeBrowser& browser, std::string_view text) {
+  constexpr std::size_t longest = 1024;
+  constexpr std::string_view notice =
+      "Texts are cut at 1,024 bytes; a call that gives a `limit` has them whole.";
+  if (!browser.is_short || text.size() <= longest) return text;
+  if (std::ranges::count(browser.limitations, notice) == 0) browser.limitations.emplace_back(notice);
+  return utf8_prefix(text, longest);
 }
 
 rea::Page page_asked(const Arguments& arguments) {

@@ -18,6 +18,17 @@ Field offset_field(std::string name = "offset");
 Field limit_field(int most, int usual);
 Field max_instructions_field();
 
+// `fields`, then an `offset` and a `limit` without defaults, for a result that is bare text or a bare list.
+std::vector<Field> with_optional_paging(std::vector<Field> fields);
+// What those two ask for. If that is a part, the browser's facts and limitations say so.
+rea::Page bare_page(CodeBrowser& browser, std::uint64_t total);
+// Its members `offset`, `next_offset` and `total`.
+void write_bare_page(JsonWriter& out, rea::Page page, std::uint64_t total);
+void write_address_page(CodeBrowser& browser, JsonWriter& out, const std::vector<Address>& addresses);
+
+// The start of a text from the binary that is too long for a shortened page. The limitations then say so.
+std::string_view fitting_text(CodeBrowser& browser, std::string_view text);
+
 rea::Page page_asked(const Arguments& arguments);
 std::uint32_t max_instructions_asked(const Arguments& arguments);
 

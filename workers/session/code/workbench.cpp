@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "ipc/shared/text.h"
+#include "ipc/shared/words.h"
+#include "workers/session/code/languages.h"
+#include "workers/session/packages/artifact_worker.h"
 #include "workers/session/packages/fetch.h"
 #include "workers/session/packages/identify.h"
 
@@ -26,12 +29,35 @@ bool may_hold_members(const TargetIdentity& target) {
   return target.kind == "archive" || !target.sha256 || !target.executable.empty();
 }
 
+// A package's digest does. A folder's files, and an ASAR's companions, are read again.
+bool covers_its_members(const TargetIdentity& target) {
+  return target.kind == "archive" && target.sha256 && target.format != "asar";
+}
+
+// Such as a kernel module.
+bool is_compressed_file(const TargetIdentity& target) {
+  return is_one_of(target.format, {"gzip", "xz", "zstd", "bzip2", "lz4"});
+}
+
+Layout layout_of_one(std::string_view language, const std::string& name, const Fd& file) {
+  return {std::string(language), {{name, 0, static_cast<std::uint64_t>(status_of(file.get()).st_size)}}};
+}
+
+// The first bytes of a .NET assembly are those of any PE file.
+std::string format_of_member(const Call& call, Magic magic, Fd& file) {
+  if (magic != Magic::pe) return std::string(program_format(magic));
+  OpenPackage member{.name = "executable", .file = std::move(file)};
+  const bool is_assembly = ArtifactWorker(call, member).identify(call).format == "dotnet";
+  file = std::move(member.file);
+  return is_assembly ? "dotnet" : "pe";
+}
+
 bool is_slice_name(std::string_view name) {
   return name == "arm64" || name == "x86_64" || name == "x86" || name == "arm";
 }
 
 Failure not_a_program(const AnalysisProvider& provider, const TargetIdentity& target) {
-  const char* remedy = "Give an ELF, Mach-O or PE file.";
+  const char* remedy = "Give an ELF, Mach-O or PE file, bytecode, or a JavaScript file.";
   if (may_hold_members(target))
     remedy = "Name a binary in it with `document` (--document PATH); inventory_artifact lists the paths.";
   if (target.kind == "database") remedy = "Install Hopper, which alone reads its databases.";
@@ -60,6 +86,10 @@ Workbench::Choice Workbench::choose(const Call& call) {
   const auto target = identify_target(call, call.target());
   const std::string document = call.arguments().optional_text("document").value_or(selection(*target));
   const std::string own_name = last_part(target->executable.empty() ? target->path : target->executable);
+  std::string why_not;
+  if (is_compressed_file(*target) && (document.empty() || document == own_name)) {
+    if (auto binary = open_member(call, *target, ".", why_not)) return {std::move(binary), "", target};
+  }
   const bool names_target =
       document.empty() || !may_hold_members(*target) ||
       (!target->executable.empty() &&
@@ -67,18 +97,32 @@ Workbench::Choice Workbench::choose(const Call& call) {
   if (names_target) {
     const AnalysisProvider& provider = provider_for(call.session(), target->format);
     require_installed(provider, call.session());
-    if (!provider.reads(target->format)) throw not_a_program(provider, *target);
-    return {open_target(call, provider, *target), document, target};
+    const bool is_readable = provider.reads(target->format);
+    if (is_readable && target->kind != "archive")
+      return {open_target(call, provider, *target), document, target};
+    if (auto binary = is_readable ? open_package(call, *target, {}) : nullptr)
+      return {std::move(binary), "", target};
+    throw not_a_program(preferred_provider(call.session()), *target);
   }
 
   std::string path = document;
   while (path.starts_with("./") || path.starts_with('/')) path.erase(0, path.find('/') + 1);
-  std::string why_not;
+  while (path.ends_with('/')) path.pop_back();
+  const bool names_package = !language_of_package(path).empty();
+  if (auto binary = names_package ? open_package(call, *target, {.path = path}) : nullptr)
+    return {std::move(binary), "", target};
   if (const std::string slice = last_part(path); is_slice_name(slice) && slice != path) {
     const std::string file = path.substr(0, path.rfind('/'));
     if (auto binary = open_member(call, *target, file, why_not)) return {std::move(binary), slice, target};
   }
   if (auto binary = open_member(call, *target, path, why_not)) return {std::move(binary), "", target};
+  if (path == own_name || path.starts_with(own_name + "/")) {
+    const std::string language = path.substr(std::min(path.size(), own_name.size() + 1));
+    if (auto binary = open_package(call, *target, {.language = language}))
+      return {std::move(binary), "", target};
+  }
+  if (auto folder = names_package || path.empty() ? nullptr : open_package(call, *target, {.path = path}))
+    return {std::move(folder), "", target};
   throw refusal(
       fmt::format("{} cannot be read from {}. {}", quote(path), quote(own_name), printable(why_not)),
       "Use a file's path as inventory_artifact gives it.");
@@ -89,34 +133,57 @@ std::shared_ptr<OpenBinary> Workbench::open_target(const Call& call, const Analy
   const std::string key = provider.identity.id + key_of(target);
   if (auto known = find(key)) return known;
   const std::string name = last_part(target.executable.empty() ? target.path : target.executable);
-  return add(call, provider, key, {target, name, copy_of_target(call, target)}, false);
+  Binary binary{target, name, copy_of_target(call, target)};
+  binary.layout = layout_of_one(language_of_format(target.format), name, binary.descriptor);
+  return add(call, provider, key, std::move(binary), false);
+}
+
+std::shared_ptr<OpenBinary> Workbench::open_package(const Call& call, const TargetIdentity& target,
+                                                    PackagePart part) {
+  std::string key = code_provider().identity.id + key_of(target) + '\0' + std::string(part.language) + '\0' +
+                    std::string(part.path);
+  if (auto known = find(key)) return known;
+  std::optional<Binary> binary = program_in_package(call, target, part);
+  if (!binary) return nullptr;
+  if (!covers_its_members(target)) key += binary->content_digest.hex();
+  return add(call, code_provider(), key, std::move(*binary), !part.path.empty());
 }
 
 std::shared_ptr<OpenBinary> Workbench::open_member(const Call& call, const TargetIdentity& target,
                                                    const std::string& path, std::string& why_not) {
   // With the member's bytes, the preference settles the provider.
   std::string key = preferred_provider(call.session()).identity.id + key_of(target) + '\0' + path;
-  // A package's digest covers its members. A folder's files, and an ASAR's companions, are read again.
-  const bool is_covered = target.kind == "archive" && target.format != "asar";
+  const bool is_covered = covers_its_members(target);
   if (const std::optional<Digest> digest = is_covered ? member_digest(key) : std::nullopt) {
     if (auto known = find(key + digest->hex())) return known;
   }
 
-  FetchedBatch batch = fetch_entries(call, call.target(), {}, {{.path = path}});
+  std::vector<WantedEntry> wanted{{.path = path, .decompress = true}};
+  if (language_of_path(path) == script_language) wanted.push_back({.path = path + ".map"});
+  FetchedBatch batch = fetch_entries(call, call.target(), {}, wanted);
   const FetchedEntry& entry = batch.entries.front();
   why_not = entry.unavailable;
-  if (!why_not.empty()) return nullptr;
+  if (!why_not.empty() || (path == "." && entry.magic == Magic::none)) return nullptr;
+  const FetchedEntry& map = batch.entries.back();
+  const bool has_map = wanted.size() > 1 && map.unavailable.empty() && entry.magic == Magic::none;
   // The package was opened anew, and is the one that was hashed only if that answer still stands.
   if (is_covered && identify_target(call, call.target()).get() == &target) {
     const std::lock_guard lock(mutex_);
     member_digests_[key] = entry.sha256;
   }
-  key += entry.sha256.hex();
+  key += entry.sha256.hex() + (has_map && !is_covered ? map.sha256.hex() : "");
   if (auto known = find(key)) return known;
-  const AnalysisProvider& provider = provider_for(call.session(), program_format(entry.magic));
-  require_installed(provider, call.session());
   const TargetIdentity identity{.path = target.path, .kind = "executable", .sha256 = entry.sha256};
-  return add(call, provider, key, {identity, path, std::move(batch.file)}, true);
+  Binary binary{identity, path == "." ? last_part(target.path) : path,
+                wanted.size() == 1 || has_map ? std::move(batch.file) : batch.file_of(0)};
+  const std::string format = format_of_member(call, entry.magic, binary.descriptor);
+  const AnalysisProvider& provider = format.empty() ? code_provider() : provider_for(call.session(), format);
+  require_installed(provider, call.session());
+  binary.layout = layout_of_one(format.empty() ? language_of_path(path) : language_of_format(format), path,
+                                binary.descriptor);
+  if (has_map)
+    binary.layout.files = {{path, entry.position, entry.length}, {path + ".map", map.position, map.length}};
+  return add(call, provider, key, std::move(binary), true);
 }
 
 std::optional<Digest> Workbench::member_digest(const std::string& key) const {
@@ -147,6 +214,7 @@ std::shared_ptr<OpenBinary> Workbench::add(const Call& call, const AnalysisProvi
   added->identity = binary.identity;
   added->name = binary.name;
   added->is_member = is_member;
+  added->remarks = binary.remarks;
   if (const auto notes = notes_.find(added->key); notes != notes_.end()) {
     binary.annotations = notes->second.annotations;
     added->cursors = notes->second.cursors;

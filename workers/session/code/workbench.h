@@ -8,7 +8,7 @@
 #include <string>
 
 #include "ipc/error.h"
-#include "workers/session/code/provider.h"
+#include "workers/session/code/package_program.h"
 
 namespace rea::analysis {
 
@@ -19,6 +19,7 @@ struct OpenBinary {
   TargetIdentity identity;
   std::string name;
   bool is_member = false;
+  std::vector<std::string> remarks;  // for every answer
 
   std::timed_mutex mutex;
   std::unique_ptr<Engine> engine;
@@ -64,6 +65,7 @@ class Workbench {
                                   Binary binary, bool is_member);
   std::shared_ptr<OpenBinary> open_target(const Call& call, const AnalysisProvider& provider,
                                           const TargetIdentity& target);
+  std::shared_ptr<OpenBinary> open_package(const Call& call, const TargetIdentity& target, PackagePart part);
   std::shared_ptr<OpenBinary> open_member(const Call& call, const TargetIdentity& target,
                                           const std::string& path, std::string& why_not);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "ipc/shared/text.h"
 
 namespace rea::analysis {
@@ -48,8 +50,8 @@ class WorkerEngine final : public Engine {
     return true;
   }
 
-  std::optional<std::string> pseudocode(const EngineRequest& request, Address entry) override {
-    return analyzed(request).pseudocode(for_client(request), entry);
+  Pseudocode pseudocode(const EngineRequest& request, Address entry, PseudocodeForm form) override {
+    return analyzed(request).pseudocode(for_client(request), entry, form);
   }
 
   Linkage linkage(const EngineRequest& request) override {
@@ -60,10 +62,6 @@ class WorkerEngine final : public Engine {
     return running(request.call).compare(for_client(request), query);
   }
 
-  std::string listing(const EngineRequest& request, Address address) override {
-    return running(request.call).listing(for_client(request), address);
-  }
-
  private:
   static EngineClient::Request for_client(const EngineRequest& request) {
     return {request.document, request.call.cancellation()};
@@ -72,13 +70,14 @@ class WorkerEngine final : public Engine {
   std::unique_ptr<EngineClient> start(const Cancellation& cancellation) {
     std::unique_ptr<EngineClient> client = start_(binary_, cancellation);
     const auto count = std::ssize(client->documents());
-    if (binary_.old_build) client->open(binary_.old_build.get(), cancellation);
+    if (binary_.old_build) client->open(binary_.old_build.get(), binary_.old_layout, cancellation);
     if (!documents_.empty()) return client;
     const std::vector<Document>& all = client->documents();
     documents_.assign(all.begin(), all.begin() + count);
     old_documents_.assign(all.begin() + count, all.end());
     for (Document& document : documents_)
       document.name = count == 1 ? binary_.name : binary_.name + "/" + document.architecture;
+    std::ranges::copy(binary_.limitations, std::back_inserter(documents_.front().limitations));
     return client;
   }
 

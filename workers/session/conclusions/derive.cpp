@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "workers/session/catalog/fitting.h"
 #include "workers/session/catalog/paging.h"
 #include "workers/session/catalog/publish.h"
 #include "workers/session/catalog/session.h"
@@ -28,7 +29,8 @@ Outcome derive(const Call& call, const std::function<EvidencePtr(Page)>& compute
                const std::vector<EvidencePtr>& fetched) {
   call.report({.done = 0, .total = 2, .message = "Weighing the Evidence"});
   call.cancellation().check();
-  const EvidencePtr evidence = compute(page_of(call.arguments()));
+  const EvidencePtr evidence = fit_page(
+      call, [&](const Arguments& arguments, bool /*is_short*/) { return compute(page_of(arguments)); });
   std::vector<OpenQuestion> questions;
   if (std::optional<OpenQuestion> open = question(evidence->normalized_result))
     questions.push_back(std::move(*open));

@@ -70,6 +70,7 @@ class FunctionComparison {
         is_position_independent_(is_one_engine_ && left.traits.position_independent &&
                                  right.traits.position_independent),
         digests_data_(is_one_engine_ && left.traits.digests_data && right.traits.digests_data),
+        infers_pseudocode_(left.traits.infers_pseudocode || right.traits.infers_pseudocode),
         links_(ids_of(left.pages)) {
     append(links_, ids_of(right.pages));
     const auto projected = [&](std::string_view name, Projection (*project)(const FunctionDossier&)) {
@@ -83,6 +84,7 @@ class FunctionComparison {
                    references(),
                    projected("strings_names", projections::strings_and_names),
                    projected("cfg", projections::control_flow)};
+    defer_to_assembly(dimensions_[1], dimensions_[2]);
   }
 
   [[nodiscard]] const std::vector<std::string>& links() const { return links_; }
@@ -157,20 +159,32 @@ class FunctionComparison {
   }
 
   [[nodiscard]] Dimension pseudocode() const {
-    const std::string& left = left_.pseudocode;
-    const std::string& right = right_.pseudocode;
+    const std::string left = projections::pseudocode_text(left_);
+    const std::string right = projections::pseudocode_text(right_);
     Dimension dimension{
         .name = "pseudocode", .left_count = utf16_length(left), .right_count = utf16_length(right)};
     const bool is_complete = left_.has_all_pseudocode && right_.has_all_pseudocode;
-    if (!is_complete || !left.empty() || !right.empty()) {
-      compare_texts(dimension, left, right, is_complete);
-    } else if (is_position_independent_) {
+    const bool has_none = is_complete && left.empty() && right.empty();
+    if (is_position_independent_ &&
+        (has_none || (infers_pseudocode_ && (!is_complete || left.empty() || right.empty())))) {
       dimension.leave("not_applicable",
-                      "The built-in engine does not decompile; the assembly is compared instead.");
-    } else {
+                      "The pseudocode is not whole on both sides; the assembly is compared instead.");
+    } else if (left_.is_pseudocode_left_out || right_.is_pseudocode_left_out) {
+      dimension.leave("unknown", "A function was not decompiled.");
+    } else if (has_none) {
       dimension.leave("unknown", "Neither function was decompiled.");
+    } else {
+      compare_texts(dimension, left, right, is_complete);
     }
     return dimension;
+  }
+
+  // A decompiler also draws on callers and callees, so the same instructions can read differently.
+  void defer_to_assembly(Dimension& pseudocode, const Dimension& assembly) const {
+    if (!is_position_independent_ || !infers_pseudocode_ || assembly.status != "unchanged") return;
+    if (pseudocode.status != "changed" || count("changed") > 1) return;
+    pseudocode.leave("not_applicable",
+                     "The same instructions read differently, through what is inferred of other code.");
   }
 
   [[nodiscard]] Dimension assembly() const {
@@ -218,6 +232,9 @@ class FunctionComparison {
                                          projections::references(right_, has_kinds));
     if (digests_data_ && dimension.status != "changed" && dimension.status != "truncated")
       compare_data(dimension);
+    const bool states_traits = digests_data_ || infers_pseudocode_;
+    if (has_kinds && !states_traits && dimension.status == "unchanged" && projections::uses_data(right_))
+      dimension.leave("unknown", "The references agree, but the engine does not tell what is in the data.");
     if (has_kinds) return dimension;
     if (dimension.status == "changed") {
       dimension.limitations.emplace_back(
@@ -257,6 +274,7 @@ class FunctionComparison {
   bool is_one_engine_;
   bool is_position_independent_;
   bool digests_data_;
+  bool infers_pseudocode_;
   std::vector<std::string> links_;
   std::vector<Dimension> dimensions_;
 };

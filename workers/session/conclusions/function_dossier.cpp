@@ -138,6 +138,10 @@ void merge_pseudocode(FunctionDossier& dossier) {
   Pieces pieces("pseudocode", max_characters);
   for (const EvidencePtr& page : dossier.pages) {
     const JsonView part = JsonView(page->normalized_result).at("pseudocode");
+    if (!part["failure"].is_null() || JsonView(page->parameters)["include_pseudocode"].text() == "false") {
+      dossier.is_pseudocode_left_out = true;
+      return;
+    }
     pieces.expect(part.at("total_chars"));
     const std::string text = part.at("text").string();
     std::uint64_t index = offset_in(JsonView(page->parameters)["pseudocode_offset"]);

@@ -28,6 +28,7 @@ struct FunctionDossier {
   std::uint64_t address = 0;
   std::string pseudocode;
   bool has_all_pseudocode = false;
+  bool is_pseudocode_left_out = false;  // on request, or because decompiling failed
   bool includes_assembly = false;
   JsonView data;  // the digests of what it uses; null unless the engine gave them
   List assembly;

@@ -1,6 +1,7 @@
 #include "workers/session/conclusions/function_projections.h"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 #include <utility>
@@ -78,11 +79,43 @@ std::optional<CanonicalJson> block_graph(const std::vector<JsonView>& blocks) {
   return out.end_array().finish();
 }
 
+// Every address that the function has or refers to.
+class KnownAddresses {
+ public:
+  explicit KnownAddresses(const FunctionDossier& dossier) {
+    const auto parsed = [](const JsonView& text) {
+      return text.is_string() ? parse_hex_address(text.string()).value_or(0) : 0;
+    };
+    all_.insert(dossier.address);
+    for (const JsonView& block : dossier.basic_blocks.items) all_.insert(parsed(block["start"]));
+    for (const JsonView& callee : dossier.callees.items) all_.insert(parsed(callee["address"]));
+    for (const JsonView& edge : dossier.outgoing_references.items)
+      all_.insert(parsed(edge["target_address"]));
+  }
+
+  // How many bytes at the end of a word spell an address, as in sub_1f40, data_2040 and 0x402040.
+  [[nodiscard]] std::size_t spelled_in(std::string_view word) const {
+    const bool is_number = word.starts_with("0x");
+    const std::size_t start = is_number ? 2 : word.rfind('_') + 1;
+    const auto address = parse_hex_address("0x" + std::string(word.substr(start)));
+    if (start == 0 || !address) return 0;
+    const bool is_made_up = word.starts_with("sub_") || word.starts_with("data_");
+    return is_made_up || all_.contains(*address) ? word.size() - start : 0;
+  }
+
+ private:
+  std::set<std::uint64_t> all_;
+};
+
 }  // namespace
 
 bool is_generated_name(std::string_view name) {
   const std::string lower = ascii_lower(name);
-  return lower.starts_with("fcn.") ||
+  // An inferred name says no more than an address about which function it is.
+  const std::size_t slot = lower.rfind("::virtual_");
+  if (slot != lower.npos && lower.find_first_of("0123456789", slot) == slot + 10 && !lower.ends_with(')'))
+    return true;
+  return lower.starts_with("fcn.") || lower.ends_with("@inferred") ||
          (lower.starts_with("sub_") && lower.find_first_of("0123456789abcdef", 4) == 4);
 }
 
@@ -95,7 +128,10 @@ bool has_reference_kinds(const FunctionDossier& dossier) {
 }
 
 bool lacks_data(const FunctionDossier& dossier) {
-  if (!dossier.traits.digests_data || !dossier.data.is_null()) return false;
+  return dossier.traits.digests_data && dossier.data.is_null() && uses_data(dossier);
+}
+
+bool uses_data(const FunctionDossier& dossier) {
   std::set<std::string_view> strings;
   for (const JsonView& string : dossier.referenced_strings.items) strings.insert(string["address"].text());
   return std::ranges::any_of(dossier.outgoing_references.items, [&](const JsonView& reference) {
@@ -108,13 +144,18 @@ Projection identity(const FunctionDossier& dossier) {
   if (is_generated_name(dossier.name)) {
     return blocked("A name that was made up from an address does not identify a function.", std::nullopt);
   }
+  // What is inferred is a part of the pseudocode.
+  const bool is_declared = !dossier.traits.infers_pseudocode;
   std::vector<std::string> locals;
-  for (const JsonView& local : dossier.procedure["locals"].elements())
-    locals.push_back(local["description"].string());
+  for (const JsonView& local : dossier.procedure["locals"].elements()) {
+    if (is_declared) locals.push_back(local["description"].string());
+  }
   std::sort(locals.begin(), locals.end(), utf16_less);
   JsonWriter out;
   out.begin_object().field("locals", locals).field("name", dossier.name);
-  return {.value = out.field("signature", dossier.procedure["signature"]).end_object().finish()};
+  return {.value = out.field("signature", is_declared ? dossier.procedure["signature"] : JsonView())
+                       .end_object()
+                       .finish()};
 }
 
 Projection comments(const FunctionDossier& dossier) {
@@ -154,6 +195,7 @@ Projection references(const FunctionDossier& dossier, bool with_kinds) {
   bool has_generated_name = false;
   for (const auto& [direction, list] : {std::pair("in", &incoming), std::pair("out", &outgoing)}) {
     for (const JsonView& reference : list->items) {
+      if (reference["kind"]["value"].is("candidate")) continue;  // these change with other classes
       const auto source = reference["source_procedure"]["name"].optional_string();
       const auto target = reference["target_procedure"]["name"].optional_string();
       has_generated_name |= is_generated_name(source.value_or("")) || is_generated_name(target.value_or(""));
@@ -205,6 +247,25 @@ std::string assembly_text(const FunctionDossier& dossier) {
     text.append(drops_addresses ? instruction_of(line) : line).append("\n");
   }
   if (!text.empty()) text.pop_back();
+  return text;
+}
+
+std::string pseudocode_text(const FunctionDossier& dossier) {
+  if (!dossier.traits.position_independent || !dossier.traits.infers_pseudocode) return dossier.pseudocode;
+  const KnownAddresses known(dossier);
+  const auto is_in_word = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_'; };
+  std::map<std::string_view, std::size_t> serial_numbers;
+  std::string text;
+  for (std::string_view rest = dossier.pseudocode; !rest.empty();) {
+    const auto length = static_cast<std::size_t>(std::ranges::find_if_not(rest, is_in_word) - rest.begin());
+    const std::string_view word = rest.substr(0, std::max<std::size_t>(length, 1));
+    rest.remove_prefix(word.size());
+    const std::size_t kept = word.size() - (length == 0 ? 0 : known.spelled_in(word));
+    text += word.substr(0, kept);
+    if (kept == word.size()) continue;
+    text +=
+        '#' + std::to_string(serial_numbers.emplace(word.substr(kept), serial_numbers.size()).first->second);
+  }
   return text;
 }
 

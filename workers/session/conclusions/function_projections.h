@@ -23,6 +23,7 @@ bool is_generated_name(std::string_view name);
 bool has_reference_kinds(const FunctionDossier& dossier);
 // Whether it uses data of whose content the dossier says nothing, as in those that REA 2.0 made.
 bool lacks_data(const FunctionDossier& dossier);
+bool uses_data(const FunctionDossier& dossier);
 
 Projection identity(const FunctionDossier& dossier);
 Projection comments(const FunctionDossier& dossier);
@@ -32,5 +33,8 @@ Projection strings_and_names(const FunctionDossier& dossier);
 Projection control_flow(const FunctionDossier& dossier);
 
 std::string assembly_text(const FunctionDossier& dossier);
+
+// For a position-independent engine, with a serial number in place of each address.
+std::string pseudocode_text(const FunctionDossier& dossier);
 
 }  // namespace rea::projections

@@ -7,7 +7,9 @@
 
 #include "ipc/shared/json.h"
 #include "ipc/shared/text.h"
+#include "workers/session/catalog/fitting.h"
 #include "workers/session/catalog/session.h"
+#include "workers/session/catalog/summary.h"
 #include "workers/session/conclusions/call_path.h"
 #include "workers/session/conclusions/derive.h"
 #include "workers/session/conclusions/function_comparison.h"
@@ -31,8 +33,8 @@ std::optional<OpenQuestion> function_question(const JsonView& result) {
 
 Outcome compare_two(Call& call) {
   const auto compute = [&](Page page) {
-    const FunctionDossier left = read_dossier(records_in(call, "left"));
-    const FunctionDossier right = read_dossier(records_in(call, "right"));
+    const FunctionDossier left = read_dossier(unshorten(call, records_in(call, "left")));
+    const FunctionDossier right = read_dossier(unshorten(call, records_in(call, "right")));
     EvidencePtr comparison = compare_functions(left, right, page);
     link_closure(comparison->evidence_links, finder(call));
     return comparison;
@@ -109,7 +111,7 @@ std::vector<Request> path_scopes(const Arguments& arguments, const Session& sess
 }
 
 FunctionDossier fetch(const Call& call, const std::string& procedure) {
-  Json arguments{{"procedure", procedure}, {"limit", 500}};
+  Json arguments{{"procedure", procedure}, {"limit", 500}, {"include_pseudocode", false}};
   if (call.arguments().has("document")) arguments["document"] = call.arguments().text("document");
   return read_dossier({call.preview("analyze_function", arguments)});
 }
@@ -152,7 +154,8 @@ std::vector<FunctionDossier> given_dossiers(const Call& call) {
   const CanonicalJson given(call.arguments().json("functions"));
   std::vector<FunctionDossier> functions;
   for (const JsonView& pages : JsonView(given).elements()) {
-    functions.push_back(read_dossier(call.session().ledger().resolve_all(pages, "functions")));
+    functions.push_back(
+        read_dossier(unshorten(call, call.session().ledger().resolve_all(pages, "functions"))));
   }
   return functions;
 }
@@ -194,6 +197,7 @@ void add_function_derivations(Catalog& catalog) {
        .input = derived_input(
            {Field::evidence("left", "An analyze_function id, or a list of its pages.").required(),
             Field::evidence("right", "Likewise.").required()}),
+       .summarize = abridge_result,
        .handler = compare_two});
   const auto endpoint = [](const char* name) {
     return Field::object(name, {Field::text("address"), Field::text("name")}, "Its hex address or its name.")
@@ -208,10 +212,11 @@ void add_function_derivations(Catalog& catalog) {
            {endpoint("start"), endpoint("goal"),
             Field::list("functions", Field::evidence("function"), "analyze_function ids to search instead.")
                 .between(1, max_path_functions),
-            Field::text("target", "Path; default: the open target."),
+            Field::text("target", "Default: the open one."),
             Field::text("document", "As for analyze_function."),
             Field::integer("max_depth", "Most calls in a path.").between(0, 32).or_default(8),
             Field::integer("max_paths", "Most paths to find.").between(1, 100).or_default(10)}),
+       .summarize = abridge_result,
        .scopes = path_scopes,
        .handler = find_paths});
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "workers/session/catalog/session.h"
+#include "workers/session/catalog/summary.h"
 #include "workers/session/conclusions/correlation.h"
 #include "workers/session/conclusions/derive.h"
 #include "workers/session/conclusions/reconstruction.h"
@@ -159,6 +160,8 @@ void add_judgements(Catalog& catalog) {
            "unresolved.",
        .input = derived_input({Field::list("mappings", mapping_field()).between(1, 500).required(),
                                comparisons("static_comparisons"), comparisons("runtime_comparisons")}),
+       .pages = {{.page = {"correlations"}}},
+       .summarize = abridge_result,
        .handler = correlate_tool});
   catalog.operations.push_back(
       {.name = "verify_reconstruction",
@@ -169,6 +172,8 @@ void add_judgements(Catalog& catalog) {
        .input = derived_input(
            {specification_field(),
             Field::any("evidence_bundle", "Not needed: all of the session's Evidence is always weighed.")}),
+       .pages = {{.page = {"claims"}}},
+       .summarize = abridge_result,
        .handler = verify});
 }
 

@@ -56,6 +56,7 @@ std::string error_message(std::string_view id, const RpcError& error) {
   out.begin_object().field("code", static_cast<int>(error.code));
   if (error.data) out.field("data", *error.data);
   out.field("message", error.message).end_object();
+  if (id.empty()) return fmt::format(R"({{"jsonrpc":"2.0","error":{}}})", out.finish().text());
   return fmt::format(R"({{"jsonrpc":"2.0","id":{},"error":{}}})", id, out.finish().text());
 }
 

@@ -55,7 +55,8 @@ struct Result {
   std::string_view cache_scope;        // "public" or "private" where the method is cacheable
 };
 
-// Whole messages. `id` is JSON text, so that it goes back exactly as it came.
+// Whole messages. `id` is JSON text, so that it goes back exactly as it came. An error leaves out an
+// empty one.
 std::string result_message(std::string_view id, const Result& result, Revision revision);
 std::string error_message(std::string_view id, const RpcError& error);
 std::string notification_message(std::string_view method, const CanonicalJson& params);

@@ -23,6 +23,7 @@ struct Method {
   std::string_view name;
   Lane lane;
   Result (*answer)(const Exchange&);
+  bool has_one_page = false;  // a list for which no cursor is ever given out
 };
 
 namespace {
@@ -30,12 +31,12 @@ namespace {
 constexpr std::array<Method, 10> methods{{
     {"ping", Lane::at_once, [](const Exchange&) { return Result{}; }},
     {"server/discover", Lane::reader, [](const Exchange&) { return discover_result(); }},
-    {"tools/list", Lane::reader, list_tools},
+    {"tools/list", Lane::reader, list_tools, true},
     {"tools/call", Lane::tool_calls, call_tool},
     {"resources/list", Lane::reads, list_resources},
-    {"resources/templates/list", Lane::reader, list_resource_templates},
+    {"resources/templates/list", Lane::reader, list_resource_templates, true},
     {"resources/read", Lane::reads, read_resource},
-    {"prompts/list", Lane::reader, list_prompts},
+    {"prompts/list", Lane::reader, list_prompts, true},
     {"prompts/get", Lane::reader, get_prompt},
     {"completion/complete", Lane::reads, complete},
 }};
@@ -83,9 +84,9 @@ std::string progress_message(const std::string& token, const Progress& progress,
   return notification_message("notifications/progress", out.end_object().finish());
 }
 
-// So that a message that is too large to parse can still be refused by its id. Null if it has none.
-std::string id_in(std::string_view text) {
-  std::string id = "null";
+// So that a message that is too large to parse can still be refused by its id.
+std::optional<std::string> id_in(std::string_view text) {
+  std::optional<std::string> id;
   try {
     JsonReader reader(text);
     reader.members([&](const std::string& key) {
@@ -97,6 +98,12 @@ std::string id_in(std::string_view text) {
     // It is refused in any case.
   }
   return id;
+}
+
+// For an error whose request is not known. JSON-RPC says null, which MCP's schema forbids from 2025-11-25 on.
+// Before a handshake the client may be of the stateless revision.
+std::string unknown_id(const std::optional<Peer>& handshake) {
+  return handshake && handshake->revision < Revision::v2025_11_25 ? "null" : "";
 }
 
 }  // namespace
@@ -141,11 +148,12 @@ Server::~Server() {
 }
 
 void Server::receive(std::optional<std::string_view> text) {
+  const std::string no_id = unknown_id(handshake_);
   try {
     const std::size_t values = text ? count_values(*text) : 0;
     if (!text || values > max_values) {
       return send_(
-          error_message(text ? id_in(*text) : "null",
+          error_message(text ? id_in(*text).value_or(no_id) : no_id,
                         {RpcCode::invalid_request,
                          fmt::format("A message may be at most {} long, with at most {} commas and opening "
                                      "brackets. Pass Evidence by its id and bundles by path.",
@@ -157,9 +165,9 @@ void Server::receive(std::optional<std::string_view> text) {
     if (message.is_array()) return receive_batch(message, line);
     receive_message(message, line);
   } catch (const JsonSyntaxError& fault) {
-    send_(error_message("null", {RpcCode::parse_error, fmt::format("Not valid JSON: {}.", fault.what())}));
+    send_(error_message(no_id, {RpcCode::parse_error, fmt::format("Not valid JSON: {}.", fault.what())}));
   } catch (...) {
-    send_(error_message("null", current_rpc_error()));
+    send_(error_message(no_id, current_rpc_error()));
   }
 }
 
@@ -188,7 +196,7 @@ void Server::receive_message(Json& message, const Line& line) {
     if (object_param(message, "params").empty()) message["params"] = Json::object();
     receive_request(*id, method, std::move(message["params"]), line);
   } catch (...) {
-    line->reply(id.value_or("null"), error_message(id.value_or("null"), current_rpc_error()));
+    line->reply(id.value_or("null"), error_message(id.value_or(unknown_id(handshake_)), current_rpc_error()));
   }
 }
 
@@ -263,6 +271,9 @@ void Server::run(OpenRequest& request) {
 std::string Server::answer(OpenRequest& request) {
   try {
     const Revision revision = request.peer.revision;
+    const auto cursor = request.params.find("cursor");
+    if (request.method.has_one_page && cursor != request.params.end() && !cursor->is_null())
+      throw RpcError{RpcCode::invalid_params, "Parameter cursor is not valid: this list has only one page."};
     const auto token = identifier(object_param(request.params, "_meta"), "progressToken");
     ProgressGate gate([&](const Progress& progress) {
       if (token && !request.is_unwanted) send_(progress_message(*token, progress, revision));

@@ -100,17 +100,20 @@ std::vector<ResourceLink> links_of(const Outcome& outcome) {
 
 Result success_result(const Operation& tool, const Outcome& outcome, const Exchange& exchange,
                       bool has_links) {
-  const CanonicalJson value = outcome.evidence ? outcome.evidence->json() : outcome.value;
+  const CanonicalJson value = outcome.summary    ? *outcome.summary
+                              : outcome.evidence ? outcome.evidence->json()
+                                                 : outcome.value;
   if (value.text().size() > max_result_bytes) throw too_large(outcome);
-  Answer answer{.text = value.text() == "null" ? "OK" : pretty_json(value.text()),
+  Answer answer{.text = value.text() == "null" ? "OK" : value.text(),
                 .structure = wraps_result(tool) ? wrapped("result", value) : value,
                 .links = has_links ? links_of(outcome) : std::vector<ResourceLink>(),
                 .notes = outcome.notes};
-  Result result = result_of(answer, exchange.revision);
-  if (result.body.text().size() > max_result_bytes) {
-    answer.text = value.text();  // it may fit without its indentation
-    result = result_of(answer, exchange.revision);
+  if (outcome.page) {
+    answer.structure =
+        JsonWriter().begin_object().field("page", *outcome.page).field("result", value).end_object().finish();
+    answer.notes.push_back("This is a part of the list: " + outcome.page->text());
   }
+  Result result = result_of(answer, exchange.revision);
   if (result.body.text().size() > max_result_bytes) throw too_large(outcome);
   return result;
 }
@@ -131,8 +134,9 @@ Result list_tools(const Exchange& exchange) {
 Result call_tool(const Exchange& exchange) {
   const Operation& tool = tool_named(text_param(exchange.params, "name"));
   const Json& arguments = object_param(exchange.params, "arguments");
-  const Dispatcher dispatcher(exchange.session, exchange.cancellation,
-                              {.progress = exchange.progress, .client = exchange.client});
+  const Dispatcher dispatcher(
+      exchange.session, exchange.cancellation,
+      {.progress = exchange.progress, .client = exchange.client, .wants_short_answers = true});
   const SessionSettings settings = exchange.session.broker().settings();
   const auto started = std::chrono::steady_clock::now();
   const auto log_call = [&](LogLevel level, std::string_view outcome) {

@@ -7,6 +7,8 @@
 #include <future>
 
 #include "ipc/artifact_wire.h"
+#include "ipc/image_wire.h"
+#include "ipc/search_wire.h"
 #include "ipc/shared/text.h"
 #include "workers/session/packages/reply_rules.h"
 #include "workers/session/supervisor/worker.h"
@@ -120,6 +122,25 @@ Scan ArtifactWorker::scan(const Call& call, bool loose_files_only, const Progres
     return request;
   });
   wait(call, progress);
+  return last_scan(call);
+}
+
+SearchResult ArtifactWorker::search(const Call& call, const SearchQuery& query) {
+  ask(call, [&](auto& artifact) {
+    auto request = artifact.searchRequest();
+    request.setName(as_data(package_.name));
+    to_wire(options_, request.initOptions());
+    to_wire(query, request.initQuery());
+    return request;
+  });
+  wait(call, {});
+  SearchResult found =
+      from_wire(ask(call, [](auto& artifact) { return artifact.foundRequest(); })->getFound());
+  if (const auto fault = fault_in(found, query, options_.limits, !package_.file)) worker_->reject(*fault);
+  return found;
+}
+
+Scan ArtifactWorker::last_scan(const Call& call) {
   const auto root = ask(call, [](auto& artifact) { return artifact.rootRequest(); });
   Scan scan{.format = std::string(view(root->getFormat())),
             .magic = static_cast<Magic>(root->getMagic()),
@@ -127,6 +148,11 @@ Scan ArtifactWorker::scan(const Call& call, bool loose_files_only, const Progres
             .size = root->getSize(),
             .accounted = root->getAccounted()};
   for (const auto limitation : root->getLimitations()) scan.limitations.emplace_back(view(limitation));
+  if (root->hasImage()) {
+    std::optional<ImageFacts> image = from_wire(root->getImage());
+    if (!image) worker_->reject("a malformed image");
+    scan.image = std::make_shared<const ImageFacts>(std::move(*image));
+  }
   if (root->getEntryCount() > options_.limits.max_entries) worker_->reject("more entries than the limit");
   read_entries(call, scan, root->getEntryCount());
   if (const auto fault = fault_in(scan, options_, !package_.file)) worker_->reject(*fault);

@@ -16,6 +16,8 @@
 namespace rea {
 
 class Worker;
+struct SearchQuery;
+struct SearchResult;
 
 // A root, opened through its permit.
 struct OpenPackage {
@@ -47,6 +49,9 @@ class ArtifactWorker {
   Scan scan(const Call& call, bool loose_files_only, const ProgressSink& progress);
   std::vector<FetchedEntry> fetch(const Call& call, const std::vector<WantedEntry>& wanted,
                                   std::uint64_t max_bytes);
+  SearchResult search(const Call& call, const SearchQuery& query);
+  // What the latest scan or search listed.
+  Scan last_scan(const Call& call);
   void dismiss();
 
  private:

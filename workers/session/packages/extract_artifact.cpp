@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "ipc/path_glob.h"
 #include "ipc/shared/paths.h"
 #include "ipc/shared/text.h"
 #include "workers/session/broker/output.h"
+#include "workers/session/catalog/fitting.h"
 #include "workers/session/catalog/lack_of_grant.h"
+#include "workers/session/catalog/summary.h"
 #include "workers/session/packages/artifact_worker.h"
 #include "workers/session/packages/graph/scan_members.h"
 #include "workers/session/packages/graph_cache.h"
-#include "workers/session/packages/path_glob.h"
 #include "workers/session/packages/scan_options.h"
 #include "workers/session/packages/selection.h"
 
@@ -104,11 +106,14 @@ void write_files(const Call& call, const ScanOptions& options, const Plan& plan,
   for (WantedEntry& entry : wanted) entry.length = 0;
   const OpenPackage output{.name = "the output folder", .folder = tree.root().duplicate()};
   const Fd nothing = make_memory_file("rea-unused");
-  verify(plan, ArtifactWorker(call, output, options, {.batch = nothing.get()}).fetch(call, wanted, 0),
+  ScanOptions as_written = options;
+  as_written.image = ScanOptions::no_image;
+  verify(plan, ArtifactWorker(call, output, as_written, {.batch = nothing.get()}).fetch(call, wanted, 0),
          "read back");
 }
 
-CanonicalJson extraction_manifest(const Inventory& inventory, const Plan& plan) {
+// Its id always covers the ids of the selected files, whether or not it lists them.
+CanonicalJson extraction_manifest(const Inventory& inventory, const Plan& plan, bool lists_ids) {
   std::vector<std::string> ids;
   for (const PlannedFile& file : plan) ids.push_back("occ_" + file.occurrence->id.hex());
   std::sort(ids.begin(), ids.end());
@@ -116,10 +121,10 @@ CanonicalJson extraction_manifest(const Inventory& inventory, const Plan& plan) 
   out.begin_object()
       .field("schema_version", 1)
       .field("source_manifest_id", inventory.graph->manifest.id_text());
-  out.field("selected_occurrence_ids", ids)
-      .field("files_sha256", JsonWriter().value(plan).finish().digest())
+  out.field("files_sha256", JsonWriter().value(plan).finish().digest())
       .field("output_root_alias", output_alias);
-  const Digest id = JsonWriter(out).end_object().finish().digest();
+  const Digest id = JsonWriter(out).field("selected_occurrence_ids", ids).end_object().finish().digest();
+  if (lists_ids) out.field("selected_occurrence_ids", ids);
   return out.key("extraction_id").id("aex_", id).end_object().finish();
 }
 
@@ -133,6 +138,7 @@ CanonicalJson parameters_of(const Call& call, const ScanOptions& options, Page p
   out.field("occurrence_ids", arguments.texts("occurrence_ids"))
       .field("path_globs", arguments.texts("path_globs"));
   out.field("offset", page.offset).field("limit", page.limit);
+  if (!options.image.empty()) out.field("image", options.image);
   return out.field("expand_depth", options.expand_depth)
       .field("native_mount_approved", options.reads_disk_images)
       .end_object()
@@ -158,27 +164,32 @@ std::vector<std::string> omissions(const ArtifactGraph& graph, const std::vector
   }
   const auto is_passed_over = [&](const Occurrence& entry) {
     // The slices of a universal binary are written with it.
-    return entry.kind == EntryKind::slice && file_name(entry.path).starts_with('[') &&
-           std::ranges::count(patterns, entry.path) == 0 &&
+    return entry.kind == EntryKind::slice &&
+           (entry.path.starts_with('[') || file_name(entry.path).starts_with('[')) &&
+           std::ranges::none_of(patterns, [&](auto& pattern) { return names_slice(pattern, entry.path); }) &&
            std::ranges::any_of(globs, [&](const PathGlob& glob) { return glob.matches(entry.path); });
   };
   if (const auto outside = std::ranges::find_if(graph.occurrences, is_passed_over);
       outside != graph.occurrences.end())
     sentences.push_back(
-        fmt::format("Bytes outside the members, such as {}, are written only when given by id or exact path.",
+        fmt::format("Bytes outside the members, such as {}, are written only when given by id, by exact path "
+                    "or by a glob that begins with `\\[`.",
                     quote(outside->path)));
   return sentences;
 }
 
-EvidencePtr evidence_of(const Call& call, const Inventory& inventory, const Plan& plan) {
-  const Page page{.offset = call.arguments().count("offset"), .limit = call.arguments().count("limit")};
+EvidencePtr evidence_of(const Call& call, const Inventory& inventory, const Plan& plan, Page page,
+                        bool is_short) {
+  constexpr std::size_t most_ids_on_a_short_page = 100;
+  const bool lists_ids = !is_short || plan.size() <= most_ids_on_a_short_page;
   std::vector<std::string> limitations = omissions(*inventory.graph, call.arguments().texts("path_globs"));
   limitations.emplace_back("Only the selected files were written, without their modes; links were not.");
+  if (!lists_ids) limitations.emplace_back("This page leaves out the manifest's selected_occurrence_ids.");
   JsonWriter result;
   write_page(result.begin_object().key("artifacts"), page, plan);
   result.field("cleanup", CanonicalJson::adopt(R"({"attempted":false,"residual_paths":[],"verified":true})"));
   result.field("containment_verified", true)
-      .field("extraction_manifest", extraction_manifest(inventory, plan));
+      .field("extraction_manifest", extraction_manifest(inventory, plan, lists_ids));
   result.field("limitations", limitations);
   write_limit_members(result.key("limits").begin_object(), inventory.options.limits).end_object();
   result.field("manifest", inventory.graph->manifest).field("output_root", output_alias);
@@ -210,7 +221,11 @@ Outcome extract_artifact(Call& call) {
   OutputFolder tree = OutputFolder::create(call.permit(), names);
   try {
     write_files(call, inventory.options, plan, tree);
-    Outcome outcome = Outcome::of(call.publish(evidence_of(call, inventory, plan)));
+    const auto make = [&](const Arguments& arguments, bool is_short) {
+      return evidence_of(call, inventory, plan, {arguments.count("offset"), arguments.count("limit")},
+                         is_short);
+    };
+    Outcome outcome = Outcome::of(call.publish(fit_page(call, make, Unshortened::keep)));
     tree.keep();
     return outcome;
   } catch (...) {
@@ -251,6 +266,7 @@ void add_extract_artifact(Catalog& catalog) {
       Field::integer("offset", "The first written file to report.").at_least(0).or_default(0),
       Field::integer("limit", "Written files to report.").between(1, 500).or_default(100),
       expand_depth_field(),
+      image_field(),
       disk_image_field(),
   };
   for (Field& limit : scan_limit_fields()) input.push_back(std::move(limit));
@@ -262,6 +278,8 @@ void add_extract_artifact(Catalog& catalog) {
                      "follows links. To only look at a file, use read_artifact.",
       .target = TargetUse::examines,
       .input = std::move(input),
+      .pages = {{.offset = {}}},  // a second call would write the files again
+      .summarize = abridge_result,
       .availability =
           [](const Session& session) { return lack_of_grant(session, Capability::artifact_extract); },
       .scopes = extraction_scopes,
@@ -272,7 +290,7 @@ void add_extract_artifact(Catalog& catalog) {
       .summary = "Write selected files of a package into a new folder.",
       .operation = "extract_artifact",
       .positionals = {"target", "output_root", "occurrence_ids"},
-      .flags = {{"--glob", "path_globs"}},
+      .flags = {{"--glob", "path_globs"}, {"--platform", "image"}},
       .presets = {{"approved", "true"}},
   });
 }

@@ -1,8 +1,9 @@
 #include <utility>
 
+#include "ipc/path_glob.h"
+#include "workers/session/catalog/fitting.h"
 #include "workers/session/catalog/session.h"
 #include "workers/session/packages/graph_cache.h"
-#include "workers/session/packages/path_glob.h"
 #include "workers/session/packages/resources.h"
 #include "workers/session/packages/scan_options.h"
 
@@ -24,6 +25,7 @@ std::vector<Field> with_scan_fields(std::vector<Field> fields) {
   fields.push_back(
       Field::text("path_glob", "Page only the matching paths, such as `**/*.node`.").between(1, 4096));
   fields.push_back(expand_depth_field());
+  fields.push_back(image_field());
   fields.push_back(disk_image_field());
   for (Field& field : integrity_fields()) fields.push_back(std::move(field));
   for (Field& field : scan_limit_fields()) fields.push_back(std::move(field));
@@ -38,26 +40,23 @@ Page page_named(const Arguments& arguments, const std::string& prefix) {
   return {.offset = arguments.count(prefix + "offset"), .limit = arguments.count(prefix + "limit")};
 }
 
-Outcome answer(Call& call, InventoryPage page) {
-  const Arguments& arguments = call.arguments();
-  const ScanOptions options = scan_options(arguments, call.session());
-  page.has_idle_approval = arguments.flag("integrity_continue_approved");
-  if (const std::optional<std::string> pattern = arguments.optional_text("path_glob")) {
+// The tool pages each list by itself, and the command all three together.
+Outcome take_inventory(Call& call) {
+  const ScanOptions options = scan_options(call.arguments(), call.session());
+  InventoryPage page{.has_idle_approval = call.arguments().flag("integrity_continue_approved")};
+  if (const std::optional<std::string> pattern = call.arguments().optional_text("path_glob")) {
     const auto glob = std::make_shared<const PathGlob>(*pattern);
     page.filter = {*pattern, [glob](std::string_view path) { return glob->matches(path); }};
   }
-  return Outcome::of(call.publish(inventory_evidence(inventory_of(call, call.target(), options), page)));
-}
-
-Outcome run_tool(Call& call) {
-  return answer(call, {.nodes = page_named(call.arguments(), "node_"),
-                       .occurrences = page_named(call.arguments(), "occurrence_"),
-                       .edges = page_named(call.arguments(), "edge_")});
-}
-
-Outcome run_command(Call& call) {
-  const Page page = page_named(call.arguments(), "");
-  return answer(call, {.nodes = page, .occurrences = page, .edges = page});
+  const Inventory inventory = inventory_of(call, call.target(), options);
+  const auto make = [&](const Arguments& arguments, bool /*is_short*/) {
+    const bool is_together = arguments.has("limit");
+    page.nodes = page_named(arguments, is_together ? "" : "node_");
+    page.occurrences = page_named(arguments, is_together ? "" : "occurrence_");
+    page.edges = page_named(arguments, is_together ? "" : "edge_");
+    return inventory_evidence(inventory, page);
+  };
+  return Outcome::of(call.publish(fit_page(call, make, Unshortened::keep)));
 }
 
 // Not if a neighbouring file enters the answer, or a permission that could since have gone.
@@ -81,20 +80,27 @@ Operation inventory_artifact_operation() {
       .input = with_scan_fields({offset_field("node_offset"), limit_field("node_limit"),
                                  offset_field("occurrence_offset"), limit_field("occurrence_limit"),
                                  offset_field("edge_offset"), limit_field("edge_limit")}),
+      .pages = {{"node_limit", {"node_offset"}, {"nodes"}},
+                {.limit = "occurrence_limit",
+                 .offset = {"occurrence_offset"},
+                 .page = {"occurrences"},
+                 .weight = 4},
+                {"edge_limit", {"edge_offset"}, {"edges"}}},
       .is_cacheable = follows_from_digest,
       .scopes = scopes,
-      .handler = run_tool};
+      .handler = take_inventory};
 }
 
 Command inventory_artifact_command() {
   return {.name = "inventory-artifact",
           .summary = "List and hash what is in a folder or package.",
           .positionals = {"target"},
+          .flags = {{"--platform", "image"}},
           .target = TargetUse::examines,
           .input = with_scan_fields({offset_field("offset", "Skip this many entries."),
                                      limit_field("limit", "Show this many entries.")}),
           .scopes = scopes,
-          .handler = run_command};
+          .handler = take_inventory};
 }
 
 }  // namespace

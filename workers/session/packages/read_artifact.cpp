@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "ipc/image.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/unicode.h"
+#include "workers/session/catalog/fitting.h"
+#include "workers/session/packages/android_text.h"
 #include "workers/session/packages/fetch.h"
 #include "workers/session/packages/graph/inventory.h"
 #include "workers/session/packages/identify.h"
@@ -91,16 +94,48 @@ void describe(EvidenceDraft& draft, const Arguments& arguments, const std::strin
                         .finish();
 }
 
+// The one file whose path ends in `typed`. None if no file's does, or if an entry has that very path.
+std::optional<std::string> path_ending_in(const Call& call, ScanOptions options, const std::string& typed) {
+  options.expand_depth = ScanOptions::max_expand_depth;
+  options.tolerates_damaged_members = true;
+  Scan scan;
+  try {
+    scan = scan_package(call, call.target(), options);
+  } catch (const Failure& failure) {
+    // What is wrong elsewhere in the package says less than that the path was not found.
+    if (failure.error().code == ErrorCode::cancelled) throw;
+  }
+  const std::string ending = '/' + typed;
+  std::vector<std::string> paths;
+  for (ScannedEntry& entry : scan.entries) {
+    if (entry.path == typed) return std::nullopt;
+    // What an image has deleted must not pass for a file that it has.
+    if (entry.path.starts_with(image_path::deleted)) continue;
+    if (entry.kind != EntryKind::directory && entry.path.ends_with(ending))
+      paths.push_back(std::move(entry.path));
+  }
+  if (paths.size() < 2) return paths.empty() ? std::nullopt : std::optional(paths.front());
+  std::ranges::stable_sort(paths, {}, &std::string::size);
+  throw Failure(ErrorCode::invalid_request, fmt::format("{} paths end in {}.", paths.size(), quote(typed)),
+                fmt::format("Give more of the path, such as {} or {}.", quote(paths[0]), quote(paths[1])));
+}
+
 Outcome read_artifact(Call& call) {
   const Arguments& arguments = call.arguments();
-  const WantedEntry wanted{.path = logical_path(arguments.text("logical_path")),
-                           .decompress = arguments.flag("decompress"),
-                           .offset = arguments.count("offset"),
-                           .length = arguments.count("length")};
+  WantedEntry wanted{.path = logical_path(arguments.text("logical_path")),
+                     .decompress = arguments.flag("decompress"),
+                     .offset = arguments.count("offset"),
+                     .length = arguments.count("length")};
   const ScanOptions options = scan_options(arguments, call.session());
   const auto target = identify_target(call, call.target());
-  const FetchedBatch batch = fetch_entries(call, call.target(), options, {wanted}, *wanted.length);
-  const FetchedEntry& entry = batch.entries.front();
+  FetchedBatch batch = fetch_entries(call, call.target(), options, {wanted}, *wanted.length);
+  if (!batch.entries.front().unavailable.empty() && wanted.path != ".") {
+    if (auto path = path_ending_in(call, options, wanted.path)) {
+      wanted.path = std::move(*path);
+      batch = fetch_entries(call, call.target(), options, {wanted}, *wanted.length);
+    }
+  }
+  FetchedEntry& entry = batch.entries.front();
   if (!entry.unavailable.empty()) {
     throw artifact_failure(
         ArtifactFault::unavailable, fmt::format("Cannot read {}. {}", quote(wanted.path), entry.unavailable),
@@ -112,21 +147,39 @@ Outcome read_artifact(Call& call) {
                            "Try again once nothing is writing to it.");
   }
 
-  JsonWriter out;
-  out.begin_object()
-      .field("logical_path", wanted.path)
-      .field("offset", wanted.offset)
-      .field("length", wanted.length);
-  out.field("encoding", arguments.text("encoding")).field("decompress", wanted.decompress);
-  EvidenceDraft draft{
-      .subject = subject_for(*target, wanted.path, entry),
-      .provider = artifact_provider(),
-      .operation = "read_artifact",
-      .parameters = out.field("native_mount_approved", options.reads_disk_images).end_object().finish()};
-  describe(draft, arguments, wanted.path, entry,
-           {.offset = std::min(wanted.offset, entry.full_size),
-            .bytes = read_all(batch.file.get(), entry.length).value()});
-  return Outcome::of(call.publish(seal(std::move(draft))));
+  std::string bytes = read_all(batch.file.get(), entry.length).value();
+  std::vector<std::string> limitations;
+  const bool may_decode =
+      arguments.text("encoding") != "hex" &&
+      may_be_android_resource(wanted.path == "." ? target->path : wanted.path,
+                              wanted.offset == 0 ? std::optional<std::string_view>(bytes) : std::nullopt);
+  if (auto text = may_decode ? read_android_text(call, options, wanted, entry.sha256) : std::nullopt) {
+    bytes = std::move(text->bytes);
+    entry.full_size = text->full_size;
+    limitations.emplace_back(
+        "Decoded from Android's binary form: offsets and size are the text's. The encoding hex gives the "
+        "stored bytes.");
+    if (!text->damage.empty()) limitations.push_back(fmt::format("The text stops short: {}.", text->damage));
+  }
+  // A control character takes six bytes in JSON, so even the usual length may not fit.
+  const auto make = [&](const Arguments& page, bool /*is_short*/) {
+    JsonWriter out;
+    out.begin_object().field("logical_path", wanted.path);
+    out.field("offset", wanted.offset).field("length", page.count("length"));
+    out.field("encoding", arguments.text("encoding")).field("decompress", wanted.decompress);
+    if (!options.image.empty()) out.field("image", options.image);
+    EvidenceDraft draft{
+        .subject = subject_for(*target, wanted.path, entry),
+        .provider = artifact_provider(),
+        .operation = "read_artifact",
+        .parameters = out.field("native_mount_approved", options.reads_disk_images).end_object().finish()};
+    draft.limitations = limitations;
+    describe(
+        draft, arguments, wanted.path, entry,
+        {.offset = std::min(wanted.offset, entry.full_size), .bytes = bytes.substr(0, page.count("length"))});
+    return seal(std::move(draft));
+  };
+  return Outcome::of(call.publish(fit_page(call, make)));
 }
 
 }  // namespace
@@ -134,7 +187,7 @@ Outcome read_artifact(Call& call) {
 void add_read_artifact(Catalog& catalog) {
   std::vector<Field> input{
       Field::text("logical_path",
-                  "The entry, also through nested archives: `app.asar/main.js`. `.` is the target itself.")
+                  "The entry (`app.asar/main.js`), or a unique end of its path. `.` is the target itself.")
           .between(1, 65535)
           .or_default("."),
       Field::integer("offset", "The first byte; continue from next_offset.")
@@ -143,7 +196,8 @@ void add_read_artifact(Catalog& catalog) {
       Field::integer("length", "Most bytes to return.").between(1, 1 << 20).or_default(8192),
       Field::choice("encoding", {"auto", "text", "hex"}, "auto gives text for UTF-8 and hex for the rest.")
           .or_default("auto"),
-      Field::flag("decompress", "Read through gzip, xz, zstd or bzip2.").or_default(false),
+      Field::flag("decompress", "Read through gzip, xz, zstd, bzip2 or LZ4.").or_default(false),
+      image_field(),
       disk_image_field(),
   };
   // A refusal names the limit to raise, so those that one entry can meet must be on offer.
@@ -159,6 +213,7 @@ void add_read_artifact(Catalog& catalog) {
       .in_core_toolset = true,
       .target = TargetUse::reveals_content,
       .input = std::move(input),
+      .pages = {{.limit = "length"}},
       .scopes = [](const Arguments& arguments,
                    const Session&) { return disk_image_requests(arguments, "read_artifact"); },
       .handler = read_artifact,
@@ -168,6 +223,7 @@ void add_read_artifact(Catalog& catalog) {
       .summary = "Show a range of one file in a package, without extracting it.",
       .operation = "read_artifact",
       .positionals = {"target", "logical_path"},
+      .flags = {{"--platform", "image"}},
   });
 }
 

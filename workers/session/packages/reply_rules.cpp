@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "ipc/image.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
+#include "workers/session/packages/graph/vocabulary.h"
 
 namespace rea {
 namespace {
@@ -15,8 +17,7 @@ constexpr std::size_t longest_text = 16 << 10;
 constexpr std::uint64_t largest_size = std::uint64_t{1} << 53;
 
 bool is_archive_format(std::string_view format) {
-  return is_one_of(format, {"zip", "ipa", "apk", "asar", "tar", "deb", "rpm", "cpio", "7z", "pkg", "iso",
-                            "dmg", "squashfs", "gzip", "xz", "zstd", "bzip2"});
+  return format != "directory" && vocabulary::find(vocabulary::container_formats, format);
 }
 
 bool is_short_text(std::string_view text) {
@@ -24,7 +25,8 @@ bool is_short_text(std::string_view text) {
 }
 
 bool suits_kind(std::string_view format, std::string_view kind) {
-  if (kind == "executable") return is_one_of(format, {"elf", "mach-o", "pe"});
+  if (kind == "executable")
+    return is_one_of(format, {"elf", "mach-o", "pe", "java-class", "dex", "dotnet", "wasm", "pyc"});
   if (kind == "artifact") return is_one_of(format, {"plist", "source-map", "javascript", "file"});
   if (kind == "database") return format == "hopper";
   return kind == "archive" && (format == "directory" || is_archive_format(format));
@@ -42,6 +44,18 @@ bool repeats_a_path(const std::vector<ScannedEntry>& entries) {
 bool lies_in(const ScannedEntry& entry, const ScannedEntry& container) {
   return container.expanded && entry.path.starts_with(container.path) &&
          entry.path[container.path.size()] == '/';
+}
+
+bool suits_image(const Scan& scan, const ScanLimits& limits) {
+  static const ImageFacts none;
+  const ImageFacts& image = scan.image ? *scan.image : none;
+  const auto is_in_lists = [&](const ScannedEntry& entry) {
+    return entry.layer <= image.layers.size() && entry.package <= image.packages.size();
+  };
+  const auto is_of_folder = [&](const ScannedEntry& entry) {
+    return !scan.sha256 && !entry.container && !fault_in(entry, limits);
+  };
+  return std::ranges::all_of(scan.entries, is_in_lists) && std::ranges::all_of(image.layout, is_of_folder);
 }
 
 }  // namespace
@@ -90,7 +104,8 @@ ReplyFault fault_in(const ScannedEntry& entry, const ScanLimits& limits) {
     return "a digest that does not suit its entry";
   if ((entry.expanded || entry.contradiction) && (!entry.sha256 || entry.kind != EntryKind::file))
     return "the content of an entry that was not read";
-  if (entry.outside_members && entry.kind != EntryKind::file) return "a folder or link outside the members";
+  if (entry.outside_members && entry.kind != EntryKind::file && entry.kind != EntryKind::symlink)
+    return "a folder outside the members";
   if (entry.accounted && !entry.expanded) return "an account of an archive that was not opened";
   if (entry.expanded && entry.contradiction) return "members of contradictory bytes";
   return std::nullopt;
@@ -107,6 +122,7 @@ ReplyFault fault_in(const Scan& scan, const ScanOptions& options, bool is_folder
   if (!std::all_of(scan.limitations.begin(), scan.limitations.end(), is_short_text)) return "invalid text";
 
   if (repeats_a_path(scan.entries)) return "one path twice";
+  if (!suits_image(scan, options.limits)) return "an entry that does not suit its image";
   std::uint32_t contradictions = 0;
   for (std::size_t index = 0; index < scan.entries.size(); ++index) {
     const ScannedEntry& entry = scan.entries[index];
@@ -116,6 +132,36 @@ ReplyFault fault_in(const Scan& scan, const ScanOptions& options, bool is_folder
         (!options.records_contradictions || ++contradictions > options.max_integrity_mismatches))
       return "a contradiction that it was not allowed to pass";
   }
+  return std::nullopt;
+}
+
+ReplyFault fault_in(const SearchResult& found, const SearchQuery& query, const ScanLimits& limits,
+                    bool is_folder) {
+  if (is_folder == found.root_sha256.has_value()) return "an invalid root";
+  if (std::max({found.match_count, found.files_searched, found.bytes_searched, found.unread_count}) >
+          largest_size ||
+      found.files_matched > std::min(found.match_count, found.files_searched))
+    return "a number out of range";
+  const auto page_size = [](std::uint64_t total, std::uint64_t offset, std::uint64_t limit) {
+    return std::min(limit, total - std::min(total, offset));
+  };
+  const std::uint64_t listed = query.per_file ? found.files_matched : found.match_count;
+  if (found.matches.size() != page_size(listed, query.offset, query.limit) ||
+      found.unread.size() != page_size(found.unread_count, query.unread_offset, SearchQuery::max_unread))
+    return "a page of the wrong size";
+  const auto is_path = [&](const std::string& path) {
+    return path == "." || (path.size() <= limits.max_path_bytes && is_logical_path(path));
+  };
+  for (const SearchMatch& match : found.matches) {
+    if (!is_path(match.path)) return "an invalid path";
+    if (std::max({match.line, match.offset, match.length, match.count}) > largest_size ||
+        match.encoding > TextEncoding::utf16_be)
+      return "a number out of range";
+    if (match.before.size() + match.text.size() + match.after.size() > SearchMatch::max_text_bytes)
+      return "an overlong excerpt";
+  }
+  for (const UnreadMember& member : found.unread)
+    if (!is_path(member.path) || !is_short_text(member.reason)) return "invalid text";
   return std::nullopt;
 }
 

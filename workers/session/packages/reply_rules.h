@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "ipc/artifact.h"
+#include "ipc/search.h"
 #include "workers/session/catalog/session.h"
 
 namespace rea {
@@ -22,6 +23,8 @@ ReplyFault fault_in(const TargetIdentity& identity, bool is_folder);
 ReplyFault fault_in(const ScannedEntry& entry, const ScanLimits& limits);
 // The root, and how its entries relate. Each entry has passed on its own.
 ReplyFault fault_in(const Scan& scan, const ScanOptions& options, bool is_folder);
+ReplyFault fault_in(const SearchResult& found, const SearchQuery& query, const ScanLimits& limits,
+                    bool is_folder);
 ReplyFault fault_in(const FetchedEntry& entry, const WantedEntry& wanted, std::uint64_t max_bytes);
 
 }  // namespace rea

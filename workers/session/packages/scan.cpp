@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ipc/image.h"
 #include "workers/session/packages/artifact_worker.h"
 
 namespace rea {
@@ -22,7 +23,7 @@ Digest fingerprint_of(const Scan& scan) {
   Sha256 hasher;
   const auto add = [&](std::string_view text) { hasher.update(fmt::format("{}:{}", text.size(), text)); };
   add(scan.sha256 ? scan.sha256->hex() : "");
-  for (const ScannedEntry& entry : scan.entries) {
+  for (const ScannedEntry& entry : scan.image ? scan.image->layout : scan.entries) {
     const bool is_loose = !entry.container && (!scan.sha256 || entry.unpacked);
     if (!is_loose) continue;
     add(entry.path);

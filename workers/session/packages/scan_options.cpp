@@ -87,6 +87,11 @@ Field expand_depth_field() {
       .or_default(0);
 }
 
+Field image_field() {
+  return Field::text("image", "A container image's platform or tag; `none` for its stored files.")
+      .between(1, 1000);
+}
+
 Field disk_image_field() {
   return Field::flag("native_mount_approved",
                      "The user approved reading a DMG or SquashFS image. Nothing is mounted; the operator "
@@ -103,7 +108,8 @@ std::vector<Request> disk_image_requests(const Arguments& arguments, const std::
 ScanOptions scan_options(const Arguments& arguments, const Session& session) {
   ScanOptions options{.limits = scan_limits(arguments),
                       .records_contradictions = may_record_contradictions(arguments, session),
-                      .reads_disk_images = arguments.flag("native_mount_approved")};
+                      .reads_disk_images = arguments.flag("native_mount_approved"),
+                      .image = arguments.optional_text("image").value_or("")};
   if (arguments.has("max_integrity_mismatches"))
     options.max_integrity_mismatches =
         static_cast<std::uint32_t>(arguments.count("max_integrity_mismatches"));

@@ -18,6 +18,7 @@ std::vector<Field> scan_limit_fields();
 // integrity_policy, integrity_continue_approved and max_integrity_mismatches.
 std::vector<Field> integrity_fields();
 Field expand_depth_field();
+Field image_field();
 // native_mount_approved. An operation that takes it must include disk_image_requests in its scopes.
 Field disk_image_field();
 std::vector<Request> disk_image_requests(const Arguments& arguments, const std::string& operation);

@@ -4,8 +4,8 @@
 
 #include <unordered_map>
 
+#include "ipc/path_glob.h"
 #include "ipc/shared/text.h"
-#include "workers/session/packages/path_glob.h"
 
 namespace rea {
 namespace {
@@ -51,9 +51,9 @@ void choose_by_glob(const ArtifactGraph& graph, const std::string& pattern, std:
   bool has_matched = false;
   for (std::size_t index = 0; index < graph.occurrences.size(); ++index) {
     const Occurrence& occurrence = graph.occurrences[index];
-    // A slice, of a universal binary or outside an archive's members, is taken only by id or exact path.
     if (!is_readable(occurrence) ||
-        !(occurrence.kind == EntryKind::slice ? occurrence.path == pattern : glob.matches(occurrence.path)))
+        !(occurrence.kind == EntryKind::slice ? names_slice(pattern, occurrence.path)
+                                              : glob.matches(occurrence.path)))
       continue;
     has_matched = true;
     if (chosen[index] == Chosen::no) chosen[index] = Chosen::by_glob;
@@ -80,6 +80,10 @@ void give_way_to_members(const ArtifactGraph& graph, std::vector<Chosen>& chosen
 }
 
 }  // namespace
+
+bool names_slice(const std::string& pattern, std::string_view path) {
+  return path == pattern || (pattern.starts_with("\\[") && PathGlob(pattern).matches(path));
+}
 
 std::vector<const Occurrence*> select_files(const ArtifactGraph& graph,
                                             const std::vector<std::string>& occurrence_ids,

@@ -14,4 +14,8 @@ std::vector<const Occurrence*> select_files(const ArtifactGraph& graph,
                                             const std::vector<std::string>& occurrence_ids,
                                             const std::vector<std::string>& globs);
 
+// A slice, of a universal binary or outside an archive's members, is taken only by its exact path, or by a
+// glob that spells out the bracket of one of our names.
+bool names_slice(const std::string& pattern, std::string_view path);
+
 }  // namespace rea

@@ -1,9 +1,11 @@
 #include <filesystem>
 
 #include "workers/session/broker/broker.h"
+#include "workers/session/catalog/fitting.h"
 #include "workers/session/catalog/lack_of_grant.h"
 #include "workers/session/catalog/paging.h"
 #include "workers/session/catalog/session.h"
+#include "workers/session/catalog/summary.h"
 #include "workers/session/evidence/ledger.h"
 #include "workers/session/json/json_view.h"
 #include "workers/session/records/bundle_comparison.h"
@@ -75,7 +77,10 @@ Outcome compare_given(Call& call) {
   }
   call.report({.done = 1, .total = 2, .message = "Comparing the bundles"});
   call.cancellation().check();
-  return Outcome::of(call.publish(compare_bundles(left, right, pairs, page_of(call.arguments()))));
+  const auto make = [&](const Arguments& arguments, bool /*is_short*/) {
+    return compare_bundles(left, right, pairs, page_of(arguments));
+  };
+  return Outcome::of(call.publish(fit_page(call, make)));
 }
 
 void add_tools(Catalog& catalog) {
@@ -87,6 +92,7 @@ void add_tools(Catalog& catalog) {
        .annotations = {.destructive = true},
        .in_core_toolset = true,
        .input = {Field::text("path", "A file under the Evidence roots.").at_least(1), overwrite_field()},
+       .summarize = abridge_result,
        .returns_evidence = false,
        .scopes =
            [](const Arguments& arguments, const Session&) {
@@ -121,6 +127,8 @@ void add_tools(Catalog& catalog) {
                 .between(0, 500)
                 .or_empty()},
            500),
+       .pages = {{.page = {"changes"}}},
+       .summarize = abridge_result,
        .scopes = sides_that_are_files,
        .handler = compare_given});
 }

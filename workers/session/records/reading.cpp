@@ -10,13 +10,14 @@
 #include "workers/session/catalog/call.h"
 #include "workers/session/catalog/paging.h"
 #include "workers/session/catalog/session.h"
+#include "workers/session/catalog/summary.h"
 #include "workers/session/evidence/ledger.h"
 #include "workers/session/json/json_view.h"
 
 namespace rea {
 namespace {
 
-// What read_evidence returns at once: a model has to hold it.
+// What read_evidence returns at once to a caller that gives a limit.
 constexpr std::size_t max_value_bytes = std::size_t{256} << 10;
 
 // A section resource is a string inside a message of at most 10 MiB.
@@ -60,12 +61,13 @@ std::vector<std::string> section_names(const Evidence& record) {
 }
 
 // All but `value`, which comes last.
-void begin_section(JsonWriter& out, const Evidence& record, std::string_view section) {
+void begin_section(JsonWriter& out, const Evidence& record, std::string_view section,
+                   std::size_t room = max_section_bytes) {
   out.begin_object()
       .field("authority", name_of(record.authority))
       .field("confidence", name_of(record.confidence))
       .field("evidence_id", record.id)
-      .field("limitations", record.limitations)
+      .field("limitations", abridged(JsonWriter().value(record.limitations).finish(), room / 4))
       .field("operation", record.operation)
       .field("provider", record.provider)
       .field("section", section);
@@ -99,16 +101,16 @@ void write_omission(JsonWriter& out, const JsonView& value) {
 }
 
 // The page ends early where it would grow too large; `limit` then says how many items it has.
-void write_list(JsonWriter& out, const JsonView& list, Page page) {
+void write_list(JsonWriter& out, const JsonView& list, Page page, std::size_t room) {
   std::vector<JsonView> items;
   for (const JsonView& item : list.elements()) items.push_back(item);
   std::size_t bytes = 0;
   for (std::uint64_t index = page.begin(items.size()); index < page.end(items.size()); ++index) {
-    bytes += items[index].text().size();
-    if (bytes > max_value_bytes) page.limit = std::max<std::uint64_t>(index - page.offset, 1);
+    bytes += items[index].text().size() + 1;
+    if (bytes > room) page.limit = std::max<std::uint64_t>(index - page.offset, 1);
   }
   write_page(out, page, items.size(), [&](std::uint64_t index) {
-    if (items[index].text().size() > max_value_bytes) return write_omission(out, items[index]);
+    if (items[index].text().size() > room) return write_omission(out, items[index]);
     out.value(items[index]);
   });
 }
@@ -116,10 +118,12 @@ void write_list(JsonWriter& out, const JsonView& list, Page page) {
 // In pieces, so that it pages as a list does.
 CanonicalJson pieces_of(std::string_view text) {
   constexpr std::size_t piece_bytes = 4096;
+  constexpr std::size_t longest_escaped_piece = 3 * piece_bytes;
   JsonWriter out;
   out.begin_array();
   while (!text.empty()) {
-    const std::string_view piece = utf8_prefix(text, piece_bytes);
+    std::string_view piece = utf8_prefix(text, piece_bytes);
+    if (JsonWriter().value(piece).size() > longest_escaped_piece) piece = utf8_prefix(text, piece_bytes / 2);
     out.value(piece);
     text.remove_prefix(piece.size());
   }
@@ -133,8 +137,7 @@ CanonicalJson keys_of(const JsonView& object) {
   return out.end_array().finish();
 }
 
-CanonicalJson outline_of(const JsonView& object) {
-  constexpr std::size_t small_member_bytes = 4096;
+CanonicalJson outline_of(const JsonView& object, std::size_t small_member_bytes) {
   JsonWriter out;
   out.begin_object();
   for (const JsonView& member : object.members()) {
@@ -148,16 +151,20 @@ CanonicalJson outline_of(const JsonView& object) {
   return out.end_object().finish();
 }
 
-void write_bounded(JsonWriter& out, const JsonView& value, Page page) {
-  if (value.is_array()) return write_list(out, value, page);
-  if (value.text().size() <= max_value_bytes) {
+void write_bounded(JsonWriter& out, const JsonView& value, Page page, std::size_t room = max_value_bytes) {
+  if (value.is_array()) return write_list(out, value, page, room);
+  if (value.text().size() <= room) {
     out.value(value);
     return;
   }
-  if (value.is_string()) return write_list(out, pieces_of(value.string()), page);
-  const CanonicalJson outline = outline_of(value);
-  if (outline.text().size() > max_value_bytes) return write_list(out, keys_of(value), page);
-  out.value(outline);
+  if (value.is_string()) return write_list(out, pieces_of(value.string()), page, room);
+  for (const std::size_t small_member_bytes : {4096U, 512U, 64U}) {
+    const CanonicalJson outline = outline_of(value, small_member_bytes);
+    if (outline.text().size() > room) continue;
+    out.value(outline);
+    return;
+  }
+  write_list(out, keys_of(value), page, room);
 }
 
 std::size_t size_as_string(std::string_view json) {
@@ -177,9 +184,11 @@ Outcome read_section(Call& call) {
         .with("field", std::string("section"));
   }
   JsonWriter out;
-  begin_section(out, *record, name);
+  begin_section(out, *record, name, call.room().value_or(max_section_bytes));
+  const std::size_t room =
+      call.room() ? *call.room() - std::min(out.size(), *call.room() / 3) : max_value_bytes;
   write_bounded(out.key("value"), descend(*section, call.arguments().texts("path")),
-                page_of(call.arguments()));
+                page_of(call.arguments()), room);
   return Outcome::of(out.end_object().finish());
 }
 
@@ -240,6 +249,7 @@ void add_evidence_reading(Catalog& catalog) {
                 .or_default("result"),
             Field::list("path", Field::text("step"), "Keys and indexes within the section.").between(0, 64)},
            500),
+       .pages = {PagedList()},
        .returns_evidence = false,
        .handler = read_section});
   catalog.resources.push_back({.name = "session-evidence",

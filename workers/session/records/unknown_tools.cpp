@@ -3,6 +3,7 @@
 #include "workers/session/catalog/call.h"
 #include "workers/session/catalog/session.h"
 #include "workers/session/evidence/ledger.h"
+#include "workers/session/evidence/page.h"
 #include "workers/session/json/json_view.h"
 
 namespace rea {
@@ -130,7 +131,22 @@ Outcome list_unknowns(Call& call) {
     return differs("status", head->status) || differs("severity", head->details.severity) ||
            differs("domain", head->domain);
   });
-  return Outcome::of(list_of(heads));
+  Page page{.offset = call.arguments().count("offset"),
+            .limit = call.arguments().has("limit") ? call.arguments().count("limit") : heads.size()};
+  std::vector<UnknownPtr> shown;
+  std::size_t bytes = 0;
+  for (std::uint64_t index = page.begin(heads.size()); index < page.end(heads.size()); ++index) {
+    bytes += canonical(*heads[index]).text().size() + 1;
+    if (!shown.empty() && bytes > call.room().value_or(bytes)) break;
+    shown.push_back(heads[index]);
+  }
+  page.limit = shown.size();
+  Outcome outcome = Outcome::of(list_of(shown));
+  if (shown.size() == heads.size()) return outcome;
+  JsonWriter out;
+  out.begin_object().field("next_offset", page.next_offset(heads.size())).field("offset", page.offset);
+  outcome.page = out.field("total", heads.size()).end_object().finish();
+  return outcome;
 }
 
 // The ledger admits no verified revision without its proof, so the head's word is enough.
@@ -176,7 +192,9 @@ void add_unknown_tools(Catalog& catalog) {
        .description = "List the questions recorded as unknowns, each at its latest revision. Check it before "
                       "you report a conclusion.",
        .annotations = {.read_only = true},
-       .input = {status_field(), severity_field(), Field::text("domain").trimmed().between(1, 100)},
+       .input = {status_field(), severity_field(), Field::text("domain").trimmed().between(1, 100),
+                 Field::integer("offset").at_least(0).or_default(0), Field::integer("limit").at_least(1)},
+       .pages = {PagedList()},
        .returns_evidence = false,
        .handler = list_unknowns});
   catalog.operations.push_back(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ipc/error.h"
+#include "workers/session/catalog/fitting.h"
 #include "workers/session/code/provider.h"
 #include "workers/session/evidence/ledger.h"
 #include "workers/session/json/json_view.h"
@@ -28,6 +29,16 @@ std::map<std::string, std::string> question_of(const Operation& tool, const Cano
   // How an inventory records that the caller left the ratio at its default.
   if (question.erase("ratio_exempt_bytes") > 0) question.erase("max_compression_ratio");
   return question;
+}
+
+// A page that was shortened to fit answers only a call that would be shortened too, whatever limits it took.
+bool answers_call(const EvidenceDraft& entry, const Call& call, const Operation& tool,
+                  const std::map<std::string, std::string>& question) {
+  auto answered = question_of(tool, entry.parameters);
+  const std::optional<std::size_t> room = call.room();
+  if (!is_shortened(entry)) return answered == question && (!room || seal(entry)->json_size() <= *room);
+  for (const PagedList& list : tool.pages) answered.erase(list.limit);
+  return room && answered == question;
 }
 
 }  // namespace
@@ -91,7 +102,7 @@ EvidencePtr AnswerCache::recall(const Call& call, const Operation& tool, const T
   const Provider& engine = analysis::provider_for(call.session(), target.format).identity;
   const auto found = std::find_if(shelf.loaded.begin(), shelf.loaded.end(), [&](const auto& entry) {
     return entry->operation == tool.name && (!is_analysis || entry->provider == engine) &&
-           question_of(tool, entry->parameters) == question;
+           answers_call(*entry, call, tool, question);
   });
   if (found == shelf.loaded.end()) return nullptr;
 

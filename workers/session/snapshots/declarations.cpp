@@ -27,7 +27,7 @@ void add_snapshot_flag(Command& command, const Catalog& catalog) {
     command.target = TargetUse::examines;
     command.input = catalog.find_operation(command.operation)->input;
     command.handler = [tool = std::exchange(command.operation, {})](Call& call) {
-      return call.invoke(tool, call.arguments().without("snapshot").json());
+      return call.invoke(tool, call.arguments().as_given().without("snapshot").json());
     };
   }
   command.input.push_back(

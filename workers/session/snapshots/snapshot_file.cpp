@@ -39,6 +39,10 @@ void load_snapshot(const Call& call, const Permit& file, const TargetIdentity& i
   Snapshot snapshot;
   read_stored_file(file.open(), file.path(), StoredKind::document, call.cancellation(),
                    [&](JsonReader& reader) { snapshot = read_snapshot(reader); });
+  // A file that was of no known format when the snapshot was made may be of one now.
+  const bool was_unknown =
+      snapshot.target.format == "file" || (snapshot.target.format == "pe" && target.format == "dotnet");
+  if (snapshot.target.sha256 == target.sha256 && was_unknown) snapshot.target = target;
   if (snapshot.target != target) {
     throw Failure(ErrorCode::evidence_integrity_mismatch,
                   fmt::format("The snapshot {} is of another target than {}.", quote(file.path()),

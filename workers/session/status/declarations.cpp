@@ -54,7 +54,7 @@ Json session_status(const Call& call) {
   return status;
 }
 
-// A tenth of the size: the tools are only named, under their reason.
+// The tools are only named, under their reason.
 void abridge(Json& status) {
   for (const Json& tool : status["tool_availability"]) {
     Json& group = status["tools_by_reason"][tool["reason"].get<std::string>()];
@@ -66,8 +66,13 @@ void abridge(Json& status) {
     }
   }
   status.erase("tool_availability");
+}
+
+// What tools/list says too, and what each provider promises of each operation.
+void drop_tables(Json& status) {
   status.erase("capabilities");
   status["server_identity"]["catalog"].erase("tools");
+  for (Json& tool : status["tool_availability"]) tool.erase("annotations");
 }
 
 Outcome binary_session(Call& call) {
@@ -78,6 +83,7 @@ Outcome binary_session(Call& call) {
                                {"roots", client.roots},
                                {"sampling", client.sampling}};
   status["tool_availability"] = availability_report(call.session());
+  if (!call.arguments().flag("tables")) drop_tables(status);
   if (call.arguments().flag("brief")) abridge(status);
   return Outcome::of(CanonicalJson(status));
 }
@@ -94,6 +100,7 @@ void add_session(Catalog& catalog) {
       .annotations = {.read_only = true},
       .in_core_toolset = true,
       .input = {Field::flag("brief", "Only name the tools, grouped by reason."),
+                Field::flag("tables", "Add each operation's effects and limits: 45 KB."),
                 Field::text("expected_package_version").at_least(1),
                 Field::text("expected_catalog_digest", "combined_sha256 from `rea doctor`."),
                 Field::text("expected_server_path").at_least(1)},

@@ -11,7 +11,7 @@ namespace rea {
 inline constexpr std::string_view identity_uri = "rea://server/identity";
 inline constexpr std::string_view skill_name = "rea-analysis";
 // Raise it whenever the skill's text changes, so that `rea doctor` reports older copies.
-inline constexpr std::string_view skill_version = "100";
+inline constexpr std::string_view skill_version = "101";
 
 // What a caller believes the server to be. Nothing is assumed of what it leaves out.
 struct Expectations {

@@ -13,17 +13,12 @@ CanonicalJson tool_input_schema(const Operation& operation) {
 }
 
 CanonicalJson tool_output_schema(const Operation& operation) {
-  if (!wraps_result(operation)) {
-    return CanonicalJson::adopt(
-        R"({"properties":{"error":{"type":"object"},"evidence_id":{"type":"string"}},"type":"object"})");
-  }
-  if (operation.returns_evidence) {
-    return CanonicalJson::adopt(
-        R"({"properties":{"error":{"type":"object"},"result":{"required":["evidence_id","normalized_result"],)"
-        R"("type":"object"}},"type":"object"})");
-  }
+  // Nothing is required at the top, since a failure has only `error`.
+  if (!wraps_result(operation))
+    return CanonicalJson::adopt(R"({"properties":{"evidence_id":{"type":"string"}},"type":"object"})");
+  if (!operation.returns_evidence) return CanonicalJson::adopt(R"({"type":"object"})");
   return CanonicalJson::adopt(
-      R"({"properties":{"error":{"type":"object"},"result":{"type":["object","array","null"]}},"type":"object"})");
+      R"({"properties":{"result":{"required":["evidence_id"],"type":"object"}},"type":"object"})");
 }
 
 }  // namespace rea

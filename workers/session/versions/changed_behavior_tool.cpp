@@ -1,3 +1,5 @@
+#include "workers/session/catalog/fitting.h"
+#include "workers/session/catalog/summary.h"
 #include "workers/session/conclusions/changed_behavior.h"
 #include "workers/session/conclusions/derive.h"
 #include "workers/session/versions/investigation_run.h"
@@ -30,7 +32,8 @@ Outcome find_changes(Call& call) {
     return run_investigation(call, call.arguments().object("investigation_run"));
   }
   const auto compute = [&](Page page) {
-    return find_changed_behavior(read_comparisons(records_in(call, "comparisons")), page, finder(call));
+    return find_changed_behavior(read_comparisons(unshorten(call, records_in(call, "comparisons"))), page,
+                                 finder(call));
   };
   return derive(call, compute, behavior_question);
 }
@@ -51,6 +54,8 @@ void add_changed_behavior(Catalog& catalog) {
                 "Ids from compare_process_captures, compare_functions, compare_artifacts or explain_changes.")
                 .between(1, 100),
             investigation_run_field()}),
+       .pages = {{.page = {"findings"}}},
+       .summarize = abridge_result,
        .scopes = scopes,
        .handler = find_changes});
 }

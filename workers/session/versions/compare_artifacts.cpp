@@ -3,8 +3,10 @@
 #include <array>
 #include <utility>
 
+#include "workers/session/catalog/fitting.h"
 #include "workers/session/catalog/publish.h"
 #include "workers/session/catalog/session.h"
+#include "workers/session/catalog/summary.h"
 #include "workers/session/evidence/ledger.h"
 #include "workers/session/packages/graph/inventory_reader.h"
 #include "workers/session/packages/graph_cache.h"
@@ -35,7 +37,8 @@ PagedGraph resolve_side(const Call& call, std::string_view side) {
   if (argument.is_string() && is_content_id(argument.string(), "agm_")) {
     return pages_of_manifest(call, argument.string(), side);
   }
-  return read_pages(call.session().ledger().resolve_all(argument, side), side, call.cancellation());
+  return read_pages(unshorten(call, call.session().ledger().resolve_all(argument, side)), side,
+                    call.cancellation());
 }
 
 std::vector<OpenQuestion> questions_about(std::string_view status, const PagedGraph& left,
@@ -59,14 +62,17 @@ Outcome compare_artifacts(Call& call) {
   call.report({.done = 1, .total = 2, .message = "Comparing"});
   call.cancellation().check();
   const ArtifactComparison comparison = compare_graphs(*left.graph, *right.graph, call.cancellation());
-  const Page page{.offset = call.arguments().count("offset"), .limit = call.arguments().count("limit")};
-  const EvidencePtr evidence = comparison_evidence(left, right, comparison, page);
 
   // The pages behind a manifest id enter the ledger now, so that every citation can be followed.
   call.cancellation().commit();
   std::vector<EvidencePtr> pages = left.pages;
   pages.insert(pages.end(), right.pages.begin(), right.pages.end());
   call.session().ledger().record_all(std::move(pages));
+  const auto make = [&](const Arguments& arguments, bool /*is_short*/) {
+    return comparison_evidence(left, right, comparison,
+                               {arguments.count("offset"), arguments.count("limit")});
+  };
+  const EvidencePtr evidence = fit_page(call, make, Unshortened::keep);
   EvidencePtr published =
       publish_with_unknowns(call, evidence, questions_about(comparison.status, left, right));
   call.report({.done = 2, .total = 2, .message = "Done"});
@@ -89,6 +95,8 @@ Operation compare_artifacts_operation() {
                 Field::integer("offset").at_least(0).or_default(0),
                 Field::integer("limit", "Changes per page.").between(1, 500).or_default(100),
                 unknown_approval_field()},
+      .pages = {{.page = {"changes"}}},
+      .summarize = abridge_result,
       .handler = compare_artifacts};
 }
 

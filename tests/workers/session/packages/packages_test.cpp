@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "workers/session/packages/path_glob.h"
+#include "ipc/path_glob.h"
 #include "workers/session/packages/reply_rules.h"
 
 namespace rea {

@@ -36,8 +36,12 @@ void Occurrence::write(JsonWriter& out) const {
   out.field("compressed_size", compressed_size).field("declared_size", declared_size);
   out.field("encrypted", encrypted).field("entry_kind", name_of(kind)).field("executable", executable);
   if (!group.empty()) out.field("group", group);
-  out.field("hash_status", name_of(status)).field("limitations", limitations);
-  out.field("link_target", link_target).field("logical_path", path).field("mode", mode);
+  out.field("hash_status", name_of(status));
+  if (layer != 0) out.field("layer", layer);
+  out.field("limitations", limitations)
+      .field("link_target", link_target)
+      .field("logical_path", path)
+      .field("mode", mode);
   out.key("occurrence_id").id("occ_", id);
   if (!owner.empty()) out.field("owner", owner);
   write_id(out.key("parent_occurrence_id"), "occ_", parent_id);

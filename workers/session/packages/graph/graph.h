@@ -49,6 +49,7 @@ struct Occurrence {
   std::optional<Digest> artifact_id;  // none for a link, and for bytes that could not be read
   std::optional<Digest> parent_id;
   std::optional<std::uint32_t> mode;
+  std::uint32_t layer = 0;  // of a container image, from 1
   std::optional<std::uint64_t> declared_size;
   std::optional<std::uint64_t> compressed_size;
   std::optional<std::string> link_target;

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "ipc/image.h"
 #include "ipc/shared/paths.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
@@ -124,6 +125,7 @@ class GraphBuilder {
                             .executable = entry.executable,
                             .encrypted = entry.encrypted,
                             .mode = entry.mode,
+                            .layer = entry.layer,
                             .declared_size = entry.declared_size,
                             .compressed_size = entry.compressed_size,
                             .link_target = entry.link_target,
@@ -147,7 +149,8 @@ class GraphBuilder {
   // belong to the archive, so that no folder's digest depends on how deep a scan went.
   [[nodiscard]] bool is_opened_in_place(GraphIndex container) const {
     const ScannedEntry& archive = entry_at(container);
-    return !scan_.sha256 && !archive.container && ascii_lower(archive.path).ends_with(".asar");
+    return !scan_.sha256 && !scan_.image && !archive.container &&
+           ascii_lower(archive.path).ends_with(".asar");
   }
 
   // The nearest folder scanned so far, looking no higher than `container`.
@@ -222,6 +225,10 @@ class GraphBuilder {
   }
 
   Digest root_folder_digest() {
+    if (scan_.image) {
+      const Scan stored{.format = scan_.format, .entries = scan_.image->layout};
+      return build_graph(stored, ".", cancellation_).manifest.root_sha256;
+    }
     JsonWriter& out = hasher_.out().begin_object().key("children").begin_array();
     for (GraphIndex index = 1; index < end_index(); ++index) {
       if (is_nested_[index]) continue;

@@ -62,6 +62,7 @@ CanonicalJson parameters_of(const ScanOptions& options, const InventoryPage& pag
   out.field("integrity_continue_approved", options.records_contradictions || page.has_idle_approval);
   out.field("max_integrity_mismatches", options.max_integrity_mismatches);
   out.field("native_mount_approved", options.reads_disk_images).field("expand_depth", options.expand_depth);
+  if (!options.image.empty()) out.field("image", options.image);
   if (page.filter) out.field("path_glob", page.filter->glob);
   return out.end_object().finish();
 }

@@ -81,6 +81,7 @@ Occurrence read_occurrence(const JsonView& item) {
       .artifact_id = read_optional_id(item.at("artifact_id"), "art_"),
       .parent_id = read_optional_id(item.at("parent_occurrence_id"), "occ_"),
       .mode = read_optional_count(item["mode"]),
+      .layer = static_cast<std::uint32_t>(read_optional_count(item["layer"]).value_or(0)),
       .declared_size = read_optional_count(item.at("declared_size")),
       .compressed_size = read_optional_count(item.at("compressed_size")),
       .link_target = item["link_target"].optional_string(),

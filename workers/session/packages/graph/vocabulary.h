@@ -16,9 +16,10 @@ inline constexpr auto node_kinds = std::to_array<Word>(
     {"container", "dynamic-library", "entitlements", "executable", "framework", "javascript", "native-addon",
      "package-metadata", "plist", "resource", "source-map", "universal-slice", "unknown"});
 
-inline constexpr auto container_formats =
-    std::to_array<Word>({"7z", "apk", "ar", "asar", "bzip2", "cpio", "deb", "directory", "dmg", "gzip", "ipa",
-                         "iso", "pkg", "rpm", "squashfs", "tar", "xz", "zip", "zstd"});
+inline constexpr auto container_formats = std::to_array<Word>(
+    {"7z",          "apk",  "ar",       "asar", "bzip2",   "cab",      "cpio", "deb",  "directory",
+     "dmg",         "gzip", "ipa",      "iso",  "lz4",     "makeself", "msi",  "nsis", "pkg",
+     "pyinstaller", "rpm",  "squashfs", "tar",  "vmlinuz", "xz",       "zip",  "zstd"});
 
 inline constexpr auto leaf_formats =
     std::to_array<Word>({"elf", "entitlements", "file", "hopper", "javascript", "javascript-bundle", "mach-o",
