@@ -43,12 +43,16 @@ class Server:
     def wait(self, wanted):
         return next(message for message in map(json.loads, self.process.stdout) if wanted(message))
 
-    def seconds(self, tool, **arguments):
-        started = time.perf_counter()
+    def call(self, tool, **arguments):
         self.send(id=1, method="tools/call", params={"name": tool, "arguments": arguments})
         result = self.wait(lambda message: "id" in message)["result"]
         if result.get("isError"):
             raise RuntimeError(result["content"][0]["text"])
+        return result["structuredContent"]
+
+    def seconds(self, tool, **arguments):
+        started = time.perf_counter()
+        self.call(tool, **arguments)
         return time.perf_counter() - started
 
 
@@ -91,3 +95,37 @@ def analyze_libllvm(bench):
         family = [server.process.pid, *processes.children(server.process.pid)]
         peak = sum(map(processes.megabytes, family)) * 1e6 / 2**20
         bench.report("analyze libLLVM, peak memory of all processes", peak, 2048, "MiB", f"{seconds:.1f} s")
+
+
+def procedures_of(server):
+    addresses, offset = [], 0
+    while offset is not None:
+        page = server.call("list_procedures", offset=offset, limit=500)["normalized_result"]
+        addresses += [item["address"] for item in page["items"]]
+        offset = page["next_offset"]
+    return addresses
+
+
+@job
+def decompile_libcrypto(bench):
+    peaks = []
+
+    def decompile_all():
+        with Server(bench) as server:
+            started = time.perf_counter()
+            server.call("open_binary", path=libcrypto())
+            procedures = list(procedures_of(server))
+            for first in range(0, len(procedures), 20):
+                server.call("batch_decompile", addresses=procedures[first:first + 20], max_lines=100000)
+            family = [server.process.pid, *processes.children(server.process.pid)]
+            peaks.append(sum(map(processes.megabytes, family)))
+            return time.perf_counter() - started
+
+    bench.compare("decompile all of libcrypto.so.3", decompile_all,
+                  lambda: bench.run(["objdump", "-d", libcrypto()]), 10, repeats=1)
+    bench.report("decompile libcrypto, peak memory of all processes", max(peaks), 1000, "MB")
+    with Server(bench) as server:
+        server.call("open_binary", path=libcrypto())
+        median = statistics.median(server.seconds("procedure_pseudo_code", procedure=address, limit=100000)
+                                   for address in list(procedures_of(server))[::50])
+    bench.report("decompile one function of libcrypto, median", median * 1000, 20, "ms")

@@ -1,10 +1,11 @@
-// The content worker's comparison. An input is a path, the old bytes and the new, parted by 0x1e.
+// The content worker's comparison and profile. An input is a path, the old bytes and the new, parted by 0x1e.
 
 #include <algorithm>
 #include <cassert>
 #include <cstdint>
 
 #include "workers/content/compare.h"
+#include "workers/content/profile/profile.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace rea::content;
@@ -23,6 +24,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const Hunk& hunk : report.hunks) {
     assert(!hunk.lines.empty());
     for (const std::string& line : hunk.lines) assert(!line.empty() && line.size() <= max_line_bytes);
+  }
+  for (const Trigger runs : {Trigger::none, Trigger::installation}) {
+    const Profile profile = profile_of({.path = question.path, .use = {.runs = runs}}, rest, 3);
+    assert(profile.gist.size() <= max_line_bytes);
+    for (const Sign& sign : profile.signs) assert(sign.text.size() <= max_line_bytes);
   }
   return 0;
 }

@@ -4,7 +4,9 @@
 #include <cstdint>
 
 #include "ipc/error.h"
+#include "workers/native/diff/url_texts.h"
 #include "workers/native/formats/loader.h"
+#include "workers/native/languages/dynamic_calls.h"
 #include "workers/native/queries.h"
 #include "workers/native/summary.h"
 #include "workers/native/unread.h"
@@ -20,6 +22,8 @@ void examine(std::string_view bytes) {
   static_cast<void>(program.linkage());
   summarize_functions(program, program.code().functions);
   find_unread_parts(program);
+  url_texts_of(program);
+  for (const Function& function : program.code().functions) candidate_edges_to(program, function.start);
   for (const auto& procedure : list(program, {.limit = 4}).items)
     describe_procedure(program,
                        {.address = procedure.address, .max_instructions = 100, .with_assembly = true});

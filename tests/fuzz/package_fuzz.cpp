@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "tests/fuzz/package_input.h"
-#include "workers/artifact/fetcher.h"
+#include "tests/fuzz/scanned_entries.h"
 #include "workers/artifact/identify.h"
 #include "workers/artifact/scanner.h"
 #include "workers/session/packages/reply_rules.h"
@@ -31,17 +31,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     identify(root, activity);
     const Scan found = scan(root, options, Reach::everything, activity);
     if (fault_in(found, options, false)) std::abort();
-
-    std::vector<WantedEntry> wanted;
-    for (const ScannedEntry& entry : found.entries) {
-      if (fault_in(entry, options.limits)) std::abort();
-      wanted.push_back({.path = entry.path, .length = 0});
-    }
-    Gate unused{Fd()};
-    const auto fetched = fetch(root, options, wanted, {.batch = -1, .gate = unused}, activity);
-    for (std::size_t index = 0; index < fetched.size(); ++index) {
-      const auto& digest = found.entries[index].sha256;
-      if (digest && fetched[index].unavailable.empty() && *digest != fetched[index].sha256) std::abort();
-    }
+    check_entries(root, options, found, activity);
   });
 }

@@ -1,0 +1,11 @@
+// The DEX file parser, with the index, disassembly and comparison that are built on it.
+
+#include <cstdint>
+
+#include "tests/fuzz/java_program.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  if (rea::jvm::is_dex(bytes)) rea::jvm::examine_bytecode(bytes);
+  return 0;
+}
