@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rea VERSION 2.0.0 LANGUAGES C CXX
+project(rea VERSION 3.0.0 LANGUAGES C CXX
         DESCRIPTION "Investigate software you did not write, through confined workers")
 
 include(.cmake/toolchain.cmake)
