@@ -2,8 +2,9 @@
 
 usage: tidy.py BUILD_FOLDER FILE...
 
+Files that are compiled together are checked together, since most of the time goes on their headers.
 A pass is remembered under a digest of all that could alter it: the clang-tidy build, its
-configuration, the compile command, and the text of the file and of every project header it reaches.
+configuration, the compile command, and the text of the files and of every project header they reach.
 """
 
 import functools
@@ -14,7 +15,6 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -40,8 +40,8 @@ def content_of(name: str) -> bytes:
     return path.read_bytes() if path.is_file() else b""
 
 
-def reachable_from(source: str) -> list[str]:
-    seen, waiting = {source}, [source]
+def reachable_from(sources: list[str]) -> list[str]:
+    seen, waiting = set(sources), list(sources)
     while waiting:
         included = {name.decode() for name in PROJECT_INCLUDE.findall(content_of(waiting.pop()))} - seen
         seen |= included
@@ -49,41 +49,34 @@ def reachable_from(source: str) -> list[str]:
     return sorted(seen)
 
 
-def fingerprint(source: str, command: str, version: bytes) -> str:
+def fingerprint(sources: list[str], command: str, version: bytes) -> str:
     digest = hashlib.sha256(version + content_of(".clang-tidy") + command.replace(str(ROOT), "").encode())
-    for name in reachable_from(source):
+    for name in reachable_from(sources):
         digest.update(hashlib.sha256(name.encode() + content_of(name)).digest())
     return digest.hexdigest()
 
 
-def one_file_each(database: list[dict[str, str]]) -> Iterator[dict[str, str]]:
-    """Takes apart the files that are compiled together, so that each must include what it uses."""
-    for entry in database:
-        unit = entry["file"]
-        parts = PROJECT_INCLUDE.findall(Path(unit).read_bytes()) if "/Unity/" in unit else [unit.encode()]
-        options = entry["command"].partition(" -o ")[0]
-        for part in map(bytes.decode, parts):
-            yield {"directory": entry["directory"], "file": part, "command": f"{options} -c {part}"}
+def sources_in(unit: str) -> list[str]:
+    parts = PROJECT_INCLUDE.findall(Path(unit).read_bytes()) if "/Unity/" in unit else [unit.encode()]
+    return [os.path.relpath(part.decode(), ROOT) for part in parts]
 
 
 def main(build: str, *files: str) -> int:
     tidy = find_clang_tidy()
     version = subprocess.run([tidy, "--version"], check=True, capture_output=True).stdout
-    database = list(one_file_each(json.loads(Path(build, "compile_commands.json").read_text())))
-    commands = {os.path.relpath(entry["file"], ROOT): entry["command"] for entry in database}
-    Path(build, "tidy").mkdir(exist_ok=True)
-    Path(build, "tidy", "compile_commands.json").write_text(json.dumps(database))
-    sources = [os.path.relpath(name, ROOT) for name in files if name.endswith(".cpp")]
+    database = json.loads(Path(build, "compile_commands.json").read_text())
+    commands = {entry["file"]: entry["command"] for entry in database}
+    unit_of = {source: unit for unit in commands for source in sources_in(unit)}
+    sources = {os.path.relpath(name, ROOT) for name in files if name.endswith(".cpp")}
+    if strays := sorted(sources - unit_of.keys()):
+        sys.exit(f"tidy: no target builds {', '.join(strays)}")
     CACHE.mkdir(parents=True, exist_ok=True)
 
-    def passes(source: str) -> bool:
-        if source not in commands:
-            print(f"{source}: no target builds this file", flush=True)
-            return False
-        passed = CACHE / fingerprint(source, commands[source], version)
+    def passes(unit: str) -> bool:
+        passed = CACHE / fingerprint(sources_in(unit), commands[unit], version)
         if passed.exists():
             return True
-        run = subprocess.run([tidy, "-p", f"{build}/tidy", "--quiet", *FOR_CLANG, source],
+        run = subprocess.run([tidy, "-p", build, "--quiet", "--config-file=.clang-tidy", *FOR_CLANG, unit],
                              cwd=ROOT, capture_output=True, text=True, errors="replace")
         if run.returncode == 0:
             passed.touch()
@@ -91,9 +84,10 @@ def main(build: str, *files: str) -> int:
             print(run.stdout or run.stderr, flush=True)
         return run.returncode == 0
 
+    units = sorted({unit_of[source] for source in sources})
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        failures = list(pool.map(passes, sources)).count(False)
-    print(f"clang-tidy: {len(sources) - failures} of {len(sources)} files clean")
+        failures = list(pool.map(passes, units)).count(False)
+    print(f"clang-tidy: {len(units) - failures} of {len(units)} units clean, for {len(sources)} files")
     return 1 if failures else 0
 
 
