@@ -18,6 +18,8 @@ struct Slot {
   Kind kind = Kind::bits;
   unsigned width = 0;
   std::string_view name;  // a good one for a variable that holds it
+
+  bool operator==(const Slot&) const = default;
 };
 
 struct Call {

@@ -1,7 +1,6 @@
 #include "workers/decompiler/ir/function.h"
 
 #include <algorithm>
-#include <boost/container_hash/hash.hpp>
 
 #include "workers/decompiler/ir/evaluate.h"
 #include "workers/decompiler/ir/possible_bits.h"
@@ -11,7 +10,6 @@ namespace rea::decompiler {
 namespace {
 
 constexpr std::size_t most_nodes = 1'500'000;
-constexpr std::size_t most_steps = 200'000'000;
 // Rules build their results from further rules, and crafted code could make that go on and on.
 constexpr unsigned deepest_simplification = 48;
 
@@ -28,10 +26,12 @@ Node* folded(Function& function, Op op, unsigned width, const Operands& operands
 
 }  // namespace
 
+// The set mixes its bits further.
 std::size_t Function::Hash::operator()(const Node* node) const {
-  std::size_t hash = static_cast<std::size_t>(node->op) << 8 | node->width;
-  boost::hash_combine(hash, node->number() ^ static_cast<std::uint64_t>(node->constant >> 64));
-  for (const Node* operand : node->operands) boost::hash_combine(hash, operand->id);
+  constexpr std::size_t odd = 0x9e3779b97f4a7c15;
+  std::size_t hash = (static_cast<std::size_t>(node->op) << 8 | node->width) * odd + node->number();
+  hash = hash * odd + static_cast<std::uint64_t>(node->constant >> 64);
+  for (const Node* operand : node->operands) hash = hash * odd + operand->id;
   return hash;
 }
 
@@ -45,14 +45,11 @@ Block* Function::add_block(Address start) {
   return blocks.emplace_back(&all_blocks_.emplace_back(Block{.id = id, .start = start}));
 }
 
-Node* Function::add_node(Op op, unsigned width, Operands operands, Bits constant) {
+Node* Function::add_node(Node&& node) {
   if (nodes_.size() == most_nodes) throw GiveUp("it needs more memory than one function may take");
-  return &nodes_.emplace_back(Node{.constant = constant,
-                                   .op = op,
-                                   .width = static_cast<std::uint8_t>(width),
-                                   .id = static_cast<std::uint32_t>(nodes_.size()),
-                                   .origin = origin,
-                                   .operands = std::move(operands)});
+  node.id = static_cast<std::uint32_t>(nodes_.size());
+  node.origin = origin;
+  return &nodes_.emplace_back(std::move(node));
 }
 
 Node* Function::make(Op op, unsigned width, Operands operands, Bits constant) {
@@ -71,14 +68,13 @@ Node* Function::make(Op op, unsigned width, Operands operands, Bits constant) {
 }
 
 Node* Function::intern(Op op, unsigned width, Operands operands, Bits constant) {
-  Node* node = add_node(op, width, std::move(operands), constant);
-  const auto [known, is_new] = pure_.insert(node);
-  if (is_new) {
-    node->possible = possible_bits(*node, [](const Node* operand) { return operand->possible; });
-  } else {
-    nodes_.pop_back();
-  }
-  return *known;
+  Node wanted{.constant = constant,
+              .op = op,
+              .width = static_cast<std::uint8_t>(width),
+              .operands = std::move(operands)};
+  if (const auto known = pure_.find(&wanted); known != pure_.end()) return *known;
+  wanted.possible = possible_bits(wanted, [](const Node* operand) { return operand->possible; });
+  return *pure_.insert(add_node(std::move(wanted))).first;
 }
 
 std::size_t Function::name_number(std::string_view name) {
@@ -88,15 +84,12 @@ std::size_t Function::name_number(std::string_view name) {
 }
 
 Node* Function::make_effect(Block* block, Op op, unsigned width, Operands operands, Bits constant) {
-  Node* node = add_node(op, width, std::move(operands), constant);
-  node->block = block;
-  node->possible = mask_of(width);
-  return node;
-}
-
-void Function::spend(std::size_t steps) {
-  steps_ += steps;
-  if (steps_ > most_steps) throw GiveUp("it needs more time than one function may take");
+  return add_node({.constant = constant,
+                   .possible = mask_of(width),
+                   .op = op,
+                   .width = static_cast<std::uint8_t>(width),
+                   .block = block,
+                   .operands = std::move(operands)});
 }
 
 void connect(Block* from, Block* to) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/deque.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <deque>
 #include <stdexcept>
@@ -58,6 +59,11 @@ struct Block {
 // One function's control-flow graph and values.
 class Function {
  public:
+  // std::deque would allocate for every fourth.
+  using Nodes =
+      boost::container::deque<Node, void,
+                              boost::container::deque_options<boost::container::block_size<128>>::type>;
+
   Function() = default;
   Function(const Function&) = delete;
   Function& operator=(const Function&) = delete;
@@ -87,14 +93,19 @@ class Function {
   std::size_t name_number(std::string_view name);
 
   // Those that are no longer used too.
-  [[nodiscard]] const std::deque<Node>& all_nodes() const { return nodes_; }
+  [[nodiscard]] const Nodes& all_nodes() const { return nodes_; }
   [[nodiscard]] std::size_t node_count() const { return nodes_.size(); }
 
   // Counts work against the function's budget. It is counted, not timed, so that an answer is the same on
   // every host.
-  void spend(std::size_t steps);
+  void spend(std::size_t steps) {
+    steps_ += steps;
+    if (steps_ > most_steps) throw GiveUp("it needs more time than one function may take");
+  }
 
  private:
+  static constexpr std::size_t most_steps = 200'000'000;
+
   struct Hash {
     std::size_t operator()(const Node* node) const;
   };
@@ -102,9 +113,9 @@ class Function {
     bool operator()(const Node* left, const Node* right) const;
   };
 
-  Node* add_node(Op op, unsigned width, Operands operands, Bits constant);
+  Node* add_node(Node&& node);
 
-  std::deque<Node> nodes_;
+  Nodes nodes_;
   std::deque<Block> all_blocks_;
   boost::unordered_flat_set<Node*, Hash, Equal> pure_;
   std::size_t steps_ = 0;

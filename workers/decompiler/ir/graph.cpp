@@ -8,10 +8,13 @@
 namespace rea::decompiler {
 namespace {
 
+using Successors = boost::container::small_vector<Block*, 2>;
+
 // Later code first, so that in reverse postorder blocks keep the order that the compiler gave them.
-std::vector<Block*> in_visiting_order(const Block* block) {
-  std::vector<Block*> successors = block->successors;
-  std::ranges::stable_sort(successors, {}, &Block::start);
+Successors in_visiting_order(const Block* block) {
+  Successors successors(block->successors.begin(), block->successors.end());
+  if (!std::ranges::is_sorted(successors, {}, &Block::start))
+    std::ranges::stable_sort(successors, {}, &Block::start);
   return successors;
 }
 
@@ -21,7 +24,8 @@ void order_blocks(Function& function) {
   function.spend(function.blocks.size() * 4);
   std::vector<bool> is_seen(function.blocks.size());
   std::vector<Block*> order;
-  std::vector<std::pair<Block*, std::vector<Block*>>> path;
+  order.reserve(function.blocks.size());
+  std::vector<std::pair<Block*, Successors>> path;
   const auto visit = [&](Block* block) {
     is_seen[block->id] = true;
     path.emplace_back(block, in_visiting_order(block));

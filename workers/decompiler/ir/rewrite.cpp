@@ -24,6 +24,9 @@ class Rewriter {
 
  private:
   Node* result_of(Node* root) {
+    function_.spend(1);
+    if (is_effect(root->op) && root->replacement == nullptr) return root;
+    if (Node* known = results_[root]) return known;
     for (waiting_.push_back(root); !waiting_.empty();) {
       function_.spend(1);
       Node* node = waiting_.back();
@@ -37,7 +40,12 @@ class Rewriter {
   bool try_to_finish(Node* node) {
     const std::size_t before = waiting_.size();
     const auto need = [&](Node* other) {
-      if (results_[other] == nullptr) waiting_.push_back(other);
+      if (results_[other] != nullptr) return;
+      if (is_effect(other->op) && other->replacement == nullptr) {
+        results_[other] = other;
+      } else {
+        waiting_.push_back(other);
+      }
     };
     if (node->replacement != nullptr) {
       need(node->replacement);
@@ -51,13 +59,14 @@ class Rewriter {
   }
 
   Node* rebuilt(Node* original) {
-    if (is_effect(original->op)) return original;
-    Operands operands = original->operands;
-    for (Node*& operand : operands) operand = results_[operand];
     function_.origin = original->origin;
-    Node* node = operands == original->operands
-                     ? original
-                     : function_.make(original->op, original->width, std::move(operands), original->constant);
+    Node* node = original;
+    if (std::ranges::any_of(original->operands,
+                            [&](Node* operand) { return results_[operand] != operand; })) {
+      Operands operands = original->operands;
+      for (Node*& operand : operands) operand = results_[operand];
+      node = function_.make(original->op, original->width, std::move(operands), original->constant);
+    }
     Node* transformed = transform_ ? transform_(node, original) : nullptr;
     return transformed != nullptr ? transformed : node;
   }
@@ -65,7 +74,7 @@ class Rewriter {
   Function& function_;
   const Transform& transform_;
   NodeMap<Node*> results_;
-  std::vector<Node*> waiting_;
+  boost::container::small_vector<Node*, 32> waiting_;
 };
 
 Node* substitute_within(Function& function, Node* value, const std::function<Node*(Node*)>& instead,
@@ -93,8 +102,9 @@ bool mentions_within(const Node* value, const std::function<bool(const Node*)>& 
 
 std::vector<Node*> live_nodes(Function& function) {
   std::vector<Node*> order;
+  order.reserve(function.node_count() / 4);
   NodeMap<char> is_seen(function);
-  std::vector<std::pair<Node*, std::size_t>> path;
+  boost::container::small_vector<std::pair<Node*, std::size_t>, 32> path;
   const auto add_expression = [&](Node* root) {
     const auto enter = [&](Node* node) {
       if (!is_effect(node->op) && std::exchange(is_seen[node], 1) == 0) path.emplace_back(node, 0);
@@ -149,6 +159,7 @@ bool rewrite(Function& function, const Transform& transform) {
 }
 
 std::size_t mark_needed(NodeMap<char>& is_needed, Node* root) {
+  if (is_needed[root] != 0) return 0;
   std::size_t count = 0;
   boost::container::small_vector<const Node*, 32> waiting{root};
   while (!waiting.empty()) {
@@ -159,7 +170,9 @@ std::size_t mark_needed(NodeMap<char>& is_needed, Node* root) {
     if (node->replacement != nullptr) {
       waiting.push_back(node->replacement);
     } else {
-      waiting.insert(waiting.end(), node->operands.begin(), node->operands.end());
+      for (const Node* operand : node->operands) {
+        if (is_needed[operand] == 0) waiting.push_back(operand);
+      }
     }
   }
   return count;

@@ -28,7 +28,10 @@ class ControlFlow {
     bool has_changed = false;
     for (Block* block : function_.blocks) has_changed |= decide(block) || join_tests(block);
     if (!has_changed) {
-      find_escaping_phis();
+      const auto has_only_phis = [](const Block* block) {
+        return block->effects.empty() && !block->phis.empty() && !block->successors.empty();
+      };
+      if (std::ranges::any_of(function_.blocks, has_only_phis)) find_escaping_phis();
       for (Block* block : function_.blocks) has_changed |= thread_through(block);
     }
     for (Block* block : function_.blocks) {

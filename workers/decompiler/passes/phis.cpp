@@ -1,6 +1,7 @@
 // A phi is redundant if only one value can reach it, even round cycles of other phis, or if another is its
 // twin.
 
+#include <algorithm>
 #include <map>
 
 #include "workers/decompiler/ir/rewrite.h"
@@ -64,6 +65,8 @@ bool replace_twins(const Block* block) {
 }  // namespace
 
 bool replace_redundant_phis(Function& function) {
+  if (std::ranges::all_of(function.blocks, [](const Block* block) { return block->phis.empty(); }))
+    return false;
   if (replace_copies(function)) return true;
   bool has_replaced = false;
   for (const Block* block : function.blocks) has_replaced |= block->phis.size() > 1 && replace_twins(block);
