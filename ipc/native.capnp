@@ -35,6 +35,10 @@ interface Engine {
   # Asked again and again, like `analyze`. It replaces the comparison of another document.
   changes @12 (document :UInt32, first :UInt64) -> (failure :Failure, page :DiffPage, next :UInt64);
   # Of the latest comparison. `next` is 0 on the last page.
+
+  pseudocodeBatch @13 (document :UInt32, addresses :List(UInt64)) -> (failure :Failure, functions :List(Pseudocode));
+  # The reading form of the function that holds each address, if the provider declares this. One without lines must be
+  # asked for with `pseudocode`.
 }
 
 # An absent struct is an absent value.

@@ -24,6 +24,10 @@ class PseudocodePages {
   Pseudocode whole_;
 };
 
+// A worker's side of Engine.pseudocodeBatch. Those past one page are left without lines.
+void write_batch(wire::code::Engine::PseudocodeBatchResults::Builder results,
+                 const std::vector<Pseudocode>& functions);
+
 // The session's side. Adds a page to those before it.
 void append_page(Pseudocode& whole, wire::code::Pseudocode::Reader page);
 

@@ -170,6 +170,14 @@ class Service final : public wire::code::Engine::Server {
     });
   }
 
+  kj::Promise<void> pseudocodeBatch(PseudocodeBatchContext context) override {
+    return query(context, [&](Program&, auto params, auto results) {
+      const std::vector<Address> addresses = analysis::list_from_wire(params.getAddresses());
+      analysis::write_batch(results,
+                            slices_.at(params.getDocument()).decompiler().decompile_together(addresses));
+    });
+  }
+
   kj::Promise<void> declaredLinkage(DeclaredLinkageContext context) override {
     return answer(context, [&](auto params, auto results) {
       to_wire(results.initLinkage(), slices_.at(params.getDocument()).program().declared_linkage());

@@ -1,6 +1,8 @@
 """What pseudocode looks like, under each calling convention, and what is said when there is none."""
 
+import os
 import re
+import shutil
 
 import pytest
 
@@ -139,6 +141,19 @@ def test_an_answer_does_not_depend_on_earlier_questions(mcp, tmp_path):
     for number in range(8):
         pseudocode(mcp, f"f{number}")
     assert pseudocode(mcp, "f8") == cold
+
+
+def test_a_batch_gives_what_single_calls_give(mcp):
+    program = os.path.realpath(shutil.which("curl"))
+    mcp.ok("open_binary", path=program)
+    procedures = [each["address"] for each in answer(mcp, "list_procedures", limit=500)["items"]]
+    batches = [answer(mcp, "batch_decompile", addresses=procedures[first:first + 20], max_lines=100000)
+               for first in range(0, len(procedures), 20)]
+    mcp.ok("close_binary")
+    mcp.ok("open_binary", path=program)
+    together = [item.get("pseudocode") or item["assembly"] for batch in batches for item in batch["items"]]
+    assert len(together) > 200
+    assert together[::-1] == [pseudocode(mcp, each, limit=100000) for each in reversed(procedures)]
 
 
 x86_only = pytest.mark.skipif(HOST != "x86_64", reason="the inputs are x86 assembly")

@@ -11,7 +11,6 @@ namespace rea::native {
 namespace {
 
 constexpr std::size_t largest_batch = 32;
-constexpr std::size_t least_for_a_thread = 16;
 
 std::size_t processor_count() {
   // Every thread's stack counts against the worker's memory limit.
@@ -27,7 +26,8 @@ ScannerPool::ScannerPool(const Image& image) : scanners_(processor_count()) {
   for (auto& scanner : scanners_) scanner = std::make_unique<Scanner>(image);
 }
 
-void ScannerPool::share(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) const {
+void ScannerPool::share(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work,
+                        std::size_t least_for_a_thread) const {
   const std::size_t threads = cores_ == Cores::half ? (size() + 1) / 2 : size();
   // Many batches for each thread, since one function can be most of a small program.
   const std::size_t batch_size = std::clamp<std::size_t>(count / (16 * threads), 1, largest_batch);

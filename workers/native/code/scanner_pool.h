@@ -24,7 +24,8 @@ class ScannerPool {
   void use(Cores cores) { cores_ = cores; }
 
   // Calls work(index, thread) for each index below `count`, on the cores in use. Rethrows what it throws.
-  void share(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) const;
+  void share(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work,
+             std::size_t least_for_a_thread = 16) const;
 
  private:
   std::vector<std::unique_ptr<Scanner>> scanners_;

@@ -64,10 +64,10 @@ class SiteReader {
 };
 
 // The registers that the instructions just before a call write and do not read again.
-ir::Bits registers_set_for(const Program& program, Address call, Semantics& semantics) {
+ir::Bits registers_set_for(const Program& program, Address call, Semantics& semantics, std::size_t thread) {
   const Function* caller = program.function_holding(call);
   if (caller == nullptr) return 0;
-  const std::vector<Step>& steps = program.body_of(*caller).steps;
+  const std::vector<Step>& steps = program.body_of(*caller, thread).steps;
   const auto end = std::ranges::lower_bound(steps, call, {}, &Step::address);
   auto step = end;
   while (step != steps.begin() && end - step < most_instructions_per_site && step[-1].flow == Flow::next)
@@ -88,12 +88,12 @@ ir::Bits registers_set_for(const Program& program, Address call, Semantics& sema
 }  // namespace
 
 std::size_t count_usual_arguments(const Program& program, Address target, const CallingConvention& convention,
-                                  Semantics& semantics) {
+                                  Semantics& semantics, std::size_t thread) {
   const auto edges = all_within(program.code().edges, target, target + 1, &Edge::target);
   std::vector<std::size_t> counts;
   for (const Edge& edge : edges.first(std::min(edges.size(), most_call_sites))) {
     if (edge.kind != ReferenceKind::call && edge.kind != ReferenceKind::jump) continue;
-    const ir::Bits fresh = registers_set_for(program, edge.source, semantics);
+    const ir::Bits fresh = registers_set_for(program, edge.source, semantics, thread);
     std::size_t count = convention.integers.size();
     while (count > 0 && (fresh & bit_of(convention.integers[count - 1])) == 0) --count;
     if (count > 0) counts.push_back(count);

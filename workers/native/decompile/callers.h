@@ -15,6 +15,6 @@ ResultUse result_use(const Routine& callee, Semantics& semantics);
 // How many integer registers are set for a call of `target`, at the median of the first few calls that set
 // any.
 std::size_t count_usual_arguments(const Program& program, Address target, const CallingConvention& convention,
-                                  Semantics& semantics);
+                                  Semantics& semantics, std::size_t thread);
 
 }  // namespace rea::native

@@ -45,6 +45,8 @@ struct Passed {
   Place place;
   ir::Slot slot;
   bool is_used = true;
+
+  bool operator==(const Passed&) const = default;
 };
 
 // Says where each argument of a call goes.
@@ -75,6 +77,8 @@ struct Signature {
   bool is_open = false;  // it passes whatever further arguments it has on to code that is not known
   std::optional<Variable> moved_result;  // where its one result really is
   std::string_view note;                 // for the reader of a call
+
+  bool operator==(const Signature&) const = default;
 };
 
 // The function behind each of Mach-O's thread-local variables.

@@ -19,25 +19,44 @@ analysis::Pseudocode assembly_instead(const Program& program, const Function& fu
 
 }  // namespace
 
-Decompiler::Decompiler(const Program& program) : program_(program) {}
+Decompiler::Decompiler(const Program& program) : program_(program), routines_(program.scanners().size()) {
+  if (std::unique_ptr<Semantics> semantics = make_semantics(program.image().machine))
+    routines_[0] = std::make_unique<Routines>(program, std::move(semantics));
+}
 
 Decompiler::~Decompiler() = default;
 
 analysis::Pseudocode Decompiler::decompile(const Function& function, analysis::PseudocodeForm form) {
-  if (!routines_) {
-    std::unique_ptr<Semantics> semantics = make_semantics(program_.image().machine);
-    const std::string& machine = program_.image().outline.architecture;
-    if (!semantics) throw analysis::no_decompiler(machine.empty() ? "this machine" : machine + " code");
-    routines_ = std::make_unique<Routines>(program_, std::move(semantics));
-  }
+  const std::string& machine = program_.image().outline.architecture;
+  if (!routines_[0]) throw analysis::no_decompiler(machine.empty() ? "this machine" : machine + " code");
   try {
-    return form == analysis::PseudocodeForm::reading ? write_for_reading(*routines_, program_, function)
-                                                     : write_c_file(*routines_, program_, function);
+    return form == analysis::PseudocodeForm::reading ? write_for_reading(*routines_[0], program_, function)
+                                                     : write_c_file(*routines_[0], program_, function);
   } catch (const decompiler::GiveUp& reason) {
     std::string sentence = fmt::format("{}.", reason.what());
     sentence[0] = 'I';
     return assembly_instead(program_, function, std::move(sentence));
   }
+}
+
+std::vector<analysis::Pseudocode> Decompiler::decompile_together(std::span<const Address> addresses) {
+  // These two keep the budgets that are in use at once within the worker's memory and its deadline.
+  constexpr std::size_t least_for_a_thread = 5;
+  constexpr std::uint64_t most_bytes = 32 << 10;
+  std::vector<analysis::Pseudocode> all(addresses.size());
+  if (!routines_[0]) return all;
+  const auto decompile_one = [&](std::size_t index, std::size_t thread) {
+    const Function* function = program_.function_holding(addresses[index]);
+    if (function == nullptr || function->end - function->start > most_bytes) return;
+    if (!routines_[thread]) routines_[thread] = std::make_unique<Routines>(*routines_[0], thread);
+    try {
+      all[index] = write_for_reading(*routines_[thread], program_, *function);
+    } catch (const decompiler::GiveUp&) {
+      // Only the first thread can write its assembly.
+    }
+  };
+  program_.scanners().share(addresses.size(), decompile_one, least_for_a_thread);
+  return all;
 }
 
 }  // namespace rea::native

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "ipc/pseudocode.h"
 #include "workers/native/program.h"
@@ -17,10 +19,13 @@ class Decompiler {
 
   // Throws capability_unavailable for a machine that has no front end.
   analysis::Pseudocode decompile(const Function& function, analysis::PseudocodeForm form);
+  // The reading form of the function that holds each address, on several cores. One has no lines if it is to
+  // be asked for alone: it is large, is no function, or could not be decompiled.
+  std::vector<analysis::Pseudocode> decompile_together(std::span<const Address> addresses);
 
  private:
   const Program& program_;
-  std::unique_ptr<Routines> routines_;  // made at the first question
+  std::vector<std::unique_ptr<Routines>> routines_;  // by thread; the first is null without a front end
 };
 
 }  // namespace rea::native

@@ -29,7 +29,7 @@ class Lifting {
         code_(routine.code),
         builder_(routine.code),
         argument_registers_(convention_.argument_registers()),
-        parts_(program_, routine.function, asks_all) {}
+        parts_(program_, routine.function, asks_all, routine.thread) {}
 
   void run() {
     routine_.tables = parts_.tables;

@@ -20,11 +20,11 @@ void give_up_on_length() {
   throw decompiler::GiveUp(fmt::format("it has more than {} instructions", Parts::most_instructions));
 }
 
-Parts::Parts(const Program& program, const Function& function, bool needs_notes)
+Parts::Parts(const Program& program, const Function& function, bool needs_notes, std::size_t thread)
     : program_(program), function_(function) {
   std::vector<const Function*> parts{&function};
   for (std::size_t index = 0; index < parts.size(); ++index) {
-    const Body& body = program.body_of(*parts[index]);
+    const Body& body = program.body_of(*parts[index], thread);
     if (steps_.size() + body.steps.size() > most_instructions) give_up_on_length();
     const auto add_target = [&](Address target) {
       leaders.insert(target);
@@ -44,13 +44,13 @@ Parts::Parts(const Program& program, const Function& function, bool needs_notes)
                                    [](const Step& step) { return !step.is_padding; });
     if (last != body.steps.rend()) last_instructions.insert(last->address);
     steps_.insert(steps_.end(), body.steps.begin(), body.steps.end());
-    if (needs_notes) add_notes(body);
+    if (needs_notes) add_notes(body, thread);
   }
   std::ranges::sort(steps_, {}, &Step::address);
 }
 
-void Parts::add_notes(const Body& body) {
-  for (const DynamicCall& call : dynamic_calls_in(program_, body)) {
+void Parts::add_notes(const Body& body, std::size_t thread) {
+  for (const DynamicCall& call : dynamic_calls_in(program_, body, thread)) {
     std::string& note = notes[call.site] =
         call.selector.empty() ? "" : fmt::format("sends {}", call.selector);
     const std::size_t named = std::min(call.candidates.size(), most_candidates_named);

@@ -13,7 +13,7 @@ class Parts {
  public:
   static constexpr std::size_t most_instructions = 100'000;
 
-  Parts(const Program& program, const Function& function, bool needs_notes);
+  Parts(const Program& program, const Function& function, bool needs_notes, std::size_t thread);
 
   // Whether a jump there is a call in all but name.
   [[nodiscard]] bool is_another_function(Address target) const;
@@ -29,7 +29,7 @@ class Parts {
   std::map<Address, std::string> notes;  // on calls whose target depends on an object's class
 
  private:
-  void add_notes(const Body& body);
+  void add_notes(const Body& body, std::size_t thread);
 
   const Program& program_;
   const Function& function_;

@@ -32,17 +32,19 @@ class Resolving {
   void run() {
     ir::tidy(code_);
     if (drop_stack_checks()) ir::tidy(code_);
-    rewrite(code_, [&](Node* node, const Node*) { return as_address(node); });
+    bool has_changed = rewrite(code_, [&](Node* node, const Node*) { return as_address(node); });
     for (ir::Block* block : code_.blocks) {
-      if (block->exit == ir::Exit::dispatch && !routine_.has_indexed_tables) index_table(block);
+      if (block->exit != ir::Exit::dispatch || routine_.has_indexed_tables) continue;
+      index_table(block);
+      has_changed = true;
     }
     routine_.has_indexed_tables = true;
     // A slot may lead to a pointer, and that to a constant.
-    for (int round = 0; round < 3; ++round) {
-      fold_loads();
+    for (int round = 0; round < 3 && (fold_loads() || has_changed); ++round) {
       if (!rewrite(code_, [&](Node* node, const Node*) { return as_address(node); })) break;
+      has_changed = true;
     }
-    ir::tidy(code_);
+    if (has_changed) ir::tidy(code_);
   }
 
  private:
@@ -183,13 +185,16 @@ class Resolving {
     return make_.constant(width, value);
   }
 
-  void fold_loads() {
+  bool fold_loads() {
+    bool has_folded = false;
     for (const ir::Block* block : code_.blocks) {
       for (Node* effect : block->effects) {
-        if (effect->op == Op::load && effect->operand(0)->op == Op::address)
-          effect->replacement = constant_at(effect->operand(0)->number(), effect->width);
+        if (effect->op != Op::load || effect->operand(0)->op != Op::address) continue;
+        effect->replacement = constant_at(effect->operand(0)->number(), effect->width);
+        has_folded |= effect->replacement != nullptr;
       }
     }
+    return has_folded;
   }
 
   Routine& routine_;

@@ -43,12 +43,13 @@ class Callees {
 
 class Routine {
  public:
-  Routine(const Program& owner, const Function& own, const CallingConvention& rules)
-      : program(owner), function(own), convention(rules) {}
+  Routine(const Program& owner, const Function& own, const CallingConvention& rules, std::size_t scanner)
+      : program(owner), function(own), convention(rules), thread(scanner) {}
 
   const Program& program;
   const Function& function;
   const CallingConvention& convention;
+  const std::size_t thread;  // whose scanner it may use
 
   ir::Function code;
   ir::Interface interface;

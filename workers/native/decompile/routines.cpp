@@ -11,8 +11,6 @@
 namespace rea::native {
 namespace {
 
-constexpr unsigned unbounded = 1000;
-
 // Go's table does not say which convention a function in assembly keeps to, but its use of the stack does.
 bool returns_on_stack(Routine& routine) {
   const GoFunction* go = routine.program.image().go_function_at(routine.function.start);
@@ -80,17 +78,24 @@ Routines::Routines(const Program& program, std::unique_ptr<Semantics> semantics,
   declared_.emplace(thread_local_lookup, thread_local_lookup_signature(native_));
 }
 
+Routines::Routines(const Routines& first, std::size_t thread)
+    : Routines(first.program_, make_semantics(first.program_.image().machine), first.reach_) {
+  inferred_ = first.inferred_;
+  thread_ = thread;
+}
+
 const CallingConvention& Routines::convention_for(const Function& function) const {
   return program_.image().go_function_at(function.start) != nullptr ? go_ : native_;
 }
 
 std::unique_ptr<Routine> Routines::analyse(const Function& function, ir::Bits wanted) {
+  premises_.clear();
   return analyse(function, reach_.depth, true, wanted);
 }
 
 std::unique_ptr<Routine> Routines::analyse(const Function& function, unsigned depth, bool asks_all,
                                            ir::Bits wanted) {
-  auto routine = std::make_unique<Routine>(program_, function, convention_for(function));
+  auto routine = std::make_unique<Routine>(program_, function, convention_for(function), thread_);
   ir::Function& code = routine->code;
   lift(*routine, *semantics_, *this, depth, asks_all);
   resolve(*routine);
@@ -125,23 +130,33 @@ const Signature* Routines::declared(std::string_view name, const CallingConventi
 }
 
 const Signature* Routines::inferred(const Function& function, unsigned depth) {
-  if (depth == 0) {
-    height_ = unbounded;
-    return nullptr;
+  const Signature* signature = signature_of(function, depth);
+  premises_.emplace_back(&function, signature);
+  return signature;
+}
+
+const Signature* Routines::signature_of(const Function& function, unsigned depth) {
+  if (depth == 0) return nullptr;
+  const std::optional<Signature>& signature = inference_of(function, depth).signature;
+  return signature ? &*signature : nullptr;
+}
+
+const InferredSignatures::Inference& Routines::inference_of(const Function& function, unsigned depth) {
+  const InferredSignatures::ByDepth known = inferred_->of(function);
+  if (const auto same = known.find(depth); same != known.end()) return *same->second;
+  // What was found at another depth holds at this one too, if the callees look the same from here.
+  const auto still_holds = [&](const auto& premise) {
+    const Signature* now = signature_of(*premise.first, depth - 1);
+    return now == premise.second || (now != nullptr && premise.second != nullptr && *now == *premise.second);
+  };
+  for (const auto& [other_depth, other] : known) {
+    if (std::ranges::all_of(other->premises, still_holds)) return inferred_->add(function, depth, other);
   }
-  // What followed all the calls that it wanted to holds for any greater depth too.
-  auto known = inferred_.lower_bound({function.start, 0});
-  while (known != inferred_.end() && known->first.first == function.start && known->first.second != depth &&
-         known->second.height > depth)
-    ++known;
-  if (known == inferred_.end() || known->first.first != function.start) {
-    const unsigned callers_height = std::exchange(height_, 0);
-    std::optional<Signature> signature = infer(function, depth - 1);
-    const unsigned height = std::exchange(height_, callers_height) + 1;
-    known = inferred_.try_emplace({function.start, depth}, Inferred{std::move(signature), height}).first;
-  }
-  height_ = std::max(height_, known->second.height);
-  return known->second.signature ? &*known->second.signature : nullptr;
+  InferredSignatures::Premises callers_premises = std::exchange(premises_, {});
+  auto inference = std::make_shared<InferredSignatures::Inference>();
+  inference->signature = infer(function, depth - 1);
+  inference->premises = std::exchange(premises_, std::move(callers_premises));
+  return inferred_->add(function, depth, std::move(inference));
 }
 
 std::optional<Signature> Routines::infer(const Function& function, unsigned depth) {
@@ -162,7 +177,7 @@ std::optional<Signature> Routines::infer(const Function& function, unsigned dept
 
 std::size_t Routines::usual_arguments(Address import, const CallingConvention& convention) {
   const auto [known, is_new] = usual_arguments_.try_emplace(import);
-  if (is_new) known->second = count_usual_arguments(program_, import, convention, *semantics_);
+  if (is_new) known->second = count_usual_arguments(program_, import, convention, *semantics_, thread_);
   return known->second;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "workers/native/decompile/inferred_signatures.h"
 #include "workers/native/decompile/routine.h"
 
 namespace rea::native {
@@ -15,16 +16,15 @@ class Routines final : private Callees {
  public:
   // The machine must have semantics.
   Routines(const Program& program, std::unique_ptr<Semantics> semantics, CalleeReach reach = {});
+  // For another of the program's threads. The two share what they learn.
+  Routines(const Routines& first, std::size_t thread);
 
   // Ready to be written. `wanted` has the registers that callers are known to read. Throws GiveUp.
   std::unique_ptr<Routine> analyse(const Function& function, ir::Bits wanted = 0);
 
  private:
-  struct Inferred {
-    std::optional<Signature> signature;
-    unsigned height = 0;  // the depth that it takes to follow all the calls on which it depends
-  };
-
+  const Signature* signature_of(const Function& function, unsigned depth);
+  const InferredSignatures::Inference& inference_of(const Function& function, unsigned depth);
   std::optional<Signature> infer(const Function& function, unsigned depth);
   std::unique_ptr<Routine> analyse(const Function& function, unsigned depth, bool asks_all, ir::Bits wanted);
   const Signature* declared(std::string_view name, const CallingConvention& convention) override;
@@ -38,9 +38,9 @@ class Routines final : private Callees {
   CallingConvention native_;
   CallingConvention go_;
   std::map<std::string, std::optional<Signature>, std::less<>> declared_;
-  // By depth too, so that an answer does not depend on what was asked before it.
-  std::map<std::pair<Address, unsigned>, Inferred> inferred_;
-  unsigned height_ = 0;  // the greatest among the callees of the function at hand
+  std::shared_ptr<InferredSignatures> inferred_ = std::make_shared<InferredSignatures>();
+  std::size_t thread_ = 0;
+  InferredSignatures::Premises premises_;  // of the function at hand
   std::map<Address, std::size_t> usual_arguments_;
 };
 

@@ -22,6 +22,7 @@ const AnalysisProvider& builtin_provider() {
       .provenance = "rea-native",
       .formats = {"elf", "mach-o", "pe"},
       .capabilities = {.decompiles = true,
+                       .decompiles_batches = true,
                        .reads_linkage = true,
                        .compares_builds = true,
                        .maps_lines = true},

@@ -19,6 +19,10 @@ std::string quoted_list(const std::vector<std::string>& names) {
   return names.size() > most_shown ? text + " or another that list_documents gives" : text;
 }
 
+bool is_hex(std::string_view text) {
+  return text.starts_with("0x") || text.starts_with("0X");
+}
+
 }  // namespace
 
 CodeBrowser::CodeBrowser(const Call& caller, Workbench::Choice choice)
@@ -69,7 +73,7 @@ Address CodeBrowser::cursor() const {
 
 Address CodeBrowser::resolve(std::string_view text) const {
   const auto number = parse_address(text);
-  if (number && (text.starts_with("0x") || text.starts_with("0X"))) return *number;
+  if (number && is_hex(text)) return *number;
   NameLookup found = find_name(text);
   if (found.address) return *found.address;
   // Several methods named `add`, or `a`, are not an address.
@@ -118,6 +122,27 @@ const Pseudocode& CodeBrowser::pseudocode(Address entry, PseudocodeForm form) co
       throw;
     throw std::move(failure).with("provider_id", provider().identity.id);
   }
+}
+
+const Pseudocode& CodeBrowser::pseudocode_of(std::string_view text) const {
+  const auto known = batch_.find(text);
+  if (known != batch_.end() && !known->second.lines.empty()) return known->second;
+  return pseudocode(procedure(text).id.address);
+}
+
+void CodeBrowser::decompile_together(const std::vector<std::string>& texts) const {
+  if (!provider().capabilities.decompiles_batches || !batch_.empty()) return;
+  std::vector<std::string> found;
+  std::vector<Address> addresses;
+  for (const std::string& text : texts) {
+    const std::optional<Address> address = is_hex(text) ? parse_address(text) : find_name(text).address;
+    if (!address) continue;
+    found.push_back(text);
+    addresses.push_back(*address);
+  }
+  std::vector<Pseudocode> functions = engine().pseudocode_batch(request(), addresses);
+  for (std::size_t index = 0; index < found.size(); ++index)
+    batch_[std::move(found[index])] = std::move(functions[index]);
 }
 
 const Pseudocode* CodeBrowser::pseudocode_if_any(Address entry) const {

@@ -56,6 +56,10 @@ class CodeBrowser {
   }
   [[nodiscard]] const Pseudocode& pseudocode(Address entry,
                                              PseudocodeForm form = PseudocodeForm::reading) const;
+  // Of the procedure that holds the address or has the name.
+  [[nodiscard]] const Pseudocode& pseudocode_of(std::string_view text) const;
+  // Makes pseudocode_of() quick for these, if the provider decompiles several at once.
+  void decompile_together(const std::vector<std::string>& texts) const;
   // Null if this document cannot be decompiled.
   [[nodiscard]] const Pseudocode* pseudocode_if_any(Address entry) const;
   [[nodiscard]] const Linkage& linkage() const;
@@ -72,6 +76,7 @@ class CodeBrowser {
   std::size_t index_ = 0;
   // An answer is written several times while it is shortened.
   mutable std::map<std::pair<Address, PseudocodeForm>, Pseudocode> pseudocode_;
+  mutable std::map<std::string, Pseudocode, std::less<>> batch_;  // by the name or address that was given
   mutable std::optional<std::pair<ProcedureQuery, Procedure>> latest_procedure_;
 };
 

@@ -67,7 +67,7 @@ void procedure_pseudo_code(CodeBrowser& browser, JsonWriter& out) {
 
 // The members of one item of a batch. Returns whether it is pseudocode.
 bool write_decompiled(CodeBrowser& browser, JsonWriter& out, const std::string& address) {
-  const Pseudocode& code = browser.pseudocode(browser.procedure(address).id.address);
+  const Pseudocode& code = browser.pseudocode_of(address);
   const std::uint64_t total = code.lines.size();
   if (total == 0)
     throw Failure(ErrorCode::unreadable_output, "The decompiler gave nothing.", "Use procedure_assembly.");
@@ -90,6 +90,7 @@ bool write_decompiled(CodeBrowser& browser, JsonWriter& out, const std::string& 
 
 void batch_decompile(CodeBrowser& browser, JsonWriter& out) {
   const std::vector<std::string> addresses = browser.arguments.texts("addresses");
+  browser.decompile_together(addresses);
   std::size_t succeeded = 0;
   out.begin_object().key("items").begin_array();
   for (const std::string& address : addresses) {

@@ -203,6 +203,24 @@ Pseudocode EngineClient::pseudocode(Request request, Address entry, PseudocodeFo
   }
 }
 
+std::vector<Pseudocode> EngineClient::pseudocode_batch(Request request,
+                                                       const std::vector<Address>& addresses) {
+  const auto reply = ask(request, [&](auto& engine) {
+    auto message = engine.pseudocodeBatchRequest();
+    to_wire(message.initAddresses(wire_size(addresses)), addresses);
+    return message;
+  });
+  if (reply->getFunctions().size() != addresses.size()) worker_->reject("a batch of the wrong size");
+  std::vector<Pseudocode> functions;
+  std::uint64_t lines = 0;
+  for (const auto function : reply->getFunctions()) {
+    lines += function.getLines().size();
+    if (lines > pseudocode_page_bytes) worker_->reject("an oversized page");
+    append_page(functions.emplace_back(), function);
+  }
+  return functions;
+}
+
 Linkage EngineClient::declared_linkage(Request request) {
   return from_wire(ask(request, [](auto& engine) { return engine.declaredLinkageRequest(); })->getLinkage());
 }

@@ -53,6 +53,7 @@ class EngineClient {
   bool annotate(Request request, const Annotation& annotation);
   Linkage linkage(Request request);
   Pseudocode pseudocode(Request request, Address entry, PseudocodeForm form);
+  std::vector<Pseudocode> pseudocode_batch(Request request, const std::vector<Address>& addresses);
 
   // These need no analyze().
   Linkage declared_linkage(Request request);

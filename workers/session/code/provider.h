@@ -48,6 +48,9 @@ class Engine {
   // The rest are asked only of a provider that has the capability.
   // No lines if there is no code there. Throws capability_unavailable if this document lacks that form.
   virtual Pseudocode pseudocode(const EngineRequest& request, Address entry, PseudocodeForm form) = 0;
+  // One for each address. Those without lines are to be asked for alone.
+  virtual std::vector<Pseudocode> pseudocode_batch(const EngineRequest& request,
+                                                   const std::vector<Address>& addresses) = 0;
   virtual Linkage linkage(const EngineRequest& request) = 0;
   // Those of Binary::old_build. Requests number them on from the last of documents().
   virtual const std::vector<Document>& old_documents(const Call& call) = 0;
@@ -56,6 +59,7 @@ class Engine {
 
 struct Capabilities {
   bool decompiles = false;
+  bool decompiles_batches = false;
   bool reads_linkage = false;
   bool compares_builds = false;
   bool maps_lines = false;  // its pseudocode has the addresses of each line, and counts intrinsics

@@ -54,6 +54,11 @@ class WorkerEngine final : public Engine {
     return analyzed(request).pseudocode(for_client(request), entry, form);
   }
 
+  std::vector<Pseudocode> pseudocode_batch(const EngineRequest& request,
+                                           const std::vector<Address>& addresses) override {
+    return analyzed(request).pseudocode_batch(for_client(request), addresses);
+  }
+
   Linkage linkage(const EngineRequest& request) override {
     return analyzed(request).linkage(for_client(request));
   }
