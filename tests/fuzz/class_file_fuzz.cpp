@@ -2,10 +2,13 @@
 
 #include <cstdint>
 
-#include "tests/fuzz/java_program.h"
+#include "tests/fuzz/code_program.h"
+#include "workers/jvm/effects.h"
+#include "workers/jvm/java_program.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  if (rea::jvm::is_class_file(bytes)) rea::jvm::examine_bytecode(bytes);
-  return 0;
+  if (!rea::jvm::is_class_file(bytes)) return 0;
+  rea::jvm::effects_of(bytes);
+  return rea::engine::examine(bytes, rea::jvm::open_program);
 }

@@ -3,26 +3,22 @@
 
 #include <capnp/message.h>
 
-#include <algorithm>
 #include <cassert>
 #include <cstdint>
 #include <vector>
 
 #include "ipc/components_wire.h"
+#include "tests/fuzz/input_parts.h"
 #include "workers/content/components/components.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace rea::content;
-  std::string_view rest(reinterpret_cast<const char*>(data), size);
-  const auto take = [&rest] {
-    const std::string_view part = rest.substr(0, rest.find('\x1e'));
-    rest.remove_prefix(std::min(part.size() + 1, rest.size()));
-    return part;
-  };
+  rea::InputParts input(data, size);
   std::vector<PackageFile> files;
-  while (!rest.empty()) {
-    const std::string path(take());
-    files.push_back({{.path = path, .is_program = path.find_first_of("./") == std::string::npos}, take()});
+  while (!input.rest.empty()) {
+    const std::string path(input.take());
+    files.push_back(
+        {{.path = path, .is_program = path.find_first_of("./") == std::string::npos}, input.take()});
   }
 
   // What the session would reject a worker for.

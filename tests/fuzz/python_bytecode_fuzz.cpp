@@ -1,8 +1,13 @@
 // The .pyc reader, with the index, disassembly and comparison that are built on it.
 
-#include "tests/fuzz/bytecode_module.h"
+#include <cstdint>
+
+#include "tests/fuzz/code_program.h"
+#include "workers/bytecode/program.h"
 #include "workers/python/reader.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  return rea::bytecode::examine(rea::python::format, data, size);
+  return rea::engine::examine({reinterpret_cast<const char*>(data), size}, [](const auto& files) {
+    return rea::bytecode::open_program(rea::python::format, files);
+  });
 }

@@ -5,6 +5,7 @@
 #include <cassert>
 #include <cstdint>
 
+#include "tests/fuzz/input_parts.h"
 #include "workers/content/capabilities/electron.h"
 #include "workers/content/minified.h"
 #include "workers/content/reach/references.h"
@@ -29,14 +30,9 @@ void browse(std::string_view script, std::string_view map) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace rea::content;
-  std::string_view rest(reinterpret_cast<const char*>(data), size);
-  const auto take = [&rest] {
-    std::string part(rest.substr(0, rest.find('\x1e')));
-    rest.remove_prefix(std::min(part.size() + 1, rest.size()));
-    return part;
-  };
-  const std::string path = take();
-  const std::string script = take();
+  rea::InputParts input(data, size);
+  const std::string path(input.take());
+  const std::string script(input.take());
   const Language language = language_of(path, script);
   for (const Sighting& sighting : find_capabilities(path, script))
     assert(sighting.match.data() >= script.data() && sighting.match.end() <= std::string_view(script).end());
@@ -48,6 +44,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   compare_electron_scripts(report, path, std::nullopt, script);
   AlignedScripts aligned;
   if (align_scripts(aligned, script, script)) assert(aligned.script.edits.empty() && !aligned.has_renames);
-  browse(script, rest);
+  browse(script, input.rest);
   return 0;
 }
