@@ -4,8 +4,10 @@ from __future__ import annotations
 import dis
 import importlib.util
 import opcode
+import re
 import sys
 import textwrap
+from pathlib import Path
 
 
 def operand(code: int) -> str:
@@ -36,18 +38,29 @@ def numbers(code: int) -> list[int]:
             effect(code, 0, jump=True) - effect(code, 0)]
 
 
-def words() -> list[str]:
-    found = []
-    for name, code in sorted(dis.opmap.items(), key=lambda item: item[1]):
+def words() -> dict[int, str]:
+    found = {}
+    for name, code in dis.opmap.items():
         if code < 256 and not name.startswith(("INSTRUMENTED_", "ENTER_EXECUTOR", "RESERVED")):
             fields = numbers(code)
             while fields and fields[-1] == 0:
                 fields.pop()
-            found.append(",".join(map(str, [code, name, operand(code), *fields])))
+            found[code] = ",".join(map(str, [code, name, operand(code), *fields]))
     return found
 
 
+def words_before(heading: str) -> dict[int, str]:
+    """Those of the version that comes before that heading, or else of the last."""
+    table = Path(__file__).with_name("opcodes.cpp").read_text().split(heading)[0]
+    rows = "".join(re.findall(r'^    "(\d.* )",?$', table, re.MULTILINE))
+    latest = {int(word.split(",")[0]): word for word in rows.split()}
+    return {code: word for code, word in latest.items() if "," in word}
+
+
 if __name__ == "__main__":
-    print(f"    // magic number {int.from_bytes(importlib.util.MAGIC_NUMBER[:2], 'little')}, "
-          f"Python 3.{sys.version_info.minor}")
-    print("\n".join(f'    "{line} "' for line in textwrap.wrap(" ".join(words()), 102)) + ",")
+    magic = int.from_bytes(importlib.util.MAGIC_NUMBER[:2], "little")
+    heading = f"    // magic number {magic}, Python 3.{sys.version_info.minor}"
+    old, new = words_before(heading), words()
+    changes = [new.get(code, str(code)) for code in range(256) if new.get(code) != old.get(code)]
+    print(heading)
+    print("\n".join(f'    "{line} "' for line in textwrap.wrap(" ".join(changes), 102)) + ",")
