@@ -13,6 +13,11 @@ const Instruction* Code::at(std::uint32_t offset) const {
   return found != instructions.end() && found->offset == offset ? &*found : nullptr;
 }
 
+const Bootstrap& ClassSource::bootstrap_of(const Constant& constant) const {
+  if (constant.bootstrap >= bootstraps.size()) throw Damage("a call site has no bootstrap method");
+  return bootstraps[constant.bootstrap];
+}
+
 // A universal Mach-O has the same magic, and then its few slices where a class has its version.
 bool is_class_file(std::string_view bytes) {
   constexpr std::uint16_t first_version = 45;

@@ -208,6 +208,9 @@ class ClassSource {
   // Whatever none of the above has read yet.
   virtual void describe_rest(const std::function<Sink&()>& next) const = 0;
 
+  // Of a call site or a dynamic constant. A class that is cut short has lost them all.
+  [[nodiscard]] const Bootstrap& bootstrap_of(const Constant& constant) const;
+
   Machine machine = Machine::jvm;
   std::string_view bytes;
   std::vector<Class> classes;

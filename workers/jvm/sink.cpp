@@ -56,8 +56,7 @@ void Sink::constant(const Constant& constant, unsigned depth) {
     case call_site:
     case dynamic: break;
   }
-  if (constant.bootstrap >= source_.bootstraps.size()) throw Damage("a call site has no bootstrap method");
-  const Bootstrap& bootstrap = source_.bootstraps[constant.bootstrap];
+  const Bootstrap& bootstrap = source_.bootstrap_of(constant);
   this->name(constant.member.name);
   word(constant.kind == dynamic ? ": " : "");
   descriptor(constant.member.descriptor);

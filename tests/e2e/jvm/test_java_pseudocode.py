@@ -131,6 +131,12 @@ def test_a_method_that_makes_no_sense_is_given_as_disassembly(rea, tmp_path):
     assert "return v0" in said and "It reads a local that nothing has set" in " ".join(said.split())
 
 
+def test_a_class_that_is_cut_before_its_bootstrap_methods_says_so(rea, till, tmp_path):
+    cut = write(tmp_path / "Till.class", till["shop/Till.class"][:-60])
+    said = rea.run("decompile", cut, "ring", "--format", "text").stdout
+    assert "A call site has no bootstrap method" in " ".join(said.split())
+
+
 def test_a_desugared_lambda_names_its_body_and_no_variable_hides_a_class(rea, tmp_path):
     dex = write(tmp_path / "a.dex", assemble_dex("""
         .class Lapp/Home;

@@ -10,25 +10,9 @@
 
 #include "workers/decompiler/c/type.h"
 #include "workers/decompiler/ir/node.h"
+#include "workers/decompiler/precedence.h"
 
 namespace rea::decompiler::c {
-
-enum class Precedence : std::uint8_t {
-  postfix,
-  prefix,
-  product,
-  sum,
-  shift,
-  order,
-  equality,
-  bit_and,
-  bit_xor,
-  bit_or,
-  both,
-  either,
-  choice,
-  assignment,
-};
 
 struct Text {
   std::string code;
@@ -44,10 +28,7 @@ struct Text {
   std::string_view op;
   std::string right;
 
-  // In parentheses, unless it binds at least this tightly.
-  [[nodiscard]] std::string within(Precedence loosest) const {
-    return precedence <= loosest ? code : "(" + code + ")";
-  }
+  [[nodiscard]] std::string within(Precedence loosest) const { return as_operand(code, precedence, loosest); }
 };
 
 // Something whose type is as wide as its value.

@@ -99,7 +99,7 @@ std::string ExpressionWriter::receiver(const Node* node) {
   const Constant& member = *method_.operation(node)->constant;
   const bool is_exact = value->is_constant() || method_.is(value, Kind::lambda) ||
                         (member.kind == Constant::Kind::field && is_hidden(member.member, typing.of(value)));
-  return operand(node, 0, is_exact ? Fit::exact : Fit::passed).within(Precedence::primary);
+  return operand(node, 0, is_exact ? Fit::exact : Fit::passed).within(Precedence::postfix);
 }
 
 JavaText ExpressionWriter::call(const Node* node) {
@@ -186,7 +186,7 @@ std::optional<JavaText> ExpressionWriter::concatenation(const Node* node, const 
 
 JavaText ExpressionWriter::call_site(const Node* node) {
   const Constant& site = *method_.operation(node)->constant;
-  const Bootstrap& bootstrap = method_.found.source->bootstraps.at(site.bootstrap);
+  const Bootstrap& bootstrap = method_.found.source->bootstrap_of(site);
   if (bootstrap.method->member.owner == "java/lang/invoke/StringConcatFactory") {
     if (std::optional<JavaText> text = concatenation(node, bootstrap)) return *text;
   }
@@ -194,8 +194,7 @@ JavaText ExpressionWriter::call_site(const Node* node) {
 }
 
 JavaText ExpressionWriter::lambda(const Node* node) {
-  const Bootstrap& bootstrap =
-      method_.found.source->bootstraps.at(method_.operation(node)->constant->bootstrap);
+  const Bootstrap& bootstrap = method_.found.source->bootstrap_of(*method_.operation(node)->constant);
   const Constant& body = *bootstrap.arguments[1];
   const bool constructs = body.handle == HandleKind::new_invoke_special;
   const bool has_receiver = !constructs && body.handle != HandleKind::invoke_static;
@@ -221,7 +220,7 @@ JavaText ExpressionWriter::lambda(const Node* node) {
   std::vector<std::string> rest;
   for (const JavaText& each : passed | std::views::drop(has_receiver ? 1 : 0)) rest.push_back(each.code);
   const std::string callee = constructs     ? "new " + class_text(body.member.owner)
-                             : has_receiver ? passed[0].within(Precedence::primary) + '.' + name
+                             : has_receiver ? passed[0].within(Precedence::postfix) + '.' + name
                              : body.member.owner == method_.found.owner.name
                                  ? name
                                  : class_text(body.member.owner) + '.' + name;
@@ -254,7 +253,7 @@ JavaText ExpressionWriter::spell_constant(const Constant& value, unsigned depth)
   // Constants can be made of one another, even in a circle.
   if (depth == 8) throw GiveUp("its constants are nested too deeply");
   ++intrinsics;
-  const Bootstrap& bootstrap = method_.found.source->bootstraps.at(value.bootstrap);
+  const Bootstrap& bootstrap = method_.found.source->bootstrap_of(value);
   std::vector<std::string> parts{spell_constant(*bootstrap.method, depth + 1).code,
                                  string_literal(value.member.name)};
   for (const Constant* argument : bootstrap.arguments) {

@@ -27,7 +27,7 @@ void ExpressionWriter::note(const Node* node) {
 JavaText ExpressionWriter::cast(const JavaText& text, Type type) {
   const bool looks_like_sum = is_reference(type) && text.code.starts_with('-');
   return {fmt::format("({}) {}", classes.spell(type),
-                      text.within(looks_like_sum ? Precedence::primary : Precedence::prefix)),
+                      text.within(looks_like_sum ? Precedence::postfix : Precedence::prefix)),
           Precedence::prefix};
 }
 
@@ -225,7 +225,7 @@ JavaText ExpressionWriter::new_array(const Node* node) {
 JavaText ExpressionWriter::place(const Node* node) {
   const Operation& operation = *method_.operation(node);
   if (operation.constant == nullptr)
-    return {fmt::format("{}[{}]", array(node).within(Precedence::primary), operand(node, 1).code)};
+    return {fmt::format("{}[{}]", array(node).within(Precedence::postfix), operand(node, 1).code)};
   const MemberRef& field = operation.constant->member;
   const std::string name = identifier(field.name);
   if (node->operands.size() > (operation.kind == Kind::write_field ? 1U : 0U))
@@ -284,7 +284,7 @@ JavaText ExpressionWriter::write(const Node* node) {
       return intrinsic(operation.number < 0 ? "__cmpl" : "__cmpg", node);
     case Kind::test: return test(node, false);
     case Kind::instance_of: return infix(operand(node, 0), "instanceof", {classes.spell(operation.symbol)});
-    case Kind::length: return {array(node).within(Precedence::primary) + ".length"};
+    case Kind::length: return {array(node).within(Precedence::postfix) + ".length"};
     case Kind::read_field:
     case Kind::read_element: return place(node);
     case Kind::write_field:

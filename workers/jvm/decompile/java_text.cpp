@@ -26,7 +26,7 @@ Precedence precedence_of(std::string_view symbol) {
 
 JavaText signed_text(std::string code) {
   const bool is_negative = code.starts_with('-');
-  return {std::move(code), is_negative ? Precedence::prefix : Precedence::primary};
+  return {std::move(code), is_negative ? Precedence::prefix : Precedence::postfix};
 }
 
 template <class Float>
@@ -99,7 +99,7 @@ JavaText infix(const JavaText& left, std::string_view symbol, const JavaText& ri
 
 JavaText prefixed(std::string_view symbol, const JavaText& operand) {
   const bool would_merge = operand.code.starts_with('-') && symbol == "-";
-  return {std::string(symbol) + operand.within(would_merge ? Precedence::primary : Precedence::prefix),
+  return {std::string(symbol) + operand.within(would_merge ? Precedence::postfix : Precedence::prefix),
           Precedence::prefix};
 }
 

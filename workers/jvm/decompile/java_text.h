@@ -8,32 +8,18 @@
 #include <string_view>
 #include <vector>
 
+#include "workers/decompiler/precedence.h"
+
 namespace rea::jvm {
 
-enum class Precedence : std::uint8_t {
-  primary,
-  prefix,
-  product,
-  sum,
-  shift,
-  order,
-  equality,
-  bit_and,
-  bit_xor,
-  bit_or,
-  both,
-  either,
-  choice,
-  assignment,
-};
+using decompiler::Precedence;
 
 struct JavaText {
   std::string code;
-  Precedence precedence = Precedence::primary;
+  Precedence precedence = Precedence::postfix;
 
-  // In parentheses, unless it binds at least this tightly.
   [[nodiscard]] std::string within(Precedence loosest) const {
-    return precedence <= loosest ? code : "(" + code + ")";
+    return decompiler::as_operand(code, precedence, loosest);
   }
 };
 

@@ -335,7 +335,7 @@ Node* Lifter::call(Kind kind, const Instruction& call, std::vector<Type> types, 
       prototype_of(call.prototype != nullptr ? call.prototype->text : callee.member.descriptor).result;
   if (result.empty()) throw GiveUp("it calls a method whose type makes no sense");
   if (kind == Kind::call_site) {
-    const Bootstrap& bootstrap = method_.found.source->bootstraps.at(callee.bootstrap);
+    const Bootstrap& bootstrap = method_.found.source->bootstrap_of(callee);
     const auto& arguments = bootstrap.arguments;
     if (bootstrap.method->member.owner == "java/lang/invoke/LambdaMetafactory" && arguments.size() >= 3 &&
         arguments[1]->handle >= HandleKind::invoke_virtual)
