@@ -39,6 +39,7 @@ struct Declaration {
   std::string text;
   std::string key;  // if anything mentions it
   std::string stem;
+  std::vector<std::string> entries;  // of a table
 };
 
 // A procedure's content. Offsets count from its start.

@@ -7,6 +7,7 @@
 
 #include "ipc/error.h"
 #include "ipc/shared/text.h"
+#include "ipc/shared/words.h"
 #include "workers/bytecode/listing.h"
 #include "workers/bytecode/text.h"
 
@@ -182,6 +183,21 @@ class ModuleProgram final : public engine::Program {
     }
   }
 
+  // Each of the unit's mentions begins with a scope of that size.
+  static void add_entries(engine::Unit& unit, const std::vector<std::string>& entries,
+                          std::size_t scope_size) {
+    if (entries.empty()) return;
+    std::map<std::string_view, std::uint32_t> numbers;
+    for (std::uint32_t number = 0; number < unit.mentions.size(); ++number)
+      numbers[std::string_view(unit.mentions[number]).substr(scope_size)] = number;
+    for (const std::string& entry : entries) {
+      std::vector<std::string> keys;
+      without_mentions(entry, keys);
+      unit.entries.push_back(
+          {plain(entry), keys.size() == 1 ? std::optional(numbers.at(keys[0])) : std::nullopt});
+    }
+  }
+
   // The file is part of each key and shape: code that moves to another is not the same to its users.
   void add_units(std::vector<engine::Unit>& units, const Part& part) const {
     const std::string scope = sha256(files_[part.file].path).hex().substr(0, 24);
@@ -213,8 +229,11 @@ class ModuleProgram final : public engine::Program {
       unit.label = symbol.name + procedures_.at(*unit.procedure).qualifier;
       unit.length = static_cast<std::uint32_t>(code.instructions.size());
     }
-    for (const Declaration& each : module.declarations)
-      add(each.text, each.key, each.stem).label = plain(abridged(plain(each.text)));
+    for (const Declaration& each : module.declarations) {
+      engine::Unit& unit = add(each.text + '\n' + join(each.entries, "\n"), each.key, each.stem);
+      unit.label = plain(abridged(plain(each.text)));
+      add_entries(unit, each.entries, scope.size());
+    }
   }
 
   std::span<const engine::File> files_;

@@ -9,6 +9,7 @@
 
 #include "workers/engine/function_ranking.h"
 #include "workers/engine/list_change.h"
+#include "workers/engine/mentions.h"
 #include "workers/engine/method_changes.h"
 #include "workers/engine/name_lookup.h"
 
@@ -59,17 +60,22 @@ Comparison::Side::Side(const Browser* program)
     : browser(program),
       build(program != nullptr ? Build(program->program().units(), program->files()) : Build({}, {})),
       units_by_file(program != nullptr ? program->files().size() : 0) {
-  for (std::uint32_t unit = 0; unit < build.units.size(); ++unit)
+  for (std::uint32_t unit = 0; unit < build.units.size(); ++unit) {
     units_by_file.at(build.units[unit].file).push_back(unit);
+    if (const std::optional<Address> address = build.units[unit].procedure) unit_at[*address] = unit;
+  }
 }
 
 Comparison::Comparison(const Browser* before, const Browser& after) : before_(before), after_(&after) {
   match_units(before_.build, after_.build);
-  for (std::uint32_t unit = 0; unit < before_.build.units.size(); ++unit) {
-    const std::uint32_t other = before_.build.counterpart[unit];
-    if (other != no_unit && before_.build.units[unit].procedure)
-      became_[*before_.build.units[unit].procedure] = after_.build.units[other].procedure.value();
-  }
+}
+
+const Symbol* Comparison::symbol_now(const Side& side, Address address) const {
+  const auto unit = side.unit_at.find(address);
+  if (&side == &after_ || unit == side.unit_at.end() || side.build.counterpart[unit->second] == no_unit)
+    return side.browser->symbol_at(address);
+  return after_.browser->symbol_at(
+      after_.build.units[side.build.counterpart[unit->second]].procedure.value());
 }
 
 // Callees go by the names that they have now, and without qualifiers, which depend on what else was read.
@@ -84,9 +90,7 @@ Comparison::Uses Comparison::uses_of(const Side& side, std::uint32_t unit) const
     if (!seen.insert(edge.target).second) continue;
     if (const analysis::Item* string = side.browser->string_at(edge.target))
       uses.strings.push_back(string->text);
-    const auto moved = &side == &before_ ? became_.find(edge.target) : became_.end();
-    const Symbol* callee = moved != became_.end() ? after_.browser->symbol_at(moved->second)
-                                                  : side.browser->symbol_at(edge.target);
+    const Symbol* callee = symbol_now(side, edge.target);
     if (callee != nullptr && callee->kind != Symbol::Kind::other) uses.calls.push_back(callee->name);
   }
   return uses;
@@ -97,11 +101,8 @@ void Comparison::add_change(analysis::ProgramDiff& diff, std::uint32_t old_unit,
   const Unit* before = old_unit != no_unit ? &before_.build.units[old_unit] : nullptr;
   const Unit* after = new_unit != no_unit ? &after_.build.units[new_unit] : nullptr;
   const Unit& latest = after != nullptr ? *after : *before;
-  if (!latest.procedure) {
-    if (before != nullptr) diff.declarations.lost.push_back(before->label);
-    if (after != nullptr) diff.declarations.gained.push_back(after->label);
-    return;
-  }
+  if (!latest.procedure)
+    return add_declaration(diff.declarations, before_.build, after_.build, old_unit, new_unit);
   const Uses old_uses = uses_of(before_, old_unit);
   const Uses new_uses = uses_of(after_, new_unit);
   FunctionChange& change = diff.functions.emplace_back(
@@ -155,7 +156,12 @@ void Comparison::describe_functions(analysis::ProgramDiff& diff, const analysis:
       function.clue.text = SharedText(query.wanted_function);
     if (instructions_left_ == 0 && !function.answers_to(query.wanted_function)) continue;
     instructions_left_ -= std::min<std::uint64_t>(instructions_left_, function.new_instructions);
-    add_hunks(function, symbol != nullptr && symbol->is_secondary,
+    const Targets targets =
+        function.old_address && function.new_address
+            ? targets_of(before_.build, after_.build, before_.unit_at.at(*function.old_address),
+                         after_.unit_at.at(*function.new_address))
+            : Targets();
+    add_hunks(function, symbol != nullptr && symbol->is_secondary, targets,
               before_.browser != nullptr ? &before_.browser->program() : nullptr, after_.browser->program(),
               query);
   }

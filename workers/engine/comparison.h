@@ -25,9 +25,11 @@ class Comparison {
     const Browser* browser;
     Build build;
     std::vector<std::vector<std::uint32_t>> units_by_file;
+    std::map<Address, std::uint32_t> unit_at;  // of each procedure
   };
   struct Uses;
 
+  [[nodiscard]] const Symbol* symbol_now(const Side& side, Address address) const;
   [[nodiscard]] Uses uses_of(const Side& side, std::uint32_t unit) const;
   void add_change(analysis::ProgramDiff& diff, std::uint32_t old_unit, std::uint32_t new_unit) const;
   void add_rename(analysis::ProgramDiff& diff, const Unit& before, const Unit& after) const;
@@ -36,7 +38,6 @@ class Comparison {
 
   Side before_;
   Side after_;
-  std::map<Address, Address> became_;          // where each old procedure is in the new build
   std::uint64_t instructions_left_ = 200'000;  // to decompile, over all files
 };
 

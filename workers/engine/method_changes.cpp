@@ -12,7 +12,7 @@ namespace {
 // Such as lambda$run$3, which the next build may number otherwise.
 bool is_numbered(std::string_view word) {
   const std::size_t last = word.find_last_not_of("0123456789");
-  return last + 1 < word.size() && (word[last] == '$' || word.substr(0, last + 1) == "label");
+  return last != word.npos && last + 1 < word.size() && word[last] == '$';
 }
 
 std::optional<edits::Code> pseudocode_of(const Program* program, std::optional<Address> address) {
@@ -46,6 +46,12 @@ edits::Code listing_of(const Program* program, std::optional<Address> address) {
   return edits::code_of_listing(address ? program->listing(*address) : "");
 }
 
+edits::Code list_of(const std::vector<std::string>& targets) {
+  edits::Code code;
+  for (const std::string& target : targets) code.lines.push_back({"refers to " + target});
+  return code;
+}
+
 // Modifiers and annotations, which pseudocode may not show, come before the size of the frame and the code.
 bool has_same_head(const edits::Code& before, const edits::Code& after) {
   const auto head_of = [](const edits::Code& code) {
@@ -77,8 +83,8 @@ bool is_boilerplate(const analysis::FunctionChange& change, bool is_synthetic) {
 
 }  // namespace
 
-void add_hunks(analysis::FunctionChange& change, bool is_synthetic, const Program* before,
-               const Program& after, const analysis::ComparisonQuery& query) {
+void add_hunks(analysis::FunctionChange& change, bool is_synthetic, const Targets& targets,
+               const Program* before, const Program& after, const analysis::ComparisonQuery& query) {
   const bool is_wanted = !query.wanted_function.empty() && change.answers_to(query.wanted_function);
   const bool is_paired = change.old_address && change.new_address;
   if (!change.new_address && !is_wanted) return;
@@ -94,9 +100,14 @@ void add_hunks(analysis::FunctionChange& change, bool is_synthetic, const Progra
     const edits::Code old_listing = listing_of(before, change.old_address);
     const edits::Code new_listing = listing_of(&after, change.new_address);
     diff.hunks = edits::compare_code(old_listing, new_listing, {.is_whole = is_wanted}).hunks;
-    for (content::Hunk& hunk : diff.hunks) hunk.appraisal = {};
-    if (has_same_pseudocode && !diff.hunks.empty() && has_same_head(old_listing, new_listing))
+    if (targets.before != targets.after && (has_same_pseudocode || diff.hunks.empty())) {
+      const std::vector<content::Hunk> hunks =
+          edits::compare_code(list_of(targets.before), list_of(targets.after)).hunks;
+      diff.hunks.insert(diff.hunks.begin(), hunks.begin(), hunks.end());
+    } else if (has_same_pseudocode && !diff.hunks.empty() && has_same_head(old_listing, new_listing)) {
       change.cause = analysis::FunctionChange::Cause::layout;
+    }
+    for (content::Hunk& hunk : diff.hunks) hunk.appraisal = {};
   }
   change.hunks = std::move(diff.hunks);
   if (is_boilerplate(change, is_synthetic)) change.cause = analysis::FunctionChange::Cause::compiler;

@@ -73,10 +73,16 @@ struct Unit {
     numbered,    // by a compiler: a new key with the same stem is no change
   };
 
+  struct Entry {
+    std::string text;
+    std::optional<std::uint32_t> mention;  // which of `mentions` it is
+  };
+
   std::string key;   // distinct in its program; this is how `mentions` name it. Empty if it has no name.
   std::string stem;  // the key without its numbers, if numbered
   Naming naming = Naming::chosen;
-  std::string label;  // for a reader. Of a declaration, all that it says.
+  std::string label;           // for a reader. Of a declaration, all that it says but for its entries.
+  std::vector<Entry> entries;  // of a table
   std::uint32_t file = 0;
   std::optional<Address> procedure;  // none for a declaration
   std::uint32_t length = 0;          // in instructions or lines

@@ -270,7 +270,8 @@ class BinaryModule final : public bytecode::Module {
     const std::uint64_t flags = read_unsigned(in);
     if (flags > 7) throw Damage("a segment is of no known kind");
     const bool has_expressions = (flags & 4) != 0;
-    std::string text = fmt::format("elements {}", element_segments_++);
+    const std::string key = fmt::format("elements {}", element_segments_++);
+    std::string text = key;
     if ((flags & 1) != 0) {
       text += (flags & 2) != 0 ? " declared" : " passive";
     } else {
@@ -279,14 +280,14 @@ class BinaryModule final : public bytecode::Module {
     }
     if ((flags & 3) != 0)
       text += " of " + (has_expressions ? spaces_.types.read_value(in) : std::to_string(in.u8()));
-    text += ':';
+    if (has_expressions) text += " as expressions";
+    std::vector<std::string> elements;
     for (std::uint64_t left = read_unsigned(in); left > 0; --left) {
-      const std::string element =
-          has_expressions ? read_constant(in) : spaces_.function(read_unsigned(in)).spelled;
-      spend(element.size());
-      (text += ' ') += element;
+      elements.push_back(has_expressions ? read_constant(in) : spaces_.function(read_unsigned(in)).spelled);
+      spend(sizeof(engine::Unit::Entry) + elements.back().size());
     }
-    declare(std::move(text));
+    declare(std::move(text), key);
+    declarations.back().entries = std::move(elements);
   }
 
   void read_data(ByteReader& in) {

@@ -141,6 +141,36 @@ def test_a_function_without_a_name_is_followed_to_its_new_number(compare, tmp_pa
     assert facts(result, "Runs programs") == ["func3: env.system"]
 
 
+def test_the_entries_of_a_table_that_changed_are_named(compare, tmp_path):
+    def module(order, entries):
+        bodies = "".join(f"(func $f{number} (result i32) (i32.const {number}))" for number in order)
+        elements = " ".join(f"$f{number}" for number in entries)
+        text = f'(module (table 400 funcref) (elem (i32.const 0) {elements}) {bodies})'
+        return assemble_wasm(tmp_path, text, names=False).read_bytes()
+
+    def told(new):
+        result = compare("a.wasm", module(range(300), range(300)), new)
+        return [[line.removeprefix("elements 0 in table 0 at (i32.const 0), ")
+                 for line in facts(result, f"Declarations {side}")] for side in ("lost", "gained")]
+
+    assert told(module(range(300), [*range(250), 7, *range(251, 300)])) == [
+        ["entry 250: func250"], ["entry 250: func7"]]
+    assert told(module(range(300), [*range(250), 7, *range(250, 300)])) == [[], ["entry 250: func7"]]
+    # The table has the same bytes, but the functions of its first and last entries have changed places.
+    swapped = [299, *range(1, 299), 0]
+    assert told(module(swapped, swapped)) == [["entry 0: func299", "entry 299: func0"],
+                                              ["entry 0: func0", "entry 299: func299"]]
+
+
+def test_swapped_lambdas_are_shown_under_their_new_names(compare):
+    old, new = (compile_python("allow, deny = lambda: %d, lambda: %d" % pair) for pair in ((1, 2), (2, 1)))
+    [finding] = compare("shop.pyc", old, new, "--function", "<module>")["findings"]
+    [hunk] = finding["quoted"]["hunks"]
+    assert [[line[1:] for line in hunk["lines"] if line[0] in signs] for signs in (" -", " +")] == [
+        ["refers to shop.<lambda> #2", "refers to shop.<lambda>"],
+        ["refers to shop.<lambda>", "refers to shop.<lambda> #2"]]
+
+
 def test_no_byte_of_a_module_changes_unseen(compare, tmp_path):
     old = module_in(tmp_path) + b"\0\7\4notehi"
     news = {f"{at}.wasm": old[:at] + bytes([old[at] ^ 1]) + old[at + 1:] for at in range(len(old))}

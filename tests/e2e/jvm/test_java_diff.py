@@ -21,6 +21,9 @@ OBFUSCATED = """
     class {A} {{ int {x}; int {f}(int n) {{ return {x} * n + 7; }} int {g}() {{ return {f}(3) - 1; }} }}
     class {B} {{ String {f}({A} it) {{ return Integer.toHexString(it.{g}() + {more}); }} }}"""
 
+NUMBERED = """class Main {{ static int get$1() {{ return 1; }} static int get$2() {{ return 2; }}
+    int show() {{ return get${}(); }} }}"""
+
 
 def main(**edits):
     return "public class Main {\n" + "\n".join((MEMBERS | edits).values()) + "}"
@@ -43,6 +46,8 @@ VERSIONS = {
     "obfuscated": OBFUSCATED.format(A="a", B="b", f="c", g="d", x="e", more=1),
     "renamed": OBFUSCATED.format(A="b", B="a", f="d", g="c", x="f", more=1),
     "renamed and edited": OBFUSCATED.format(A="b", B="a", f="d", g="c", x="f", more=2),
+    "reads the name": NUMBERED.format(1),
+    "reads the secret": NUMBERED.format(2),
 }
 
 SMALI = """
@@ -123,7 +128,14 @@ def test_what_is_said_of_a_method_counts(diff, name):
 
 def test_swaps_are_not_taken_for_renames(diff):
     assert sorted(functions(diff("swapped bodies"))) == ["v00.Main.allow", "v00.Main.deny"]
-    assert functions(diff("swapped lambdas")) != []
+    [finding] = diff("swapped lambdas", "--function", "pick")["findings"]
+    assert any(line.startswith("+refers to v00.Main.lambda$pick$")
+               for hunk in finding["quoted"]["hunks"] for line in hunk["lines"])
+
+
+def test_a_call_of_another_numbered_method_is_no_matter_of_layout(diff):
+    [finding] = diff("reads the secret", since="reads the name")["findings"]
+    assert finding["summary"].startswith("1 method changed")
 
 
 def test_an_obfuscator_s_renames_are_matched_by_body(diff):
