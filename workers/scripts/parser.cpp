@@ -14,6 +14,7 @@
 #include <memory>
 #include <string>
 
+#include "workers/scripts/misreadings.h"
 #include "workers/scripts/tree.h"
 
 extern "C" {
@@ -343,6 +344,8 @@ class TreeBuilder {
       }
     }
     if (has_errors_ && !tree_.first_error_) tree_.first_error_ = 0;
+    if (const std::optional<std::uint32_t> misread = first_misreading(tree_))
+      tree_.first_error_ = std::min(*misread, tree_.first_error_.value_or(*misread));
     return std::move(tree_);
   }
 
@@ -395,7 +398,8 @@ std::optional<SyntaxTree> SyntaxTree::parse(std::string_view text, Grammar gramm
   }();
 
   parse_budget = {static_cast<std::int64_t>(most_memory), (std::ssize(text) + 256) * work_for_a_byte};
-  ParseJob job{&loaded_grammar(grammar).language, text};
+  const std::optional<std::string> respelled = respelled_for(grammar, text);
+  ParseJob job{&loaded_grammar(grammar).language, respelled ? std::string_view(*respelled) : text};
   parse_job = &job;
   run_on_own_stack(std::min(text.size() * stack_for_a_byte, most_memory));
   parse_job = nullptr;

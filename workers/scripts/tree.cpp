@@ -1,5 +1,8 @@
 #include "workers/scripts/tree.h"
 
+#include <algorithm>
+#include <string>
+
 #include "ipc/shared/words.h"
 
 namespace rea::scripts {
@@ -25,6 +28,30 @@ bool has_blank_gaps(Node node, std::span<const Range>& comments, std::string_vie
     }
   }
   return true;
+}
+
+// The shell's grammar takes `[ "$a" ="b" ]` for `[ "$a" = "b" ]`, and a backslash before a blank for a blank.
+// So this is what the shell finds between a node and the next, with each run of blanks as one.
+std::string shell_gap_after(Node node, std::string_view text) {
+  const Node next = node.next_sibling();
+  if (!next || next.begin() < node.end()) return {};
+  std::string_view between = text.substr(node.end(), next.begin() - node.end());
+  const bool is_operator = is_one_of(node.text(), {"|", "|&", "||", "&&", "&", ";;"}) ||
+                           is_one_of(next.text(), {"|", "|&", "||", "&&", "&", ";;", ";"});
+  std::string seen = is_operator ? "\n" : "";
+  for (; !between.empty(); between.remove_prefix(1)) {
+    if (between.starts_with("\\\n")) {
+      between.remove_prefix(1);
+    } else if (between[0] == '\\' || between[0] == '\r') {
+      return std::string(text.substr(node.end(), next.begin() - node.end()));
+    } else if (between[0] == '\n' || between[0] == '#') {
+      if (between[0] == '#') between.remove_prefix(std::min(between.find('\n'), between.size() - 1));
+      seen = "\n";
+    } else if (seen.empty()) {
+      seen = is_one_of(node.text(), {"then", "else", "do", "in", "{"}) ? "\n" : " ";
+    }
+  }
+  return seen;
 }
 
 // The nodes that mean something, in order.
@@ -86,6 +113,8 @@ bool have_same_code(const SyntaxTree& one, const SyntaxTree& other) {
     if (a.type() != b.type() || a.field() != b.field()) return false;
     const bool has_text = (a.weight() == 1 || b.weight() == 1) && !a.is(Kind::program, Kind::statement);
     if ((has_text || is_literal_text(a, one.grammar())) && a.text() != b.text()) return false;
+    if (one.grammar() == Grammar::shell && shell_gap_after(a, one.text()) != shell_gap_after(b, other.text()))
+      return false;
   }
   return true;
 }

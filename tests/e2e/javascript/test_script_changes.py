@@ -5,6 +5,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from diff_inputs import asar, tarball
 from ecosystems import compare
 from harness import Rea
@@ -57,6 +59,39 @@ def test_renames_and_comments_are_called_that_and_are_never_folded(rea: Rea, tmp
     assert found["a.js"]["reason"] == "Only local names and layout changed."
     assert found["b.js"]["reason"] == "Only comments and layout changed."
     assert facts(found["c.js"]) == {"Renamed where code can tell": ["a → b (in reach of eval or with)"]}
+
+
+OTHER_MEANINGS = [
+    ("js", "function f(){return%s(g())}", " ", "\n"), ("js", "function f(){return%sg()}", " ", "\r"),
+    ("js", "function f(){return%s`a`}", " ", "/*\n*/"), ("js", "function*f(){yield%s[g()]}", " ", "\n"),
+    ("js", "a%s++\nb", "", "/*\n*/"), ("js", "x=a<%s!--b\n", " ", ""), ("js", "let%s\nx=1", ";", ""),
+    ("js", "class A{get%s\nx(){}}", ";", ""), ("js", "class A{static%s\nx=1}", ";", ""),
+    ("py", "a%s(b)\n", " ", "\r"), ("py", "def f():\n  return%s  a\n", "", "\r"),
+    ("sh", "rm -r /tmp/a%s\\\n/b\n", " ", ""), ("sh", '[ "$a" =%s"b" ] && x\n', " ", ""),
+    ("sh", "[[ a =~%sb ]]\n", " ", ""), ("sh", "x \\ %sy\n", "", " "), ("sh", "{%sa; }\n", " ", ""),
+    ("sh", "a%s\\\nb\n", " ", "\n")]
+
+
+@pytest.mark.parametrize("ending, script, old, new", OTHER_MEANINGS)
+def test_layout_that_changes_the_meaning_is_a_change(rea: Rea, tmp_path: Path, ending: str, script: str,
+                                                     old: str, new: str) -> None:
+    starts = {f"plain.{ending}": ""} | ({"minified.js": PADDING} if ending == "js" else {})
+    found = changes(rea, tmp_path, *({name: start + script % part for name, start in starts.items()}
+                                     for part in (old, new)))
+    assert found and not any(finding["reason"].startswith("Only") for finding in found)
+
+
+def test_the_layout_of_a_shell_script_is_called_that(rea: Rea, tmp_path: Path) -> None:
+    old, new = "if a; then b  c|d; fi\ne \\\n f\n", "if a ; then # why\n  b c |\n d; fi\n\ne  \\\nf # so\n"
+    [finding] = changes(rea, tmp_path, {"a.sh": old}, {"a.sh": new})
+    assert finding["reason"] == "Only comments and layout changed."
+
+
+def test_an_odd_start_of_a_line_hides_no_call(rea: Rea, tmp_path: Path) -> None:
+    files = {"a.py": "import os\nx = 1 # one\ros.system(x)\n", "b.sh": "echo hi\n\\wget https://a.io/x\n"}
+    (tmp_path / "a.tgz").write_bytes(tarball(files))
+    said = rea.run("review", tmp_path / "a.tgz", "--all", "--format", "text").stdout
+    assert re.search(r"a\.py:\d .*os\.system\(x\)", said) and re.search(r"b\.sh:2 .*wget", said)
 
 
 def random_program(dice: random.Random, depth: int = 0) -> str:
