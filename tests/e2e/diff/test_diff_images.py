@@ -2,7 +2,8 @@
 import gzip
 
 import pytest
-from container_images import Layout, add_layer, docker_archive, docker_files, oci_files, symlink, umoci_image
+from container_images import (Layout, add_layer, docker_archive, docker_files, folder, oci_files, symlink,
+                              umoci_image)
 from diff_inputs import compile_program
 from packages import simple_tar, tar_entry, write, write_tree
 
@@ -75,6 +76,18 @@ def test_a_user_whose_id_becomes_zero_is_root(diff):
     renumbered = {"etc/passwd": PASSWD["etc/passwd"].replace(b"1000:1000", b"0:1000")}
     assert ("high", "runs_as_root", "[image config]") in brief(
         diff(oci_files(PASSWD, User="app"), oci_files(PASSWD, renumbered, User="app")))
+
+
+@pytest.mark.parametrize("fields, kind", [({"mode": 0o777}, "world_writable"), ({"uid": 1000}, "owner"),
+                                          ({"mode": 0o2750}, "mode")])
+@pytest.mark.parametrize("root", ["./", "/"])
+def test_the_root_folder_ranks_like_any_other(diff, root, fields, kind):
+    base = [folder("etc"), tar_entry("etc/a")]
+    found = brief(diff(oci_files(base), oci_files(base, [folder(root, **fields), folder("etc", **fields)])))
+    [level] = [level for level, _, path in found if path == "etc"]
+    assert (level, kind, "[root folder]") in found
+    undone = oci_files(base, [folder(root, **fields)], [folder(root)])
+    assert "[root folder]" not in [path for *_, path in brief(diff(oci_files(base), undone))]
 
 
 def test_only_the_same_bytes_are_unchanged(diff):

@@ -148,7 +148,9 @@ void FileSystem::apply(Origin origin) {
   Names names = cleaned_components_of(entry.path);
   if (names.empty()) {
     if (entry.kind != EntryKind::directory)
-      set_aside(origin, "[no name]", "It is no folder, but has the root's name.");
+      return set_aside(origin, "[no name]", "It is no folder, but has the root's name.");
+    root_.header = root_.inode = origin;
+    root_.layer = layer_;
     return;
   }
   const std::string stored_path = path_of(names);
@@ -266,6 +268,9 @@ std::vector<Listed> FileSystem::list() && {
   std::vector<Listed> all;
   std::vector<Listed> others = std::move(unseen_);
   list_beneath(root_, all, others);
+  Listed& root = others.emplace_back(static_cast<const Listed&>(root_));
+  root.path = image_path::root;
+  root.is_visible = false;
   std::ranges::sort(others, {}, [](const Listed& listed) {
     return std::tuple(listed.inode, !listed.is_visible, listed.header);
   });

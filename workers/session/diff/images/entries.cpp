@@ -6,6 +6,16 @@
 #include "ipc/image.h"
 
 namespace rea::explain {
+namespace {
+
+// A scan lists it as an empty file, since no folder can lie outside the members.
+void restore_root_folder(ScannedEntry& entry) {
+  entry.kind = EntryKind::directory;
+  entry.outside_members = false;
+  entry.sha256.reset();
+}
+
+}  // namespace
 
 std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries) {
   std::vector<ScannedEntry> seen;
@@ -13,6 +23,7 @@ std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries) {
   std::vector<std::optional<std::uint32_t>> new_positions;
   for (ScannedEntry& entry : entries) {
     const std::string& path = entry.path;
+    if (path == image_path::root) restore_root_folder(entry);
     const bool is_apart = path == image_path::config || path.starts_with(image_path::records) ||
                           path.starts_with(image_path::deleted);
     const bool stays =

@@ -11,7 +11,7 @@
 namespace rea::explain {
 
 // Removes and returns what no container sees or runs: the image's records and its deleted files. What
-// runtimes disagree on stays.
+// runtimes disagree on stays, and so does the root, as a folder like any other.
 std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries);
 
 // A file of dpkg's database. In a package, one would tamper with the system's. In an image, it only records
