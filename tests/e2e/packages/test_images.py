@@ -58,9 +58,13 @@ def test_every_form_lists_what_umoci_unpacks(rea, tmp_path):
     copy = ["skopeo", "--insecure-policy", "copy", f"oci:{layout}:latest"]
     tool(*copy, f"oci-archive:{tmp_path}/oci.tar")
     tool(*copy, "--dest-compress-format", "zstd", f"oci:{tmp_path}/zstd:latest")
+    tool(*copy, f"dir:{tmp_path}/dir")
+    tool(*copy, "--format", "v2s2", "--dest-decompress", f"dir:{tmp_path}/docker-dir")
+    tool("tar", "-cf", tmp_path / "dir.tar", "-C", tmp_path / "dir", ".")
     (tmp_path / "saved").mkdir()
     tool("tar", "-xf", saved, "-C", tmp_path / "saved")
     for form in (layout, saved, tmp_path / "oci.tar", tmp_path / "zstd", tmp_path / "saved",
+                 tmp_path / "dir", tmp_path / "docker-dir", tmp_path / "dir.tar",
                  write(tmp_path / "saved.tgz", gzip.compress(saved.read_bytes()))):
         listing = Listing(rea, form)
         assert (file_system_of(listing), listing.limitations) == (expected, []), form
@@ -187,6 +191,40 @@ def test_a_platform_is_chosen_from_an_index(rea, tmp_path):
     assert Listing(rea, image, "--platform", "arm64").limitations == []
     error = rea.error("inventory-artifact", image, "--platform", "linux/s390x")
     assert error["code"] == "invalid_request" and "linux/arm64" in error["message"]
+
+
+def test_a_platform_is_named_with_or_without_its_variant(rea, tmp_path):
+    layout = Layout()
+    image = write_tree(tmp_path / "image", layout.index(*(
+        layout.image({"variant": variant.encode()})
+        | {"platform": {"os": "linux", "architecture": name, "variant": variant}}
+        for name, variant in (("amd64", "v2"), ("arm", "v6"), ("arm", "v7"), ("arm64", "v8")))))
+    assert [text_of(rea, image, "variant", "--platform", name)
+            for name in ("arm64", "linux/arm64/v8", "arm/v7", "arm")] == ["v8", "v8", "v7", "v6"]
+
+
+def test_a_skopeo_folder_of_several_platforms_is_checked_like_a_layout(rea, tmp_path):
+    layout = Layout()
+    images = [layout.image({"arch": name.encode()}, architecture=name)
+              | {"platform": {"os": "linux", "architecture": name}} for name in ("arm64", "amd64")]
+    index = layout.blob({"schemaVersion": 2, "manifests": images}, INDEX)
+    source, copy = write_tree(tmp_path / "layout", layout.index(index)), tmp_path / "copy"
+    tool("skopeo", "--insecure-policy", "copy", "--all", f"oci:{source}", f"dir:{copy}")
+    assert text_of(rea, copy, "arch", "--platform", "arm64") == "arm64"
+    assert not [path for path in Listing(rea, copy).entries if path.startswith("[beside image]")]
+    manifest = next(copy.glob("*.manifest.json"))
+    write(manifest, manifest.read_bytes() + b" ")
+    assert rea.error("inventory-artifact", copy)["code"] == "artifact_integrity_mismatch"
+
+
+def test_an_encrypted_image_is_not_called_corrupt(rea, tmp_path):
+    layout = umoci_image(tmp_path / "layout", BASE)
+    tool("openssl", "genrsa", "-out", tmp_path / "key", "2048")
+    tool("openssl", "rsa", "-in", tmp_path / "key", "-pubout", "-out", tmp_path / "public")
+    tool("skopeo", "--insecure-policy", "copy", "--encryption-key", f"jwe:{tmp_path}/public",
+         f"oci:{layout}:latest", f"oci:{tmp_path}/locked:latest")
+    reason, message = refusal(rea, tmp_path / "locked")
+    assert reason == "unavailable" and "encrypted" in message
 
 
 def test_docker_and_oci_lists_that_disagree_are_two_images(rea, tmp_path):

@@ -71,8 +71,11 @@ class ImageLoader {
   std::optional<Image> run(bool is_folder) && {
     image_.limitations = store_.limitations;
     const bool is_layout = store_.find("oci-layout") != nullptr;
+    const bool is_skopeo_folder = store_.is_skopeo_folder();
     for (const Store::File& file : store_.files) {
-      if (is_layout && folder_of(file.entry().path) == "blobs/sha256") check_name(file.entry().path);
+      const std::string& path = file.entry().path;
+      if ((is_layout && folder_of(path) == "blobs/sha256") || (is_skopeo_folder && is_skopeo_blob(path)))
+        check_name(path);
     }
     if (!image_.contradictions.empty()) return without_layers();
     const std::vector<Manifest> manifests = find_manifests(store_);

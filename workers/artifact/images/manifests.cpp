@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "ipc/image.h"
 #include "ipc/shared/text.h"
@@ -25,13 +26,19 @@ bool mentions(std::string_view text, std::string_view word) {
   return text.find(word) != std::string_view::npos;
 }
 
+// Runtimes take "arm64/v8" and "arm64" for the same.
+std::string plain_platform(std::string platform) {
+  if (platform.ends_with("arm64/v8")) platform.erase(platform.rfind('/'));
+  return platform;
+}
+
 std::string platform_in(const Value& object) {
   std::string platform;
   for (const char* key : {"os", "architecture", "variant"}) {
     if (const std::string part = object[key].text(); !part.empty())
       platform += (platform.empty() ? "" : "/") + part;
   }
-  return platform;
+  return plain_platform(std::move(platform));
 }
 
 void add_name(std::vector<std::string>& names, std::string_view name) {
@@ -48,7 +55,10 @@ class ManifestFinder {
 
   std::vector<Manifest> run() && {
     // Docker 25 and later write both. Which counts depends on the runtime, so both are heeded.
-    if (const Store::File* list = store_.find("manifest.json")) read_docker_list(*list);
+    if (const Store::File* list = store_.find("manifest.json")) {
+      read_docker_list(*list);
+      if (found_.empty() && store_.is_skopeo_folder()) read_skopeo_folder(*list);
+    }
     if (const Store::File* index = store_.find("index.json");
         index != nullptr && store_.find("oci-layout") != nullptr)
       read_index(read(*index), {}, 0);
@@ -57,6 +67,11 @@ class ManifestFinder {
   }
 
  private:
+  struct BlobNames {
+    std::string_view folder;
+    std::string_view manifest_suffix;
+  };
+
   Value read(const Store::File& file) {
     if ((bytes_read_ += file.entry().size) > max_bytes_of_documents || ++references_ > max_references) {
       throw Damage(fmt::format("it has over {} or {} of manifests and configurations",
@@ -91,11 +106,17 @@ class ManifestFinder {
     }
   }
 
-  static std::string blob_path(const Value& descriptor) {
+  void read_skopeo_folder(const Store::File& top) {
+    const BlobNames usual = std::exchange(blob_names_, {"", skopeo_manifest_suffix});
+    read_index_or_manifest(top, {.digests = {std::string(digest_prefix) + top.entry().sha256->hex()}}, 0);
+    blob_names_ = usual;
+  }
+
+  [[nodiscard]] std::string blob_path(const Value& descriptor) const {
     const std::string digest = descriptor["digest"].text();
     if (!digest.starts_with(digest_prefix) || !Digest::from_hex(digest.substr(digest_prefix.size())))
       throw Damage(fmt::format("it names a blob by {}, which is no SHA-256 digest", quote(digest)));
-    return "blobs/sha256/" + digest.substr(digest_prefix.size());
+    return std::string(blob_names_.folder) + digest.substr(digest_prefix.size());
   }
 
   void read_index(const Value& index, const Manifest& outer, int depth) {
@@ -108,19 +129,23 @@ class ManifestFinder {
           platform == "unknown/unknown")
         continue;
       // An export often keeps the whole index, and the blobs of one platform.
-      const Store::File* blob = find(blob_path(descriptor));
+      const Store::File* blob = find(blob_path(descriptor).append(blob_names_.manifest_suffix));
       if (blob == nullptr) continue;
       Manifest manifest{.tags = outer.tags, .digests = outer.digests};
       for (const char* key : {"io.containerd.image.name", "org.opencontainers.image.ref.name"})
         add_name(manifest.tags, descriptor["annotations"][key].text());
       add_name(manifest.platforms, platform);
       add_name(manifest.digests, descriptor["digest"].text());
-      const Value document = read(*blob);
-      if (document["manifests"].is_present() && document["layers"].is_present())
-        throw Damage(fmt::format("{} is both an index and a manifest", quote(blob->entry().path)));
-      document["manifests"].is_present() ? read_index(document, manifest, depth + 1)
-                                         : read_manifest(document, std::move(manifest));
+      read_index_or_manifest(*blob, std::move(manifest), depth + 1);
     }
+  }
+
+  void read_index_or_manifest(const Store::File& file, Manifest manifest, int depth) {
+    const Value document = read(file);
+    if (document["manifests"].is_present() && document["layers"].is_present())
+      throw Damage(fmt::format("{} is both an index and a manifest", quote(file.entry().path)));
+    document["manifests"].is_present() ? read_index(document, manifest, depth)
+                                       : read_manifest(document, std::move(manifest));
   }
 
   // Charts, signatures and other artifacts are stored in the same way.
@@ -132,7 +157,9 @@ class ManifestFinder {
       return;
     std::vector<std::string> layers;
     for (const Value& layer : document["layers"].elements()) {
-      if (layer["mediaType"].text().ends_with("json")) return;
+      const std::string type = layer["mediaType"].text();
+      if (type.ends_with("json")) return;
+      if (type.ends_with("+encrypted")) manifest.is_encrypted = true;
       layers.push_back(blob_path(layer));
     }
     add(std::move(manifest), blob_path(config), layers);
@@ -169,6 +196,7 @@ class ManifestFinder {
   }
 
   const Store& store_;
+  BlobNames blob_names_{"blobs/sha256/", ""};
   std::vector<Manifest> found_;
   std::string missing_;  // the first file that was named and is not there
   std::uint64_t bytes_read_ = 0;
@@ -178,7 +206,8 @@ class ManifestFinder {
 bool answers_to(const Manifest& manifest, std::string_view name) {
   const std::string term(name);
   const auto is_platform = [&](const std::string& own) {
-    return (own + '/').starts_with(term + '/') || own == "linux/" + term;
+    const std::string start = plain_platform(term) + '/';
+    return (own + '/').starts_with(start) || (own + '/').starts_with("linux/" + start);
   };
   const auto is_tag = [&](const std::string& own) {
     return own == term || own.ends_with('/' + term) || own.ends_with(':' + term);
@@ -248,6 +277,10 @@ Choice choose_manifest(const std::vector<Manifest>& manifests, std::string_view 
   Choice choice{.manifest = *best};
   if (!choice.manifest->missing.empty())
     throw Damage(fmt::format("it lacks the layer {}", quote(choice.manifest->missing)));
+  if (choice.manifest->is_encrypted) {
+    throw artifact_failure(ArtifactFault::unavailable, "The image's layers are encrypted.",
+                           "Decrypt it with `skopeo copy --decryption-key`, and open the result.");
+  }
   fitting.erase(best);
   if (fitting.empty()) return choice;
   choice.limitation = fmt::format(

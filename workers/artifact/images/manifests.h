@@ -1,6 +1,6 @@
 #pragma once
 
-// Which images a store holds, by OCI's index.json and by the manifest.json of `docker save`.
+// Which images a store holds, by OCI's index.json and by the manifest.json of `docker save` or skopeo.
 
 #include <optional>
 #include <string>
@@ -19,6 +19,7 @@ struct Manifest {
   const Store::File* config = nullptr;
   std::vector<const Store::File*> layers;
   std::string missing;  // a layer that the store lacks
+  bool is_encrypted = false;
 
   // "app:2 (linux/amd64, sha256:0123456789ab)"
   [[nodiscard]] std::string description() const;

@@ -20,6 +20,7 @@ namespace rea::artifact::images {
 namespace {
 
 constexpr std::size_t glance_bytes = 16 << 10;
+constexpr std::string_view skopeo_version = "Directory Transport Version:";
 
 bool is_name_of_image_archives(std::string_view name) {
   while (name.starts_with("./")) name.remove_prefix(2);
@@ -42,10 +43,13 @@ bool has_index_of_images(const FolderAccess& folder) {
   const auto has = [&](const std::string& name) { return S_ISREG(folder.mode_of(name).value_or(0)); };
   if (has("oci-layout")) return true;
   if (!has("manifest.json")) return false;
+  const auto begins_with = [&](const std::string& name, std::string_view start) {
+    std::string head(glance_bytes, '\0');
+    head.resize(read_at(folder.open(name).get(), head, 0));
+    return trim(head).starts_with(start);
+  };
   // Browser extensions and web applications have one too, which is an object.
-  std::string head(glance_bytes, '\0');
-  head.resize(read_at(folder.open("manifest.json").get(), head, 0));
-  return trim(head).starts_with('[');
+  return begins_with("manifest.json", "[") || (has("version") && begins_with("version", skopeo_version));
 }
 
 }  // namespace
@@ -60,6 +64,11 @@ std::optional<Digest> digest_in_name(std::string_view path) {
   std::string_view name = file_name(path);
   if (name.starts_with("sha256:")) name.remove_prefix(name.find(':') + 1);
   return Digest::from_hex(name.substr(0, name.find('.')));
+}
+
+bool is_skopeo_blob(std::string_view path) {
+  if (path.ends_with(skopeo_manifest_suffix)) path.remove_suffix(skopeo_manifest_suffix.size());
+  return Digest::from_hex(path).has_value();
 }
 
 Store::Store(const Root& root, const ScanOptions& options, Activity& activity)
@@ -153,6 +162,11 @@ const Store::File* Store::find(std::string_view path) const {
     current = std::filesystem::path(folder_of(entry.path)) / *entry.link_target;
   }
   return nullptr;
+}
+
+bool Store::is_skopeo_folder() const {
+  const File* version = find("version");
+  return version != nullptr && open(*version)->next().starts_with(skopeo_version);
 }
 
 StreamPtr Store::open(const File& file) const {

@@ -22,6 +22,10 @@ bool looks_like_image(const Root& root);
 // The digest that a file's name declares, if it is or begins with one.
 std::optional<Digest> digest_in_name(std::string_view path);
 
+// "DIGEST", or "DIGEST.manifest.json" for a manifest that an index lists.
+inline constexpr std::string_view skopeo_manifest_suffix = ".manifest.json";
+bool is_skopeo_blob(std::string_view path);
+
 // The files of an archive or a folder that may hold images, hashed, and open to any thread in any order.
 class Store {
  public:
@@ -38,6 +42,8 @@ class Store {
   // Through links. Null unless there is a file whose bytes were read.
   [[nodiscard]] const File* find(std::string_view path) const;
   [[nodiscard]] StreamPtr open(const File& file) const;
+  // As `skopeo copy ... dir:` writes it: one manifest or index, with each blob beside it.
+  [[nodiscard]] bool is_skopeo_folder() const;
 
   std::deque<File> files;  // in scan order
   std::vector<std::string> limitations;
