@@ -53,6 +53,22 @@ def test_an_initramfs_of_several_archives(rea, tmp_path, codec):
     assert text_of(rea, image, "conf [copy 2]") == "new"
 
 
+@pytest.mark.parametrize("first", ["plain", "gzip"])
+@pytest.mark.parametrize("codec", CODECS)
+def test_an_initramfs_that_is_cut_in_a_later_archive_is_refused(rea, tmp_path, first, codec):
+    later = CODECS[codec](archive(init=random.Random(1).randbytes(5000)))
+    for size in (1, 5, 20, 200, len(later) - 5):
+        image = write(tmp_path / "initrd", CODECS[first](archive(microcode=b"1")) + later[:size])
+        assert "truncated" in refusal(rea, image)[1], size
+
+
+@pytest.mark.parametrize("rest, cause", [(b"\x89LZO\0\r\n\x1a\n" + b"x" * 99, "LZO"),
+                                         (archive(a=b"1") * 32, "32 in a row")], ids=["lzo", "many"])
+def test_an_initramfs_names_the_archives_that_were_not_unpacked(rea, tmp_path, rest, cause):
+    [limitation] = Listing(rea, write(tmp_path / "initrd", archive(microcode=b"1") + rest)).limitations
+    assert cause in limitation
+
+
 def test_an_rpm_installs_only_its_first_archive(rea, tmp_path):
     package = write(tmp_path / "a.rpm", rpm_of({1000: ["demo"]}, archive(a=b"1") + archive(b=b"2")))
     assert "b" not in Listing(rea, package).files

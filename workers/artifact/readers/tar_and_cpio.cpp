@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -19,6 +20,8 @@
 
 namespace rea::artifact {
 namespace {
+
+using namespace std::string_view_literals;
 
 // What follows the end marker.
 class Trailer final : public Stream {
@@ -181,8 +184,10 @@ class Initramfs {
   ContainerPtr next_archive() {
     if (!upcoming_) return nullptr;
     ++archive_count_;
-    return std::make_unique<CpioReader>(std::move(upcoming_), stray_,
-                                        [this](const auto& rest, Place place) { return take(rest, place); });
+    ContainerPtr reader = std::make_unique<CpioReader>(
+        std::move(upcoming_), stray_, [this](const auto& rest, Place place) { return take(rest, place); });
+    reader_ = reader.get();
+    return reader;
   }
 
  private:
@@ -193,25 +198,45 @@ class Initramfs {
     return head.starts_with("070701") || head.starts_with("070702");
   }
 
+  // Too few bytes for any archive, and they begin as one would.
+  static bool is_cut_start(std::string_view head) {
+    static constexpr std::array magics{"07070"sv, "\x1f\x8b"sv, "\3757zXZ"sv, "\x28\xb5\x2f\xfd"sv, "BZh"sv,
+                                       "\x5d\0\0"sv, "\x02\x21\x4c\x18"sv, "\x04\x22\x4d\x18"sv};
+    return !head.empty() && head.size() < codec_magic_size &&
+           std::ranges::any_of(magics, [&](std::string_view magic) {
+             return magic.starts_with(head.substr(0, magic.size()));
+           });
+  }
+
   // Most codecs show their first bytes soon. One block of LZ4 can take 8 MiB.
-  static bool is_compressed_newc(Cursor& rest) {
+  static bool may_be_compressed_newc(Cursor& rest) {
     for (const std::size_t enough : {256 << 10, 9 << 20}) {
+      const std::string_view head = rest.peek(enough);
       try {
-        return is_newc(Cursor(decompress_if_needed(stream_of(std::string(rest.peek(enough))))).peek(6));
-      } catch (const Changed&) {
-        throw;
+        return is_newc(Cursor(decompress_if_needed(stream_of(std::string(head)))).peek(6));
       } catch (const Damage&) {
-        // If no more makes it readable, it is listed as bytes after the archive.
+        // More may make it readable. If not, its reader says what is wrong.
       }
     }
+    return true;
+  }
+
+  // It stays among the bytes after the archive.
+  bool pass_over(std::string_view cause) {
+    reader_->limitations.push_back(
+        fmt::format("What follows archive {} was not unpacked: {}.", archive_count_, cause));
     return false;
   }
 
   bool take(const std::shared_ptr<Cursor>& rest, Place place) {
     const bool may_be_compressed = place == Place::after_compression || !is_compressed_;
-    const bool has_codec = may_be_compressed && codec_of(rest->peek(codec_magic_size));
-    if (archive_count_ == max_archives || !(has_codec ? is_compressed_newc(*rest) : is_newc(rest->peek(6))))
-      return false;
+    const std::string head(rest->peek(codec_magic_size).substr(0, codec_magic_size));
+    if (is_cut_start(head)) throw_truncated();
+    if (const std::string_view codec = foreign_codec_of(head); may_be_compressed && !codec.empty())
+      return pass_over(fmt::format("REA does not read {}", codec));
+    const bool has_codec = may_be_compressed && codec_of(head);
+    if (!(has_codec ? may_be_compressed_newc(*rest) : is_newc(head))) return false;
+    if (archive_count_ == max_archives) return pass_over(fmt::format("REA reads {} in a row", max_archives));
     upcoming_ = std::make_unique<SharedStream>(rest);
     if (!may_be_compressed) return true;
     stray_ = std::make_shared<StrayBytes>();
@@ -224,6 +249,7 @@ class Initramfs {
   std::uint64_t packed_size_;
   StrayBytesPtr stray_;
   StreamPtr upcoming_;
+  Container* reader_ = nullptr;  // of the current archive
   bool is_compressed_ = false;
   unsigned archive_count_ = 0;
 };
