@@ -55,6 +55,38 @@ def test_every_part_of_an_nsis_installer_is_compared(rea, tmp_path):
     assert list(kinds(compare(rea, old, write(tmp_path / "patched", patched)))) == ["[before archive]"]
 
 
+RUN_KEY = r"Software\Microsoft\Windows\CurrentVersion\Run"
+
+
+@pytest.mark.parametrize("script, starts", [
+    (rf'WriteRegStr HKCU "{RUN_KEY}" Demo "$INSTDIR\a.exe"', True),
+    (rf'StrCpy $0 "{RUN_KEY.upper()}Once"' + '\nWriteRegStr HKLM $0 Demo a.exe', True),
+    (r'WriteRegExpandStr HKLM "SYSTEM\CurrentControlSet\Services\demo" ImagePath a.exe', True),
+    (r'CreateShortcut "$SMSTARTUP\a.lnk" "$INSTDIR\a.exe"', True),
+    (rf'DeleteRegValue HKCU "{RUN_KEY}" Demo', False),
+    (r'WriteRegStr HKLM "Software\Microsoft\Windows\CurrentVersion\Uninstall\Demo" ImagePath a', False)])
+def test_what_an_nsis_installer_has_windows_start(rea, tmp_path, script, starts):
+    old, new = (nsis(tmp_path / name, {"a.txt": b"a"}, "SetCompressor zlib", text)
+                for name, text in (("old", ""), ("new", script)))
+    assert kinds(compare(rea, old, new)).get("[autostart]") == ("autostart" if starts else None)
+
+
+@pytest.mark.parametrize("content, path", [
+    (f'<RegistryValue Root="HKCU" Key="{RUN_KEY}" Name="Demo" Type="string" Value="a.exe"/>', "[autostart]"),
+    ('<ServiceInstall Id="s" Name="demo" Type="ownProcess" Start="auto" ErrorControl="normal"/>',
+     "[autostart]"),
+    ('<Shortcut Id="s" Name="Demo" Target="[APP]a.txt"/>', "[autostart]"),
+    ('<File Id="s" Name="a.vbs" Source="files/a.txt"/>', "StartupFolder/a.vbs")])
+def test_what_an_msi_has_windows_start(rea, tmp_path, content, path):
+    setting = r'<RegistryValue Root="HKCU" Key="Software\Demo" Name="a" Type="string" Value="1"/>'
+    old, new = (msi(tmp_path / name, {"a.txt": b"a"}, at_startup=setting + more)
+                for name, more in (("old", ""), ("new", content)))
+    assert kinds(compare(rea, old, new))[path] == "autostart"
+    for installer, count in ((old, 0), (new, 1)):
+        findings = rea.ok("review", installer)["evidence"]["normalized_result"]["findings"]
+        assert [finding["kind"] for finding in findings].count("autostart") == count
+
+
 def test_what_an_msi_and_a_makeself_installer_run(rea, tmp_path, programs):
     action = '<CustomAction Id="go" FileKey="f0" ExeCommand="/now"/>'
     found = kinds(compare(rea, msi(tmp_path / "1", {"a.exe": programs[0]}),

@@ -35,8 +35,9 @@ def makeself(folder, files, *flags, startup="./setup.sh"):
     return folder / "setup.run"
 
 
-def msi(folder, files, actions=""):
-    """The files go to Program Files/Demo App, or to its one subfolder, lib."""
+def msi(folder, files, actions="", at_startup=""):
+    """The files go to Program Files/Demo App, or to its one subfolder, lib. `at_startup` is the content of a
+    component in the Startup folder."""
     write_tree(folder / "files", files)
 
     def components(prefix):
@@ -46,11 +47,15 @@ def msi(folder, files, actions=""):
             for number, path in enumerate(files) if path.startswith(prefix) and "/" not in path[len(prefix):])
 
     references = "".join(f'<ComponentRef Id="c{number}"/>' for number in range(len(files)))
+    if at_startup:
+        references += '<ComponentRef Id="start"/>'
+        at_startup = ('<Directory Id="StartupFolder"><Component Id="start" '
+                      f'Guid="30000000-0000-0000-0000-000000000000">{at_startup}</Component></Directory>')
     write(folder / "setup.wxs", f"""<Wix xmlns="http://schemas.microsoft.com/wix/2006/wi">
         <Product Id="10000000-0000-0000-0000-000000000000" Name="Demo" Language="1033" Version="1.0"
                  Manufacturer="Demo" UpgradeCode="20000000-0000-0000-0000-000000000000">
         <Package Compressed="yes"/><Media Id="1" Cabinet="media.cab" EmbedCab="yes"/>
-        <Directory Id="TARGETDIR" Name="SourceDir"><Directory Id="ProgramFilesFolder">
+        <Directory Id="TARGETDIR" Name="SourceDir">{at_startup}<Directory Id="ProgramFilesFolder">
         <Directory Id="APP" Name="Demo App">{components("")}
         <Directory Id="LIB" Name="lib">{components("lib/")}</Directory></Directory></Directory></Directory>
         <Feature Id="All" Level="1">{references}</Feature>{actions}</Product></Wix>""".encode())

@@ -37,7 +37,7 @@ Ecosystem application_ecosystem() {
       // What an NSIS, MSI, makeself or 7z installer runs, as its reader lists it.
       .hooks = {{R"(\[install commands\])", Trigger::installation, Language::shell},
                 // Windows starts whatever an installer puts in these.
-                {R"((?:StartupFolder|\$SMSTARTUP)/.+)", Trigger::unasked}}};
+                {R"((?:StartupFolder|\$SMSTARTUP)/.+|\[autostart\])", Trigger::unasked}}};
 }
 
 }  // namespace rea::content

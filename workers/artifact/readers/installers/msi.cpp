@@ -10,6 +10,7 @@
 #include "workers/artifact/budget.h"
 #include "workers/artifact/names.h"
 #include "workers/artifact/readers/composite.h"
+#include "workers/artifact/readers/installers/autostart.h"
 #include "workers/artifact/readers/installers/installers.h"
 #include "workers/artifact/readers/installers/msi_database.h"
 #include "workers/artifact/readers/outside.h"
@@ -59,6 +60,7 @@ class MsiPackage {
     if (std::exchange(has_ended_, true)) return nullptr;
     add_missing_files();
     add_tables();
+    add_autostart();
     ContainerPtr rest = container_of(std::move(rest_));
     rest->is_accounted = false;  // free sectors, and texts that no table uses
     return rest;
@@ -81,6 +83,12 @@ class MsiPackage {
     return row == rows.end() ? "" : database_.table(table).text(row->second, column);
   }
 
+  // Windows puts these two where it will, whatever name the table gives them.
+  std::string_view name_of_folder(std::string_view key) {
+    if (key == "ProgramFilesFolder") return "Program Files";
+    return key == "StartupFolder" ? key : installed_name(look_up("Directory", key, "DefaultDir"));
+  }
+
   std::string path_of(const std::string& key) {
     found_files_.insert(key);
     std::string path(installed_name(look_up("File", key, "FileName")));
@@ -90,9 +98,7 @@ class MsiPackage {
          ++depth) {
       const std::string_view parent = look_up("Directory", folder, "Directory_Parent");
       if (parent.empty() || parent == folder) return names_.of(with_slashes(path));
-      const std::string_view name = folder == "ProgramFilesFolder"
-                                        ? "Program Files"
-                                        : installed_name(look_up("Directory", folder, "DefaultDir"));
+      const std::string_view name = name_of_folder(folder);
       if (name != ".") path = fmt::format("{}/{}", name, path);
       check_path_length(limits_, path);
       folder = parent;
@@ -117,6 +123,18 @@ class MsiPackage {
                                  .outside_members = true},
                        .content = [rows = &table] { return stream_of(rows->as_text()); }});
     }
+  }
+
+  // Without the keys of rows and components, which a build may make anew.
+  void add_autostart() {
+    std::string text;
+    for (const std::string& line : database_.table("Registry").lines({"Root", "Key", "Name", "Value"}))
+      if (names_autostart_place(line)) text += "Registry\t" + line;
+    for (const std::string& line : database_.table("Shortcut").lines({"Directory_", "Name", "Target", "Arguments"}))
+      if (line.starts_with("StartupFolder\t")) text += "Shortcut\t" + line;
+    for (const std::string& line : database_.table("ServiceInstall").lines({"Name", "StartType", "StartName", "Arguments"}))
+      text += "Service\t" + line;
+    add_outside(rest_, autostart_entry, std::move(text));
   }
 
   const ScanLimits& limits_;

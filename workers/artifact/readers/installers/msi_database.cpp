@@ -107,25 +107,38 @@ std::int64_t MsiTable::number(std::size_t row, std::string_view column) const {
   return index < columns_.size() ? number_at(row, index) : 0;
 }
 
-std::string MsiTable::as_text() const {
-  std::string text;
-  for (const Column& column : columns_) text.append(column.name) += &column == &columns_.back() ? '\n' : '\t';
-  // They are stored in the order of the pool, which any new text disturbs.
+std::vector<std::string> MsiTable::lines_of(const std::vector<std::size_t>& columns) const {
   std::vector<std::string> rows(row_count_);
   std::size_t size = 0;
   for (std::size_t row = 0; row < row_count_; ++row) {
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
+    for (const std::size_t column : columns) {
       if (columns_[column].is_text) {
         rows[row] += text_at(row, column);
       } else if (cell(row, column) != 0 && !columns_[column].is_stream) {
         rows[row] += std::to_string(number_at(row, column));
       }
-      rows[row] += column + 1 == columns_.size() ? '\n' : '\t';
+      rows[row] += column == columns.back() ? '\n' : '\t';
     }
     if ((size += rows[row].size()) > max_msi_table_bytes) throw_vast_table();
   }
+  // They are stored in the order of the pool, which any new text disturbs.
   std::ranges::sort(rows);
-  for (const std::string& row : rows) text += row;
+  return rows;
+}
+
+std::vector<std::string> MsiTable::lines(std::initializer_list<std::string_view> columns) const {
+  std::vector<std::size_t> found;
+  for (const std::string_view name : columns)
+    if (index_of(name) < columns_.size()) found.push_back(index_of(name));
+  return lines_of(found);
+}
+
+std::string MsiTable::as_text() const {
+  std::string text;
+  for (const Column& column : columns_) text.append(column.name) += &column == &columns_.back() ? '\n' : '\t';
+  std::vector<std::size_t> all(columns_.size());
+  std::iota(all.begin(), all.end(), std::size_t{0});
+  for (const std::string& line : lines_of(all)) text += line;
   return text;
 }
 

@@ -4,6 +4,7 @@
 // are numbers in one pool.
 
 #include <cstdint>
+#include <initializer_list>
 #include <map>
 #include <string>
 #include <string_view>
@@ -35,9 +36,12 @@ class MsiTable {
 
   // The names of the columns, then the rows in sorted order, with tabs between the cells.
   [[nodiscard]] std::string as_text() const;
+  // Those rows, with only the named columns.
+  [[nodiscard]] std::vector<std::string> lines(std::initializer_list<std::string_view> columns) const;
 
  private:
   [[nodiscard]] std::size_t index_of(std::string_view column) const;
+  [[nodiscard]] std::vector<std::string> lines_of(const std::vector<std::size_t>& columns) const;
   [[nodiscard]] std::uint32_t cell(std::size_t row, std::size_t column) const;
   [[nodiscard]] std::string_view text_at(std::size_t row, std::size_t column) const;
   [[nodiscard]] std::int64_t number_at(std::size_t row, std::size_t column) const;

@@ -10,6 +10,7 @@
 #include "workers/artifact/formats.h"
 #include "workers/artifact/program_extent.h"
 #include "workers/artifact/readers/composite.h"
+#include "workers/artifact/readers/installers/autostart.h"
 #include "workers/artifact/readers/installers/installers.h"
 #include "workers/artifact/readers/installers/nsis_script.h"
 #include "workers/artifact/readers/outside.h"
@@ -141,6 +142,7 @@ class NsisReader final : public Container {
     std::ranges::sort(script_.uninstallers);
     queued_ = std::move(program);
     add_outside(queued_, outside::install_commands, std::move(script_.commands));
+    add_outside(queued_, autostart_entry, std::move(script_.autostart));
     add_outside(queued_, "[install script]", std::move(script_.listing));
     // The flags before it say whether the installer is silent.
     add_outside(queued_, "[compiled script]", std::string(fields.substr(0, 4)) + script_.settled_header);

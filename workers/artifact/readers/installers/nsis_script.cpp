@@ -7,7 +7,9 @@
 #include <set>
 #include <utility>
 
+#include "ipc/shared/words.h"
 #include "workers/artifact/program_extent.h"
+#include "workers/artifact/readers/installers/autostart.h"
 #include "workers/artifact/readers/installers/nsis_strings.h"
 #include "workers/artifact/readers/windows_text.h"
 #include "workers/streams/codecs.h"
@@ -105,6 +107,12 @@ std::string member_path(const std::string& installed) {
   return path.empty() ? "$INSTDIR" : path;
 }
 
+// A key may reach its instruction through a variable or the stack. A File is told by its own path.
+bool may_write_to_operand(std::string_view operation) {
+  return is_one_of(operation, {"WriteReg", "WriteRegBin", "CreateShortcut", "CopyFiles", "Rename", "FileOpen",
+                               "WriteINIStr", "StrCpy", "Push"});
+}
+
 class ScriptReader {
  public:
   explicit ScriptReader(std::string_view header)
@@ -161,6 +169,7 @@ class ScriptReader {
     pushes_ = line.starts_with("Push ") ? std::move(pushes_) + line : "";
     if (each.opcode == op_call_library || each.opcode == op_execute || each.opcode == op_shell_execute)
       script_.commands += line;
+    if (may_write_to_operand(operation_of(each).name) && names_autostart_place(line)) script_.autostart += line;
   }
 
   [[nodiscard]] std::string resolved(const std::string& path) const {

@@ -18,6 +18,7 @@ struct NsisScript {
 
   std::string listing;   // every instruction, one a line
   std::string commands;  // of those, the ones that run a program or call a plug-in
+  std::string autostart;  // and the ones that write to a place from which Windows starts programs
   // The header without what changes with the files alone: their times, sizes and offsets.
   std::string settled_header;
 };
