@@ -68,8 +68,15 @@ def test_what_an_nsis_script_does(rea, tmp_path):
 
 
 def test_the_stored_blocks_of_nsis_2(rea, tmp_path):
-    data = nsis(tmp_path, {"a": b"plain"}, "SetCompress off\nCRCCheck off").read_bytes()
+    def made(name_size):
+        settings = f"SetCompress off\nCRCCheck off\nUnicode false\nName {'n' * name_size}"
+        return nsis(tmp_path, {"a": b"plain"}, settings).read_bytes()
+
+    data = made(2)
     start = data.index(b"NullsoftInst") + 20
+    # Its fourth byte is then that of a block which is compressed by itself.
+    data = made(2 + (0x80 - data[start]) % 256)
+    assert data[start] == 0x80
     solid = b"\1" + struct.pack("<H", len(data) - start) + data[start:]
     installer = write(tmp_path / "old.exe", data[:start - 4] + struct.pack("<I", 28 + len(solid)) + solid)
     assert Listing(rea, installer).files == hashes({"a": b"plain"})

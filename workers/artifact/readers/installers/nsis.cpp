@@ -83,7 +83,9 @@ class NsisBlocks {
       : rest_(data), limits_(limits) {
     const std::string head = data.read(0, 6);
     const std::uint32_t first = le32(head, 0);
-    const bool is_solid = first != script_size && (is_nsis_lzma(head) || head[3] != '\x80');
+    // Unless the data is solid, it begins with the size of the script, as it is or packed into less.
+    const bool is_packed_size = first >= is_compressed_block && first - is_compressed_block <= script_size;
+    const bool is_solid = first != script_size && (is_nsis_lzma(head) || !is_packed_size);
     if (is_solid) solid_.emplace(read_ahead_if_large(decompress_nsis(data, stray_), data.size));
   }
 
