@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "ipc/shared/text.h"
 #include "workers/artifact/formats.h"
@@ -44,9 +45,21 @@ constexpr auto payload_signatures = std::to_array<Signature>({
 });
 
 constexpr std::string_view pyinstaller_cookie = "MEI\14\13\12\13\16";
+constexpr std::size_t tail_size = 64 << 10;
 
 bool contains(std::string_view bytes, std::string_view part) {
   return bytes.find(part) != std::string_view::npos;
+}
+
+std::string_view last_bytes(std::string_view bytes) {
+  return bytes.substr(bytes.size() - std::min(bytes.size(), tail_size));
+}
+
+// Its name, by the bytes that follow a program. Empty if it is none that REA knows.
+std::string_view payload_in(std::string_view start) {
+  for (const auto& [signature, name] : payload_signatures)
+    if (contains(start, signature)) return name;
+  return {};
 }
 
 std::string sentence(std::string_view part, std::uint64_t size) {
@@ -67,9 +80,8 @@ std::string overlay(Source file, std::string_view head) {
   // Encoded as text, its payload has no such bytes.
   if (end >= file.size && mentions_makeself(head)) return sentence("an encoded makeself archive", file.size);
   if (end >= file.size) return {};
-  const std::string start = file.read_some(end, head_size);
-  for (const auto& [signature, name] : payload_signatures)
-    if (contains(start, signature)) return sentence(name, file.size - end);
+  if (const std::string_view payload = payload_in(file.read_some(end, head_size)); !payload.empty())
+    return sentence(payload, file.size - end);
   return sentence(is_script ? "a payload after its script" : "data after its program", file.size - end);
 }
 
@@ -102,11 +114,21 @@ std::string unopened_file(std::string_view format, std::uint64_t size) {
                      human_bytes(size));
 }
 
-bool may_end_with_payload(std::string_view head) {
-  return magic_of(head) != Magic::none || head.starts_with("#!");
+void UnreadPartFinder::add(std::string_view chunk) {
+  const std::uint64_t start = std::exchange(size_, size_ + chunk.size());
+  head_ += chunk.substr(0, head_size - head_.size());
+  const Magic magic = magic_of(head_);
+  if (magic == Magic::none && !head_.starts_with("#!")) return;
+  tail_ += last_bytes(chunk);
+  if (tail_.size() > 2 * tail_size) tail_.erase(0, tail_.size() - tail_size);
+  const std::optional<std::uint64_t> end = magic == Magic::pe ? loaded_end(head_) : std::nullopt;
+  if (end && *end < size_ && *end + overlay_.size() >= start)
+    overlay_ += chunk.substr(*end + overlay_.size() - start, head_size - overlay_.size());
 }
 
-std::string packed_part(std::string_view head, std::string_view tail) {
+std::string UnreadPartFinder::finish() const {
+  const std::string_view head = head_;
+  const std::string_view tail = last_bytes(tail_);
   constexpr std::size_t zip_end_size = 22;
   const std::size_t zip_end = tail.rfind("PK\5\6");
   const bool ends_with_zip = zip_end != std::string_view::npos && zip_end + zip_end_size <= tail.size() &&
@@ -122,6 +144,8 @@ std::string packed_part(std::string_view head, std::string_view tail) {
     part = "a ZIP after its program";
   } else if ((head.starts_with("#!") && contains(tail, "\0"sv)) || mentions_makeself(head)) {
     part = "a payload after its script";
+  } else {
+    part = payload_in(overlay_);
   }
   return part.empty() ? "" : fmt::format("The file holds {}, which was not opened.", part);
 }

@@ -2,7 +2,6 @@
 
 // Packed data that REA can name but not open. Nothing here says that a file has none.
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -20,10 +19,19 @@ std::string unopened_file(std::string_view format, std::uint64_t size);
 // A sentence that names the packed part of a file and gives its size. Empty if none is recognised.
 std::string unread_part(Source file);
 
-// The same for a file that only streamed past, from its first and last bytes. Only one that
-// may_end_with_payload needs the last.
-inline constexpr std::size_t tail_size = 64 << 10;
-bool may_end_with_payload(std::string_view head);
-std::string packed_part(std::string_view head, std::string_view tail);
+// The same for a file that only streams past.
+class UnreadPartFinder {
+ public:
+  void add(std::string_view chunk);
+  [[nodiscard]] std::string_view head() const { return head_; }
+  // Once all of the file has been added.
+  [[nodiscard]] std::string finish() const;
+
+ private:
+  std::uint64_t size_ = 0;
+  std::string head_;
+  std::string overlay_;  // the first bytes after a PE file's sections
+  std::string tail_;     // only of a program or a script
+};
 
 }  // namespace rea::artifact

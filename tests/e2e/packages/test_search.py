@@ -7,6 +7,7 @@ import re
 import tarfile
 
 import pytest
+from native_programs import link_pe
 from packages import (
     ARM64,
     X86_64,
@@ -206,6 +207,14 @@ def test_what_was_not_read_is_named(rea, tmp_path):
     assert "a/cut.tgz" in unread(grep(rea, package, "found", "-g", "*.js"))
     shown = rea.run("grep", package, "absent", "--format", "text").stdout
     assert "unread a/locked" in shown and "7 unread members may hold more" in shown
+
+
+@pytest.mark.parametrize("payload, name", [(b"zlb\x1a", "Inno Setup"), (b"Rar!\x1a\x07\0", "RAR")])
+def test_an_installer_that_does_not_open_is_named_inside_an_archive(rea, tmp_path, payload, name):
+    stub = link_pe(tmp_path / "stub.dll", "x86_64").read_bytes()
+    files = {"plain.exe": stub + bytes(99), "setup.exe": stub + payload + random.Random(1).randbytes(300_000)}
+    [(path, reason)] = unread(grep(rea, write(tmp_path / "p.zip", simple_zip(files)), "needle")).items()
+    assert path == "setup.exe" and name in reason
 
 
 def test_many_unread_members_are_paged(mcp, tmp_path):

@@ -43,16 +43,11 @@ class SearchedStream final : public Stream {
     const std::string_view chunk = input_->next();
     if (!chunk.empty()) {
       search_.add(chunk);
-      head_ += chunk.substr(0, head_size - head_.size());
-      if (may_end_with_payload(head_)) {
-        tail_ += chunk.substr(chunk.size() - std::min(chunk.size(), tail_size));
-        if (tail_.size() > 2 * tail_size) tail_.erase(0, tail_.size() - tail_size);
-      }
+      unread_.add(chunk);
     } else if (done_) {
-      tail_.erase(0, tail_.size() - std::min(tail_.size(), tail_size));
       std::exchange(done_, nullptr)({.matches = search_.finish(),
-                                     .begins_like_archive = may_be_container(head_, name_),
-                                     .packed_part = packed_part(head_, tail_)});
+                                     .begins_like_archive = may_be_container(unread_.head(), name_),
+                                     .packed_part = unread_.finish()});
     }
     return chunk;
   }
@@ -64,8 +59,7 @@ class SearchedStream final : public Stream {
   std::string name_;
   FileSearch search_;
   std::function<void(Searched)> done_;
-  std::string head_;
-  std::string tail_;
+  UnreadPartFinder unread_;
 };
 
 // An archive's members speak for it. A universal binary speaks for its slices.
