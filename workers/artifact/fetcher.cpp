@@ -15,6 +15,7 @@
 #include "workers/artifact/member_bytes.h"
 #include "workers/artifact/member_names.h"
 #include "workers/artifact/names.h"
+#include "workers/artifact/readers/composite.h"
 #include "workers/artifact/readers/readers.h"
 #include "workers/artifact/readers/universal.h"
 #include "workers/streams/codecs.h"
@@ -50,16 +51,6 @@ Search take_at(Search& search, const std::string& path) {
       error == ENAMETOOLONG ? "Leave it out of the selection; read_artifact (rea read-artifact) can show it."
                             : "Make room in the output folder, or choose another.");
 }
-
-// A pass-through stream that does not own its input.
-class Borrowed final : public Stream {
- public:
-  explicit Borrowed(Stream& input) : input_(input) {}
-  std::string_view next() override { return input_.next(); }
-
- private:
-  Stream& input_;
-};
 
 // Tracks which name holds the bytes of each empty-looking member of a sequential archive.
 class HardLinks {
@@ -294,7 +285,7 @@ class Fetcher {
   // Writes the wanted range of `stored`. On false, the result says why not.
   bool deliver(std::size_t number, Stream& stored) {
     FetchedEntry& result = results_[number];
-    auto cursor = std::make_unique<Cursor>(std::make_unique<Borrowed>(stored));
+    auto cursor = std::make_unique<Cursor>(borrowed(stored));
     const auto codec = wanted_[number].decompress ? codec_of(cursor->peek(codec_magic_size)) : std::nullopt;
     const StreamPtr bytes = codec ? decompress(*codec, std::move(cursor)) : std::move(cursor);
     result = {.sha256 = result.sha256,

@@ -78,8 +78,7 @@ inline bool is_disk_image(Format format) {
 
 inline constexpr const char* unapproved_image =
     "The disk image was hashed but not opened. To open it, set REA_ARTIFACT_NATIVE_MOUNT_ENABLED=true and "
-    "pass "
-    "native_mount_approved (--native-mount-approved).";
+    "pass native_mount_approved (--native-mount-approved).";
 inline constexpr const char* nested_image =
     "A disk image opens only as the target itself: extract this one, then open it.";
 

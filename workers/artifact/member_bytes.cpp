@@ -141,9 +141,8 @@ Failure integrity_mismatch(const ScannedEntry& entry) {
              fmt::format("{} does not match the SHA-256 that its ASAR declares{}.", subject, cause),
              fmt::format(
                  "{}To record the mismatch and go on, set REA_ARTIFACT_INTEGRITY_CONTINUE_ENABLED=true and "
-                 "pass "
-                 "integrity_policy=record-and-continue with integrity_continue_approved (--integrity-policy "
-                 "record-and-continue --integrity-continue-approved).",
+                 "pass integrity_policy=record-and-continue with integrity_continue_approved "
+                 "(--integrity-policy record-and-continue --integrity-continue-approved).",
                  entry.unpacked ? "" : "Get a fresh copy. "))
       .with("logical_path", entry.path)
       .with("declared_sha256", contradiction.declared.hex())

@@ -77,6 +77,16 @@ class Sequence final : public Container {
   std::map<std::string, std::string> renamed_;  // in this part, for its hard links
 };
 
+class BorrowedStream final : public Stream {
+ public:
+  explicit BorrowedStream(Stream& input) : input_(input) {}
+  std::string_view next() override { return input_.next(); }
+  [[nodiscard]] std::optional<Source> source() const override { return input_.source(); }
+
+ private:
+  Stream& input_;
+};
+
 class NextBytes final : public Stream {
  public:
   NextBytes(Cursor& input, std::uint64_t& left) : input_(input), left_(left) {}
@@ -117,6 +127,10 @@ OpenPart part_of(std::deque<Member> members) {
 Member stored_member(std::string path, Source bytes) {
   return {.entry = {.path = std::move(path), .declared_size = bytes.size},
           .content = [bytes] { return stream_of(bytes); }};
+}
+
+StreamPtr borrowed(Stream& input) {
+  return std::make_unique<BorrowedStream>(input);
 }
 
 std::string UniqueNames::of(const std::string& name) {

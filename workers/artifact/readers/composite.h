@@ -27,6 +27,9 @@ OpenPart part_of(std::deque<Member> members);
 // A file that is stored as it is.
 Member stored_member(std::string path, Source bytes);
 
+// The bytes of a stream that stays with its owner.
+StreamPtr borrowed(Stream& input);
+
 // For formats in which it is ordinary for two files to have one name.
 class UniqueNames {
  public:

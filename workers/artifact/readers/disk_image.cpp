@@ -102,9 +102,9 @@ struct Item {
   bool is_folder = false;
 };
 
-class ImageReader final : public Container {
+class DiskImageReader final : public Container {
  public:
-  ImageReader(Source file, Gate& seven_zip, const std::string& kind, const ScanLimits& limits) {
+  DiskImageReader(Source file, Gate& seven_zip, const std::string& kind, const ScanLimits& limits) {
     // 7-Zip shows neither free space, nor forks, nor extended attributes.
     is_accounted = false;
     Cursor listing(std::make_unique<RunOutput>(seven_zip, "list-" + kind));
@@ -191,11 +191,11 @@ class ImageReader final : public Container {
 }  // namespace
 
 ContainerPtr open_dmg(Source file, Gate& seven_zip, const ScanLimits& limits) {
-  return std::make_unique<ImageReader>(file, seven_zip, "dmg", limits);
+  return std::make_unique<DiskImageReader>(file, seven_zip, "dmg", limits);
 }
 
 ContainerPtr open_squashfs(Source file, Gate& seven_zip, const ScanLimits& limits) {
-  return std::make_unique<ImageReader>(file, seven_zip, "squashfs", limits);
+  return std::make_unique<DiskImageReader>(file, seven_zip, "squashfs", limits);
 }
 
 }  // namespace rea::artifact

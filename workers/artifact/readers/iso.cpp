@@ -68,9 +68,8 @@ class IsoReader final : public ArchiveReader {
       queued_ = std::move(*members);
     } else {
       limitations.emplace_back(
-          "The image also has a UDF file system, which is damaged or of a kind that REA does not read. It "
-          "lies "
-          "outside the listed files.");
+          "The image also has a UDF file system, which is damaged or of a kind that REA does not read. "
+          "It lies outside the listed files.");
     }
   }
 

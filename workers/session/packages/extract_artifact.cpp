@@ -274,8 +274,7 @@ void add_extract_artifact(Catalog& catalog) {
       .name = "extract_artifact",
       .surface = Surface::artifact_provider,
       .description = "Write selected files of a package into a new private folder, verifying their hashes. "
-                     "Never overwrites or "
-                     "follows links. To only look at a file, use read_artifact.",
+                     "Never overwrites or follows links. To only look at a file, use read_artifact.",
       .target = TargetUse::examines,
       .input = std::move(input),
       .pages = {{.offset = {}}},  // a second call would write the files again

@@ -60,17 +60,6 @@ void check_nsis_crc(Source covered, std::uint32_t declared) {
   if (crc != declared) throw Damage("the installer fails its CRC check");
 }
 
-// Stays with the reader, which must reach its end whether or not anyone reads it.
-class LentStream final : public Stream {
- public:
-  explicit LentStream(Stream& input) : input_(input) {}
-  std::string_view next() override { return input_.next(); }
-  [[nodiscard]] std::optional<Source> source() const override { return input_.source(); }
-
- private:
-  Stream& input_;
-};
-
 class NsisBlocks {
  public:
   struct Block {
@@ -160,7 +149,8 @@ class NsisReader final : public Container {
   }
 
   StreamPtr open(std::size_t /*handle*/, ScannedEntry& /*entry*/) override {
-    return std::make_unique<LentStream>(blocks_.bytes());
+    // It stays with the reader, which must reach its end whether or not anyone reads it.
+    return borrowed(blocks_.bytes());
   }
 
  private:
