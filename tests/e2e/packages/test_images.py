@@ -139,6 +139,15 @@ def test_archives_inside_an_image_are_opened(rea, tmp_path):
     assert text_of(rea, image, "[deleted]/1/old.jar/a.txt") == "needle"
 
 
+def test_two_spellings_of_a_name_are_two_files(rea, tmp_path):
+    image = write_tree(tmp_path / "image", oci_files(
+        {"\xe9": b"composed", "K": b"letter", "\xf6": b"kept"},
+        [tar_entry("e\u0301", b"apart"), hard_link("link", "e\u0301"), tar_entry("\u212a", b"kelvin"),
+         tar_entry(".wh.o\u0308")]))
+    assert Listing(rea, image).files == hashes({"\xe9": b"composed", r"e\xcc\x81": b"apart", "link": b"apart",
+                                                "K": b"letter", r"\xe2\x84\xaa": b"kelvin", "\xf6": b"kept"})
+
+
 def test_no_byte_escapes_a_search(rea, tmp_path):
     layer = layer_of([
         tar_entry("[image]/a", b"needle"),

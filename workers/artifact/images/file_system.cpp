@@ -7,6 +7,7 @@
 
 #include "ipc/image.h"
 #include "ipc/shared/text.h"
+#include "ipc/shared/unicode.h"
 #include "workers/artifact/names.h"
 
 namespace rea::artifact::images {
@@ -225,7 +226,7 @@ Node& FileSystem::make_folders(Trail& trail) {
 // An empty folder, in place of whatever had the name.
 Node& FileSystem::make_node(Node& folder, std::string_view name) {
   auto node = std::make_unique<Node>();
-  node->path = folder.path.empty() ? std::string(name) : fmt::format("{}/{}", folder.path, name);
+  node->path = distinct_path(folder, name);
   node->layer = layer_;
   check_entry_count(limits_, ++node_count_, node->path);
   check_path_length(limits_, node->path);
@@ -233,6 +234,18 @@ Node& FileSystem::make_node(Node& folder, std::string_view name) {
   std::unique_ptr<Node>& slot = folder.children[std::string(name)];
   if (slot) bury(*slot);
   return *(slot = std::move(node));
+}
+
+// Paths are listed in NFC. A name that would then pass for another is spelled as bytes.
+std::string FileSystem::distinct_path(const Node& folder, std::string_view name) {
+  std::string path = folder.path.empty() ? "" : folder.path + '/';
+  if (unicode::is_ascii(name)) return path.append(name);
+  const std::string normal = unicode::to_nfc(escape_invalid_utf8(name));
+  if (!unicode::is_ascii(normal) && spellings_.try_emplace(path + normal, name).first->second == name)
+    return path.append(name);
+  for (const char byte : name)
+    path += (byte & 0x80) == 0 ? std::string(1, byte) : fmt::format("\\x{:02x}", byte & 0xff);
+  return path;
 }
 
 // Removes all beneath `folder` that this layer has not touched.

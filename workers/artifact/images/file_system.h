@@ -59,6 +59,7 @@ class FileSystem {
   void apply_whiteout(Origin origin, Trail trail, std::string_view name);
   Node& make_folders(Trail& trail);
   Node& make_node(Node& folder, std::string_view name);
+  std::string distinct_path(const Node& folder, std::string_view name);
   void sweep(Node& folder);
   void bury(Node& node);
   void set_aside(Origin origin, std::string_view path, std::string ambiguity);
@@ -67,6 +68,7 @@ class FileSystem {
   const ScanLimits& limits_;
   Node root_;
   std::vector<Listed> unseen_;
+  std::map<std::string, std::string> spellings_;  // by its path in NFC, the first name that was not ASCII
   std::uint32_t layer_ = 0;  // that is being applied
   std::uint64_t node_count_ = 0;
   std::uint64_t steps_left_ = 1 << 16;

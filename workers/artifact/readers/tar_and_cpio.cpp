@@ -9,6 +9,8 @@
 #include <cstring>
 #include <utility>
 
+#include "ipc/shared/text.h"
+#include "ipc/shared/unicode.h"
 #include "ipc/shared/words.h"
 #include "workers/artifact/readers/composite.h"
 #include "workers/artifact/readers/libarchive.h"
@@ -106,7 +108,17 @@ class TarReader final : public StreamedReader {
         notes_(notes) {}
 
  private:
+  // To Linux, two spellings of one name are two files.
+  void restore_spelling(std::string& text, std::map<std::uint64_t, std::string>& stored) const {
+    auto found = stored.extract(stored_count_);
+    if (found && is_utf8(text) && unicode::to_nfc(text) == unicode::to_nfc(found.mapped()))
+      text = std::move(found.mapped());
+  }
+
   void review(Member& member, archive_entry* /*header*/) override {
+    restore_spelling(member.entry.path, notes_->unicode_names);
+    restore_spelling(member.entry.link_target ? *member.entry.link_target : member.hard_link,
+                     notes_->unicode_targets);
     member.handle = static_cast<std::size_t>(archive_filter_bytes(handle_->get(), 0));
     // The top folder itself is no entry, but tar gives its permissions to the folder that it unpacks into.
     const ScannedEntry& entry = member.entry;

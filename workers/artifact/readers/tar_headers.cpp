@@ -6,6 +6,8 @@
 #include <optional>
 #include <set>
 
+#include "ipc/shared/text.h"
+#include "ipc/shared/unicode.h"
 #include "ipc/shared/words.h"
 #include "workers/artifact/readers/attributes.h"
 #include "workers/artifact/readers/outside.h"
@@ -204,6 +206,8 @@ class TarHeaders final : public Stream {
           fmt::format("Its headers give \"{}\" twice, and tools disagree on which counts.", short_text(key)));
     if (is_repeat || !(says_when_or_by_whom(key, value) || is_shown_by_entry(key, value))) note(key, value);
     if (key == "path") overrides_.path = value;
+    if (is_one_of(key, {"path", "linkpath"}) && !unicode::is_ascii(value) && is_utf8(value))
+      (key == "path" ? notes_->unicode_names : notes_->unicode_targets)[notes_->member_count] = value;
     if (key != "size") return;
     overrides_.size = parse_number(value);
     if (!overrides_.size)

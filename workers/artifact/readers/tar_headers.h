@@ -23,6 +23,9 @@ struct TarNotes {
   std::string headers;                               // what else headers hold that no entry shows
   std::string padding;                               // where it is not zeros
   std::map<std::uint64_t, std::string> ambiguities;  // by the member's number
+  // Likewise, the names and link targets that are not ASCII, as stored. libarchive gives them in NFC.
+  std::map<std::uint64_t, std::string> unicode_names;
+  std::map<std::uint64_t, std::string> unicode_targets;
   std::uint64_t member_count = 0;
 };
 
