@@ -34,13 +34,13 @@ def inventory_image(bench: Bench) -> None:
         subprocess.run(["skopeo", "--insecure-policy", "copy", "--quiet", f"oci:{layout}:latest", copy],
                        check=True)
 
-    def compare(title: str, image: Path, unpack: str, target: float | None) -> None:
+    def compare(title: str, image: Path, unpack: str) -> None:
         bench.compare(f"inventory {title}", lambda: bench.run([bench.rea, "inventory-artifact", image]),
-                      lambda: bench.run(f"{unpack} | openssl dgst -sha256"), target)
+                      lambda: bench.run(f"{unpack} | openssl dgst -sha256"), 1)
 
     gunzip = "gzip -dc " + " ".join(quote(str(layer)) for layer in layers_of(layout))
-    compare("an OCI layout", layout, gunzip, 1)
-    compare("an OCI archive", archive, gunzip, 1)
+    compare("an OCI layout", layout, gunzip)
+    compare("an OCI archive", archive, gunzip)
     # Its layers are not compressed, so the baseline is one hash of bytes that an inventory must hash three
     # times: as the archive, as a layer and as a file.
-    compare("a docker archive", saved, f"tar -xOf {quote(str(saved))} --wildcards '*.tar'", None)
+    compare("a docker archive", saved, f"tar -xOf {quote(str(saved))} --wildcards '*.tar'")
