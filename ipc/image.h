@@ -16,7 +16,7 @@ namespace rea {
 // Where a scan lists what no container sees. No other path of an image begins with a bracket.
 namespace image_path {
 inline constexpr std::string_view config = "[image config]";
-inline constexpr std::string_view root = "[root folder]";       // empty, with the permissions of "/"
+inline constexpr std::string_view root = "[root folder]";      // empty, with the permissions of "/"
 inline constexpr std::string_view records = "[image]/";        // manifests, layers and the like, as stored
 inline constexpr std::string_view beside = "[beside image]/";  // any other file of the archive or folder
 inline constexpr std::string_view deleted = "[deleted]/";      // then the number of its layer

@@ -69,7 +69,7 @@ class FileSystem {
   Node root_;
   std::vector<Listed> unseen_;
   std::map<std::string, std::string> spellings_;  // by its path in NFC, the first name that was not ASCII
-  std::uint32_t layer_ = 0;  // that is being applied
+  std::uint32_t layer_ = 0;                       // that is being applied
   std::uint64_t node_count_ = 0;
   std::uint64_t steps_left_ = 1 << 16;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
-// A container image: an OCI layout, or what `docker save` or `skopeo copy ... dir:` writes, as a tar or a folder.
+// A container image: an OCI layout, or what `docker save` or `skopeo copy ... dir:` writes, as a tar or a
+// folder.
 
 #include <cstdint>
 #include <map>

@@ -16,7 +16,8 @@ bool has_name_of_record(std::string_view path) {
   const std::string_view folder = folder_of(path);
   if (folder == "blobs/sha256") return Digest::from_hex(file_name(path)).has_value();
   if (Digest::from_hex(folder)) return is_one_of(file_name(path), {"VERSION", "json", "layer.tar"});
-  return is_skopeo_blob(path) || is_one_of(path, {"index.json", "manifest.json", "oci-layout", "repositories", "version"});
+  return is_skopeo_blob(path) ||
+         is_one_of(path, {"index.json", "manifest.json", "oci-layout", "repositories", "version"});
 }
 
 void forget_digest(ScannedEntry& entry) {

@@ -212,12 +212,12 @@ class Initramfs {
 
   // Too few bytes for any archive, and they begin as one would.
   static bool is_cut_start(std::string_view head) {
-    static constexpr std::array magics{"07070"sv, "\x1f\x8b"sv, "\3757zXZ"sv, "\x28\xb5\x2f\xfd"sv, "BZh"sv,
-                                       "\x5d\0\0"sv, "\x02\x21\x4c\x18"sv, "\x04\x22\x4d\x18"sv};
+    static constexpr std::array magics{"07070"sv, "\x1f\x8b"sv, "\3757zXZ"sv,         "\x28\xb5\x2f\xfd"sv,
+                                       "BZh"sv,   "\x5d\0\0"sv, "\x02\x21\x4c\x18"sv, "\x04\x22\x4d\x18"sv};
     return !head.empty() && head.size() < codec_magic_size &&
-           std::ranges::any_of(magics, [&](std::string_view magic) {
-             return magic.starts_with(head.substr(0, magic.size()));
-           });
+           std::ranges::any_of(
+               magics,
+               [&](std::string_view magic) { return magic.starts_with(head.substr(0, magic.size())); });
   }
 
   // Most codecs show their first bytes soon. One block of LZ4 can take 8 MiB.

@@ -130,9 +130,11 @@ class MsiPackage {
     std::string text;
     for (const std::string& line : database_.table("Registry").lines({"Root", "Key", "Name", "Value"}))
       if (names_autostart_place(line)) text += "Registry\t" + line;
-    for (const std::string& line : database_.table("Shortcut").lines({"Directory_", "Name", "Target", "Arguments"}))
+    for (const std::string& line :
+         database_.table("Shortcut").lines({"Directory_", "Name", "Target", "Arguments"}))
       if (line.starts_with("StartupFolder\t")) text += "Shortcut\t" + line;
-    for (const std::string& line : database_.table("ServiceInstall").lines({"Name", "StartType", "StartName", "Arguments"}))
+    for (const std::string& line :
+         database_.table("ServiceInstall").lines({"Name", "StartType", "StartName", "Arguments"}))
       text += "Service\t" + line;
     add_outside(rest_, autostart_entry, std::move(text));
   }

@@ -169,7 +169,8 @@ class ScriptReader {
     pushes_ = line.starts_with("Push ") ? std::move(pushes_) + line : "";
     if (each.opcode == op_call_library || each.opcode == op_execute || each.opcode == op_shell_execute)
       script_.commands += line;
-    if (may_write_to_operand(operation_of(each).name) && names_autostart_place(line)) script_.autostart += line;
+    if (may_write_to_operand(operation_of(each).name) && names_autostart_place(line))
+      script_.autostart += line;
   }
 
   [[nodiscard]] std::string resolved(const std::string& path) const {

@@ -16,8 +16,8 @@ struct NsisScript {
   std::map<std::uint64_t, std::vector<std::string>> files;
   std::vector<std::uint64_t> uninstallers;  // the offsets of their icons, which their data follows
 
-  std::string listing;   // every instruction, one a line
-  std::string commands;  // of those, the ones that run a program or call a plug-in
+  std::string listing;    // every instruction, one a line
+  std::string commands;   // of those, the ones that run a program or call a plug-in
   std::string autostart;  // and the ones that write to a place from which Windows starts programs
   // The header without what changes with the files alone: their times, sizes and offsets.
   std::string settled_header;
