@@ -83,8 +83,9 @@ def test_a_user_whose_id_becomes_zero_is_root(diff):
 @pytest.mark.parametrize("root", ["./", "/"])
 def test_the_root_folder_ranks_like_any_other(diff, root, fields, kind):
     base = [folder("etc"), tar_entry("etc/a")]
-    found = brief(diff(oci_files(base), oci_files(base, [folder(root, **fields), folder("etc", **fields)])))
-    [level] = [level for level, _, path in found if path == "etc"]
+    usual, found = (brief(diff(oci_files(base), oci_files(base, [folder(name, **fields)])))
+                    for name in ("etc", root))
+    [level] = [level for level, _, path in usual if path == "etc"]
     assert (level, kind, "[root folder]") in found
     undone = oci_files(base, [folder(root, **fields)], [folder(root)])
     assert "[root folder]" not in [path for *_, path in brief(diff(oci_files(base), undone))]
