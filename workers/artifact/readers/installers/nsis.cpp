@@ -10,6 +10,7 @@
 #include "workers/artifact/formats.h"
 #include "workers/artifact/program_extent.h"
 #include "workers/artifact/readers/composite.h"
+#include "workers/artifact/readers/installers/autostart.h"
 #include "workers/artifact/readers/installers/installers.h"
 #include "workers/artifact/readers/installers/nsis_script.h"
 #include "workers/artifact/readers/outside.h"
@@ -59,17 +60,6 @@ void check_nsis_crc(Source covered, std::uint32_t declared) {
   if (crc != declared) throw Damage("the installer fails its CRC check");
 }
 
-// Stays with the reader, which must reach its end whether or not anyone reads it.
-class LentStream final : public Stream {
- public:
-  explicit LentStream(Stream& input) : input_(input) {}
-  std::string_view next() override { return input_.next(); }
-  [[nodiscard]] std::optional<Source> source() const override { return input_.source(); }
-
- private:
-  Stream& input_;
-};
-
 class NsisBlocks {
  public:
   struct Block {
@@ -82,7 +72,9 @@ class NsisBlocks {
       : rest_(data), limits_(limits) {
     const std::string head = data.read(0, 6);
     const std::uint32_t first = le32(head, 0);
-    const bool is_solid = first != script_size && (is_nsis_lzma(head) || head[3] != '\x80');
+    // Unless the data is solid, it begins with the size of the script, as it is or packed into less.
+    const bool is_packed_size = first >= is_compressed_block && first - is_compressed_block <= script_size;
+    const bool is_solid = first != script_size && (is_nsis_lzma(head) || !is_packed_size);
     if (is_solid) solid_.emplace(read_ahead_if_large(decompress_nsis(data, stray_), data.size));
   }
 
@@ -141,6 +133,7 @@ class NsisReader final : public Container {
     std::ranges::sort(script_.uninstallers);
     queued_ = std::move(program);
     add_outside(queued_, outside::install_commands, std::move(script_.commands));
+    add_outside(queued_, autostart_entry, std::move(script_.autostart));
     add_outside(queued_, "[install script]", std::move(script_.listing));
     // The flags before it say whether the installer is silent.
     add_outside(queued_, "[compiled script]", std::string(fields.substr(0, 4)) + script_.settled_header);
@@ -156,7 +149,8 @@ class NsisReader final : public Container {
   }
 
   StreamPtr open(std::size_t /*handle*/, ScannedEntry& /*entry*/) override {
-    return std::make_unique<LentStream>(blocks_.bytes());
+    // It stays with the reader, which must reach its end whether or not anyone reads it.
+    return borrowed(blocks_.bytes());
   }
 
  private:
