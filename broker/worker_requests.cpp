@@ -133,6 +133,10 @@ void stop(Exchange& exchange) {
   if (const std::optional<ExitStatus> status = process.status()) {
     exchange.reply.initExit().setBySignal(status->by_signal);
     exchange.reply.getExit().setNumber(status->number);
+  } else if (!asked.getKills()) {
+    const ProcessorUse use = process.processor_use();
+    exchange.reply.initProcessorUse().setNanoseconds(use.spent.count());
+    exchange.reply.getProcessorUse().setRunnableThreads(use.runnable_threads);
   }
 }
 

@@ -111,7 +111,7 @@ struct BrokerRequest {
     outputFolder @4 :UInt32;        # artifact
   }
 
-  struct Stop { handle @0 :UInt32; kills @1 :Bool; }  # -> how the worker ended, if it has
+  struct Stop { handle @0 :UInt32; kills @1 :Bool; }  # -> exit, or processorUse of one that is left running
 
   struct Publish {
     union {
@@ -138,6 +138,7 @@ struct BrokerReply {
   permits @5 :List(Permit);
   settings @6 :Settings;
   exit @7 :Exit;
+  processorUse @8 :ProcessorUse;
 
   struct Refusal {
     failure @0 :Worker.Failure;
@@ -154,6 +155,8 @@ struct BrokerReply {
   }
 
   struct Exit { bySignal @0 :Bool; number @1 :Int32; }
+
+  struct ProcessorUse { nanoseconds @0 :Int64; runnableThreads @1 :UInt32; }
 
   struct Settings {
     hasEvidenceRoots @0 :Bool;

@@ -8,7 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <ctime>
+#include <filesystem>
 #include <utility>
 
 // With std::filesystem there is no Boost library to link. Boost.Process 1.81 then uses these two
@@ -91,6 +94,15 @@ int error_stream(const Fd& null_device) {
 #endif
 }
 
+// The state follows the thread's name, which is in brackets and may hold more of them.
+bool is_runnable(const std::filesystem::path& thread) {
+  const Fd file(open((thread / "stat").c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 64> start{};
+  if (read(file.get(), start.data(), start.size()) <= 0) return false;
+  const std::string_view text(start.data(), start.size());
+  return text.substr(text.rfind(')') + 1).starts_with(" R");
+}
+
 }  // namespace
 
 OwnedProcess OwnedProcess::spawn(const Program& program) {
@@ -138,6 +150,20 @@ std::optional<ExitStatus> OwnedProcess::status() const {
   waitid(P_PIDFD, static_cast<id_t>(pidfd_.get()), &ended, WEXITED | WNOHANG | WNOWAIT);
   if (ended.si_pid == 0) return std::nullopt;
   return ExitStatus{.by_signal = ended.si_code != CLD_EXITED, .number = ended.si_status};
+}
+
+// The child is not yet reaped, so its pid still names it.
+ProcessorUse OwnedProcess::processor_use() const {
+  clockid_t clock{};
+  timespec spent{};
+  if (clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &spent) != 0) return {};
+  ProcessorUse use{std::chrono::seconds(spent.tv_sec) + std::chrono::nanoseconds(spent.tv_nsec)};
+  std::error_code unread;
+  for (std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", pid_), unread), end;
+       thread != end; thread.increment(unread)) {
+    if (is_runnable(thread->path())) ++use.runnable_threads;
+  }
+  return use;
 }
 
 }  // namespace rea::broker

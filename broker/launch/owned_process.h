@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ipc/launch.h"
+#include "ipc/processor_use.h"
 #include "ipc/shared/fd.h"
 
 namespace rea::broker {
@@ -43,6 +44,8 @@ class OwnedProcess {
 
   // How the child ended, or nothing while it runs. It stays unreaped.
   [[nodiscard]] std::optional<ExitStatus> status() const;
+  // Whatever cannot be read is zero.
+  [[nodiscard]] ProcessorUse processor_use() const;
 
  private:
   OwnedProcess(int pid, Fd pidfd) : pid_(pid), pidfd_(std::move(pidfd)) {}

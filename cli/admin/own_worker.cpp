@@ -10,6 +10,7 @@ class OwnChild final : public WorkerProcess {
   [[nodiscard]] int pidfd() const override { return process_.pidfd(); }
   void kill() override { process_.kill(); }
   [[nodiscard]] std::optional<ExitStatus> status() const override { return process_.status(); }
+  [[nodiscard]] ProcessorUse processor_use() const override { return process_.processor_use(); }
 
  private:
   broker::OwnedProcess process_;

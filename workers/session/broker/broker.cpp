@@ -23,16 +23,24 @@ class BrokersChild final : public WorkerProcess {
     }
   }
 
-  [[nodiscard]] std::optional<ExitStatus> status() const override { return stop(false); }
+  [[nodiscard]] std::optional<ExitStatus> status() const override {
+    const BrokerReply reply = stop(false);
+    if (!reply->hasExit()) return std::nullopt;
+    return ExitStatus{reply->getExit().getBySignal(), reply->getExit().getNumber()};
+  }
+
+  [[nodiscard]] ProcessorUse processor_use() const override {
+    const BrokerReply reply = stop(false);
+    const auto use = reply->getProcessorUse();
+    return {std::chrono::nanoseconds(use.getNanoseconds()), use.getRunnableThreads()};
+  }
 
  private:
-  [[nodiscard]] std::optional<ExitStatus> stop(bool kills) const {
-    const BrokerReply reply = handle_.link().ask([&](Asked request) {
+  [[nodiscard]] BrokerReply stop(bool kills) const {
+    return handle_.link().ask([&](Asked request) {
       request.initStop().setHandle(handle_.number());
       request.getStop().setKills(kills);
     });
-    if (!reply->hasExit()) return std::nullopt;
-    return ExitStatus{reply->getExit().getBySignal(), reply->getExit().getNumber()};
   }
 
   Handle handle_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ipc/launch.h"
+#include "ipc/processor_use.h"
 #include "ipc/shared/fd.h"
 
 namespace rea {
@@ -36,6 +37,7 @@ class WorkerProcess {
   [[nodiscard]] virtual int pidfd() const = 0;  // readable once it has ended
   virtual void kill() = 0;
   [[nodiscard]] virtual std::optional<ExitStatus> status() const = 0;  // nothing while it runs
+  [[nodiscard]] virtual ProcessorUse processor_use() const = 0;
 };
 
 struct LaunchedWorker {

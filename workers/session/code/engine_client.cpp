@@ -56,15 +56,15 @@ void EngineClient::ask_all_pages(Request request, Prepare prepare, Read read) {
 template <class Prepare>
 void EngineClient::ask_until_finished(Request request, Prepare prepare, const OnProgress& on_progress) {
   std::uint64_t done = 0;
-  auto last_advance = std::chrono::steady_clock::now();
+  auto last_advance = worker_->time_taken();
   while (true) {
     const auto reply = ask(request, prepare);
     if (reply->getFinished()) return;
     if (reply->getDone() > done && reply->getDone() <= reply->getTotal()) {
       done = reply->getDone();
-      last_advance = std::chrono::steady_clock::now();
+      last_advance = worker_->time_taken();
       if (on_progress) on_progress(done, reply->getTotal());
-    } else if (std::chrono::steady_clock::now() - last_advance > longest_stall) {
+    } else if (worker_->time_taken() - last_advance > longest_stall) {
       throw Failure(ErrorCode::provider_timeout, "The analysis stopped making progress.",
                     "The file may be built to resist analysis; inventory_artifact still describes it.")
           .with("timeout_ms", std::int64_t{std::chrono::milliseconds(longest_stall).count()});

@@ -80,12 +80,12 @@ auto ArtifactWorker::ask(const Call& call, Prepare prepare) {
 
 void ArtifactWorker::wait(const Call& call, const ProgressSink& progress) {
   std::pair<std::uint64_t, std::uint64_t> seen;
-  auto advanced_at = std::chrono::steady_clock::now();
+  auto advanced_at = worker_->time_taken();
   while (true) {
     const auto state = ask(call, [](auto& artifact) { return artifact.pollRequest(); });
     if (state->getDone()) return;
     const std::pair latest(state->getBytes(), state->getEntries());
-    const auto now = std::chrono::steady_clock::now();
+    const auto now = worker_->time_taken();
     if (latest > std::exchange(seen, std::max(seen, latest))) advanced_at = now;
     if (now - advanced_at > longest_stall) throw stalled(call, package_.name);
     const Progress update{.done = static_cast<double>(seen.first),

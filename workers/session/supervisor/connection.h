@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "workers/session/supervisor/work_clock.h"
 #include "workers/session/supervisor/worker.h"
 
 namespace capnp {
@@ -43,7 +44,7 @@ class RpcChannel final : private kj::TaskSet::ErrorHandler {
 
 struct Worker::Connection {
   Connection(std::string worker_kind, std::unique_ptr<WorkerProcess> child)
-      : kind(std::move(worker_kind)), process(std::move(child)) {}
+      : kind(std::move(worker_kind)), process(std::move(child)), clock(*process) {}
 
   void kill();
   // How the worker ended, or nothing if it is still running after `patience`.
@@ -51,6 +52,7 @@ struct Worker::Connection {
 
   std::string kind;
   std::unique_ptr<WorkerProcess> process;
+  WorkClock clock;
   std::atomic<bool> was_killed = false;
   std::unique_ptr<RpcChannel> channel;
 };

@@ -37,9 +37,13 @@ class PendingCall {
     settled_.notify_one();
   }
 
-  Outcome wait(std::chrono::milliseconds timeout) {
-    std::unique_lock lock(mutex_);
-    if (!settled_.wait_for(lock, timeout, [&] { return outcome_.has_value(); })) outcome_.emplace(TimedOut{});
+  Outcome wait(WorkClock& clock, std::chrono::milliseconds timeout) {
+    const bool is_settled = clock.wait(timeout, [&](std::chrono::milliseconds patience) {
+      std::unique_lock lock(mutex_);
+      return settled_.wait_for(lock, patience, [&] { return outcome_.has_value(); });
+    });
+    if (!is_settled) settle(TimedOut{});
+    const std::lock_guard lock(mutex_);
     return std::move(*outcome_);
   }
 
@@ -71,7 +75,7 @@ Failure timed_out(std::string_view kind, const Cancellation& cancellation,
                   std::chrono::milliseconds timeout) {
   return Failure(ErrorCode::provider_timeout,
                  fmt::format("The {} worker did not answer within {} ms.", kind, timeout.count()),
-                 "Try again when the host is less busy, or with a smaller input.")
+                 "Try a smaller input, and check that the storage holding it responds.")
       .with("operation", cancellation.operation())
       .with("timeout_ms", timeout.count());
 }
@@ -138,6 +142,10 @@ bool Worker::is_alive() const {
   return !connection_->was_killed && !connection_->wait_for(0ms);
 }
 
+std::chrono::milliseconds Worker::time_taken() const {
+  return connection_->clock.taken();
+}
+
 void Worker::greet(const Cancellation& cancellation) {
   const auto reply = call<wire::Host>(cancellation, [](auto& host) { return host.greetRequest(); });
   layers_ = {reply->getLayers().getLandlockAbi(), reply->getLayers().getNamespaces()};
@@ -168,7 +176,7 @@ Worker::Message Worker::exchange(const Cancellation& cancellation, Patience pati
   PendingCall::Outcome outcome = [&] {
     KJ_DEFER(sent.wait());  // the task borrows from this frame
     const Cancellation::Watch watch(cancellation, [&] { pending->settle(PendingCall::Cancelled{}); });
-    return pending->wait(patience.timeout);
+    return pending->wait(connection_->clock, patience.timeout);
   }();
   sent.get();
 
@@ -188,8 +196,12 @@ Worker::Message Worker::exchange(const Cancellation& cancellation, Patience pati
 }
 
 void Worker::throw_lost(const kj::Exception& cause) {
-  const bool hung_up = cause.getType() == kj::Exception::Type::DISCONNECTED;
-  const auto status = connection_->wait_for(hung_up ? time_to_die : 0s);
+  if (cause.getType() == kj::Exception::Type::DISCONNECTED) {
+    connection_->clock.wait(time_to_die, [&](std::chrono::milliseconds patience) {
+      return connection_->wait_for(patience).has_value();
+    });
+  }
+  const auto status = connection_->wait_for(0ms);
   // A worker exits cleanly only after we hang up, which the RPC system does on a broken message.
   if (!status || (!status->by_signal && status->number == 0)) reject(cause.getDescription().cStr());
   if (status->by_signal && status->number == SIGSYS) throw sandbox_violation(connection_->kind);

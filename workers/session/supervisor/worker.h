@@ -41,7 +41,7 @@ enum class OnAbandon : std::uint8_t {
 };
 
 struct Patience {
-  std::chrono::milliseconds timeout = std::chrono::seconds(60);
+  std::chrono::milliseconds timeout = std::chrono::seconds(60);  // of Worker::time_taken()
   OnAbandon on_abandon = OnAbandon::kill;
 };
 
@@ -50,7 +50,7 @@ struct WorkerLayers {
   bool namespaces = false;
 };
 
-// A running, confined worker, used from operation threads. Destroying it kills and reaps it.
+// A running, confined worker, called from one operation thread at a time. Destroying it kills and reaps it.
 class Worker {
  public:
   struct Connection;
@@ -95,6 +95,8 @@ class Worker {
   [[noreturn]] void reject(std::string_view what_was_wrong);
 
   [[nodiscard]] bool is_alive() const;
+  // In all its calls, without its waits for a processor. Judge a stall by this, never by the wall clock.
+  [[nodiscard]] std::chrono::milliseconds time_taken() const;
   [[nodiscard]] WorkerLayers layers() const { return layers_; }
 
  private:

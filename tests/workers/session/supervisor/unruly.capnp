@@ -21,5 +21,7 @@ interface Unruly {
     openSocket @9;
     sendGarbage @10;
     sendWrongType @11;
+    spin @12;
+    compute @13;
   }
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <ctime>
 #include <string>
 
 #include "ipc/error.h"
@@ -29,6 +30,11 @@ std::string describe_process() {
   while (true) sleep(60);
 }
 
+void compute_for(std::clock_t milliseconds) {
+  for (const std::clock_t end = std::clock() + milliseconds * (CLOCKS_PER_SEC / 1000); std::clock() < end;)
+    continue;
+}
+
 class UnrulyServer final : public wire::Unruly::Server {
  public:
   UnrulyServer(LentDescriptors& lent, std::string process) : lent_(lent), process_(std::move(process)) {}
@@ -50,6 +56,8 @@ class UnrulyServer final : public wire::Unruly::Server {
       case Act::CRASH: __builtin_trap();
       case Act::ABORT: std::abort();
       case Act::HANG: sleep_for_ever();
+      case Act::SPIN: return compute_for(60'000);
+      case Act::COMPUTE: compute_for(200); return results.setText("computed");
       case Act::ANSWER_LATE: usleep(200'000); return results.setText("late");
       case Act::OPEN_SOCKET: socket(AF_UNIX, SOCK_STREAM, 0); return;
       case Act::SEND_GARBAGE: write_all(rpc_descriptor, std::string(64, '\x7f')); sleep_for_ever();

@@ -3,9 +3,12 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sched.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <thread>
 
 #include "cli/admin/own_worker.h"
@@ -118,6 +121,50 @@ TEST_F(WorkerTest, AHangIsATimeout) {
   const Error error = error_from(Act::HANG, {.timeout = 20ms});
   EXPECT_EQ(error.code, ErrorCode::provider_timeout);
   EXPECT_EQ(std::get<std::int64_t>(*error.detail("timeout_ms")), 20);
+}
+
+TEST_F(WorkerTest, AnEndlessLoopIsATimeout) {
+  EXPECT_EQ(error_from(Act::SPIN, {.timeout = 20ms}).code, ErrorCode::provider_timeout);
+}
+
+TEST_F(WorkerTest, AStoppedWorkerTimesOut) {
+  int pidfd = -1;
+  Supervisor watched(loop, [&](const WorkerPlan& plan) {
+    LaunchedWorker launched = launch_from_test_programs(plan);
+    pidfd = launched.process->pidfd();
+    return launched;
+  });
+  loop.run([&] {
+    const auto worker = watched.launch({.kind = "unruly"}, cancellation);
+    ASSERT_EQ(syscall(SYS_pidfd_send_signal, pidfd, SIGSTOP, nullptr, 0), 0);
+    EXPECT_EQ(error_of([&] { act(*worker, Act::BEHAVE, cancellation, {.timeout = 20ms}); }).code,
+              ErrorCode::provider_timeout);
+  });
+}
+
+TEST_F(WorkerTest, WaitingForAProcessorIsNoTimeout) {
+  as_operation([&](Worker&) {
+    // Workers inherit this thread's one processor.
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    const auto worker = supervisor.launch({.kind = "unruly"}, cancellation);
+    std::vector<std::unique_ptr<Worker>> rivals(8);
+    for (auto& rival : rivals) rival = supervisor.launch({.kind = "unruly"}, cancellation);
+    for (auto& rival : rivals)
+      error_of([&] { act(*rival, Act::SPIN, cancellation, {.timeout = 0ms, .on_abandon = OnAbandon::keep}); });
+
+    const auto start = std::chrono::steady_clock::now();
+    EXPECT_EQ(act(*worker, Act::COMPUTE, cancellation, {.timeout = 1s}), "computed");
+    EXPECT_GT(std::chrono::steady_clock::now() - start, 1s);
+  });
+}
+
+TEST_F(WorkerTest, ShortCallsAddUpToAStall) {
+  as_operation([&](Worker& worker) {
+    for (int call = 0; call < 4; ++call) act(worker, Act::ANSWER_LATE, cancellation);
+    EXPECT_GE(worker.time_taken(), 250ms);
+  });
 }
 
 TEST_F(WorkerTest, MalformedRepliesAreUnreadable) {
