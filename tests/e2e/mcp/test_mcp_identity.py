@@ -87,10 +87,16 @@ def test_opening_and_closing_announce_a_change_of_availability_not_of_names(rea,
         assert mcp.result("tools/list") == listing
 
 
+def test_the_providers_do_not_depend_on_the_target(rea, mcp):
+    (rea.cwd / "a.js").write_text("function main() {}")
+    mcp.ok("open_binary", path=rea.cwd / "a.js")
+    assert mcp.ok("binary_session")["providers"] == rea.ok("providers")["providers"]
+
+
 def test_capabilities_name_their_providers_and_say_what_is_missing(rea):
     report = rea.ok("capabilities")
     ids = [provider["id"] for provider in report["providers"]]
-    assert {"rea-artifact-graph", "rea-native"} <= set(ids)
+    assert {"rea-artifact-graph", "rea-native", "rea-code"} <= set(ids)
     assert report["provider"]["id"] == "composite:" + "+".join(sorted(ids))
     rows = {row["operation"]: row for row in report["capabilities"]}
     assert rows["list_strings"]["available"] and rows["list_strings"]["pagination"] == "offset"

@@ -111,6 +111,10 @@ std::vector<Provider> providers_of(const Session& session) {
     if (const auto backing = backing_of(tool.surface, session))
       by_id.emplace(backing->provider.id, backing->provider);
   }
+  // Whichever of them reads the open target, another target may need the others.
+  for (const analysis::AnalysisProvider* engine :
+       {&analysis::preferred_provider(session), &analysis::builtin_provider(), &analysis::code_provider()})
+    by_id.emplace(engine->identity.id, engine->identity);
   std::vector<Provider> providers;
   for (const auto& [id, provider] : by_id) providers.push_back(provider);
   return providers;
