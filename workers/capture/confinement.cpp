@@ -6,6 +6,7 @@
 #include <sys/msg.h>
 #include <sys/ptrace.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -128,12 +129,13 @@ void confine_keeper() {
       .install();
 }
 
-void confine_janitor(int folder) {
+void confine_janitor(int parent, int root) {
   drop_privileges();
-  const std::array rules{PathRule{folder, PathAccess::modify}};
+  const std::array rules{PathRule{parent, PathAccess::prune}, PathRule{root, PathAccess::modify}};
   restrict_paths(rules);
   SyscallPolicy::for_serving()
-      .allow({SYS_openat, SYS_getdents64, SYS_unlinkat, SYS_renameat, SYS_fchmodat})
+      .allow({SYS_openat, SYS_getdents64, SYS_unlinkat, SYS_renameat})
+      .allow_if(SYS_fchmodat, {{.index = 2, .value = S_IRWXU}})  // Landlock does not govern modes
       .install();
 }
 

@@ -26,7 +26,8 @@ Confinement replay_confinement();
 // The process outside the namespaces, which only waits for them to end.
 void confine_keeper();
 
-// The process that removes the private root from `folder` on a host without namespaces.
-void confine_janitor(int folder);
+// The process that removes the private `root` from its `parent` on a host without namespaces. No capture
+// runs there without Landlock, which keeps the janitor's paths inside `root`.
+void confine_janitor(int parent, int root);
 
 }  // namespace rea::capture

@@ -71,7 +71,12 @@ bool remove_tree(int parent, const std::string& name) {
 
 void run_janitor(int channel, int parent, const std::string& name) {
   keep_only({channel, parent});
-  confine_janitor(parent);
+  // A byte says that the folder is made. If the worker dies first, it may or may not be.
+  char is_made = 0;
+  checked(read(channel, &is_made, 1), "wait for the private folder");
+  const Fd root(openat(parent, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (!root && errno == ENOENT) return;
+  confine_janitor(parent, checked(root.get(), "open the private folder"));
   read_all(channel, 0);
 
   // If the tracer was killed, its tracees may take a moment to follow.
@@ -106,6 +111,7 @@ PrivateRoot PrivateRoot::on_host(const std::string& parent) {
   root.path_ = resolve_lexically(parent, name);
   root.janitor_.emplace([&](int channel) { run_janitor(channel, folder.get(), name); });
   if (mkdirat(folder.get(), name.c_str(), S_IRWXU) != 0) throw unusable();
+  write_all(root.janitor_->channel(), "\n");
   root.make_folders();
   return root;
 }

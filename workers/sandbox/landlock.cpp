@@ -45,6 +45,7 @@ std::uint64_t rights_for(PathAccess access) {
       return fs_read | LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG |
              LANDLOCK_ACCESS_FS_WRITE_FILE | fs_truncate;
     case PathAccess::modify: return ~(LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK);
+    case PathAccess::prune: return LANDLOCK_ACCESS_FS_REMOVE_DIR;
   }
   return 0;
 }

@@ -10,6 +10,7 @@ enum class PathAccess : std::uint8_t {
   execute,  // read, and run programs
   create,   // read, and make and write new files and folders; no links, devices or removal
   modify,   // everything but making devices
+  prune,    // only remove empty folders
 };
 
 // Access to the file that `descriptor` names, or to all beneath that folder. Borrowed.
