@@ -138,7 +138,7 @@ void CallGuard::on_return(Tracee caller, const WatchedCall& watched) {
   if (rule.treatment == Treatment::watch_address) {
     for (const std::size_t place : watched.attempts) attempts_.conclude(place, result);
   } else if (rule.treatment != Treatment::watch_port) {
-    files_.on_return(rule, watched.use, result);
+    files_.on_return(caller, rule, watched.use, result);
   } else if (result >= 0) {
     network_.learn_port(caller, rule, watched.call);
   }

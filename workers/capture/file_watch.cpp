@@ -100,7 +100,7 @@ std::optional<PathUse> FileWatch::on_entry(Tracee caller, const CallRule& rule,
   return use;
 }
 
-void FileWatch::on_return(const CallRule& rule, const PathUse& use, long result) {
+void FileWatch::on_return(Tracee caller, const CallRule& rule, const PathUse& use, long result) {
   if (!use.path) {
     // A process that has made itself undumpable keeps its memory from the tracer too.
     has_unread_path_ |= result != -EFAULT && result != -ENAMETOOLONG;
@@ -108,6 +108,7 @@ void FileWatch::on_return(const CallRule& rule, const PathUse& use, long result)
   }
   record(rule, use, *use.path, result);
   if (use.source) record(rule, use, *use.source, result);
+  if (rule.name == "open" && result >= 0) record_opened(caller, rule, use, result);
   note_name(rule, use, result);
 
   const bool is_loaded = result >= 0 && (is_read(rule, use) || rule.name == "execve");
@@ -134,6 +135,14 @@ void FileWatch::record(const CallRule& rule, const PathUse& use, const std::stri
 
   const std::string_view operation = rule.name != "open" ? rule.name : is_read(rule, use) ? "read" : "write";
   accesses_.record(AttemptKind::FILE, operation, path, result);
+}
+
+// A link, or /proc/self/root, leads into HOME without naming it.
+void FileWatch::record_opened(Tracee caller, const CallRule& rule, const PathUse& use, long descriptor) {
+  const std::string opened = caller.proc_link(Tracee::folder_entry(static_cast<int>(descriptor)));
+  const PrivateFolder* folder = folders_.holding(opened);
+  if (folder != nullptr && !folder->is_temporary && opened != *use.path && !opened.ends_with(" (deleted)"))
+    record(rule, use, opened, descriptor);
 }
 
 void FileWatch::note_name(const CallRule& rule, const PathUse& use, long result) {

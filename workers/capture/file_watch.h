@@ -33,7 +33,7 @@ class FileWatch {
   // Nothing if the call's result is of no interest.
   [[nodiscard]] std::optional<PathUse> on_entry(Tracee caller, const CallRule& rule,
                                                 const SystemCall& call) const;
-  void on_return(const CallRule& rule, const PathUse& use, long result);
+  void on_return(Tracee caller, const CallRule& rule, const PathUse& use, long result);
 
   [[nodiscard]] const AttemptLog& accesses() const { return accesses_; }
   [[nodiscard]] bool has_missed_some() const { return has_unread_path_ || accesses_.is_truncated(); }
@@ -45,6 +45,7 @@ class FileWatch {
   [[nodiscard]] const PrivateFolder* private_folder_of(const std::string& path) const;
   [[nodiscard]] bool is_hidden(const std::string& path) const;
   void record(const CallRule& rule, const PathUse& use, const std::string& path, long result);
+  void record_opened(Tracee caller, const CallRule& rule, const PathUse& use, long descriptor);
   void note_name(const CallRule& rule, const PathUse& use, long result);
   void note_given_texts();
 

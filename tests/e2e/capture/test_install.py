@@ -50,6 +50,13 @@ def test_the_first_screen_has_what_it_read_wrote_and_sought(site):
     assert not (site.rea.home / ".bashrc").exists()
 
 
+def test_a_link_does_not_hide_what_it_read(site):
+    command = ("ln -s ~ home; read a < home/.netrc; rm home; read a < /proc/self/root/$HOME/.pypirc; "
+               "rm ~/.bashrc; mkdir ~/.bashrc")
+    found = effects(site.rea.ok("review", npm_package(site.outside / "demo.tgz", command), "--install"))
+    assert (found["read_credentials"], found["changed_startup"]) == (["~/.netrc", "~/.pypirc"], ["~/.bashrc"])
+
+
 def test_the_installer_is_not_taken_for_the_package(site):
     for package in (npm_package(site.outside / "demo.tgz"),
                     wheel(site.outside, {"demo.py": b""}, "demo-1.0-cp27-none-win32.whl")):

@@ -126,8 +126,7 @@ class EffectReader {
       }
       const std::string& path = *present.insert(labelled.substr(home.size())).first;
       const HomeFile* original = planted(path);
-      if (file.at("type").is("directory") ||
-          (original && file.at("sha256").is(sha256(original->content).hex())))
+      if (original ? file.at("sha256").is(sha256(original->content).hex()) : file.at("type").is("directory"))
         continue;
       add_file(is_acted_on(path) ? changed_startup : changed_home, "~/" + path, file);
     }
