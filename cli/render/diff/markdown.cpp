@@ -82,6 +82,13 @@ std::string finding_text(const Finding& finding) {
   return finding.omitted.empty() ? out : out + "Not shown: " + finding.omitted + ".\n\n";
 }
 
+std::string observed_text(const View& view, std::string_view title) {
+  if (view.observed_status.empty()) return {};
+  std::string out = fmt::format("## {}\n\nResult: {}\n\n", title, view.observed_status);
+  for (const Finding& finding : view.observed) out += finding_text(finding);
+  return out;
+}
+
 }  // namespace
 
 std::string render_diff_markdown(const Json& value, const Style& /*style*/) {
@@ -91,6 +98,7 @@ std::string render_diff_markdown(const Json& value, const Style& /*style*/) {
   out += details_text({.facts = view.about});
   out += fmt::format("{}. **{}.**\n\n", view.file_totals, view.finding_totals);
   if (!view.advisories.values.empty()) out += fact_line(view.advisories) + "\n";
+  if (view.is_installation) out += observed_text(view, "Installation") + "## From its files\n\n";
   for (const Finding& finding : view.findings) out += finding_text(finding);
   if (!view.next_cursor.empty()) {
     out += fmt::format(
@@ -98,10 +106,7 @@ std::string render_diff_markdown(const Json& value, const Style& /*style*/) {
         view.remaining_findings > 0 ? counted(view.remaining_findings, "more finding") : "The rest is");
   }
   if (!view.components.empty()) out += "### Components\n\n" + details_text({.facts = view.components});
-  if (!view.observed_status.empty())
-    out += std::string(view.is_installation ? "## Installation" : "## Scenario") +
-           "\n\nResult: " + view.observed_status + "\n\n";
-  for (const Finding& finding : view.observed) out += finding_text(finding);
+  if (!view.is_installation) out += observed_text(view, "Scenario");
 
   if (!view.folded.empty()) out += "### Folded as noise\n\n";
   for (const Folded& group : view.folded)

@@ -50,6 +50,12 @@ def test_the_first_screen_has_what_it_read_wrote_and_sought(site):
     assert not (site.rea.home / ".bashrc").exists()
 
 
+def test_markdown_has_the_installation_above_the_static_findings(any_site):
+    package = npm_package(any_site.outside / "demo.tgz", "read a < ~/.npmrc")
+    page = any_site.rea.run("review", package, "--install", "--format", "markdown").stdout
+    assert page.index("Opened: `~/.npmrc`") < page.index("## From its files") < page.index("postinstall")
+
+
 def test_a_link_does_not_hide_what_it_read(site):
     command = ("ln -s ~ home; read a < home/.netrc; rm home; read a < /proc/self/root/$HOME/.pypirc; "
                "rm ~/.bashrc; mkdir ~/.bashrc")
