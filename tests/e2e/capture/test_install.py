@@ -191,6 +191,12 @@ def test_a_scenario_can_do_without_a_folder_of_the_hosts(site):
     assert "$TMPDIR/made" in [file["path"] for file in record["private_files"]]
 
 
-@pytest.mark.parametrize("path", ["../outside", "/etc/outside", "a//b", "a/", ""])
+def test_a_home_file_may_be_named_as_in_a_shell(any_site):
+    files = {"~/a": "1", "$HOME/b": "2", "${HOME}/c": "3", "./d": "4"}
+    assert output_of(any_site.run("cd; ls; cat *", home_files=files)).split() == [*"abcd", "1234"]
+    assert "twice" in any_site.error("true", home_files={"a": "", "~/a": ""})["message"]
+
+
+@pytest.mark.parametrize("path", ["../outside", "~/../outside", "/etc/outside", "a//b", "a/", ""])
 def test_a_home_file_stays_in_home(any_site, path):
     assert any_site.error("true", home_files={path: ""})["details"]["field"] == "home_files"

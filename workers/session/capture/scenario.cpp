@@ -97,9 +97,18 @@ void read_launch(const Arguments& given, Scenario& scenario) {
   if (scenario.package_root) check_path(*scenario.package_root, "package_root");
 }
 
+// People write ~/.npmrc and records write $HOME/.npmrc. Neither means a folder of that name.
+std::string relative_to_home(const std::string& path) {
+  for (const std::string_view home : Members{"~/", "$HOME/", "${HOME}/", "./"}) {
+    if (path.starts_with(home)) return path.substr(home.size());
+  }
+  return path;
+}
+
 void read_home_files(const Arguments& given, Scenario& scenario) {
-  if (given.has("home_files")) scenario.home_files = given.text_map("home_files");
-  for (const auto& [path, content] : scenario.home_files) {
+  if (!given.has("home_files")) return;
+  for (const auto& [written, content] : given.text_map("home_files")) {
+    const std::string path = relative_to_home(written);
     const std::string framed = "/" + path + "/";
     const bool is_plain = std::ranges::none_of(Members{"//", "/./", "/../"}, [&](std::string_view step) {
       return framed.find(step) != std::string::npos;
@@ -107,6 +116,7 @@ void read_home_files(const Arguments& given, Scenario& scenario) {
     require_field(is_plain, "home_files", "has a path that is not plainly within HOME",
                   "Write each as .aws/credentials is written.");
     check_c_text(path + content, "home_files");
+    require_field(scenario.home_files.emplace(path, content).second, "home_files", "names one file twice");
   }
 }
 
