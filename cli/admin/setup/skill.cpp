@@ -15,9 +15,8 @@ namespace {
 
 constexpr std::string_view summary =
     "Investigate software you did not write with REA. Use it to review a package before installing it, "
-    "search "
-    "inside one, explain what changed between two releases, decompile a function or watch a program run in a "
-    "sandbox.";
+    "search inside one, explain what changed between two releases, decompile a function or watch a program "
+    "run in a sandbox.";
 
 constexpr std::string_view body = R"(# Investigating with REA
 

@@ -98,7 +98,10 @@ std::string render_diff_markdown(const Json& value, const Style& /*style*/) {
   out += details_text({.facts = view.about});
   out += fmt::format("{}. **{}.**\n\n", view.file_totals, view.finding_totals);
   if (!view.advisories.values.empty()) out += fact_line(view.advisories) + "\n";
-  if (view.is_installation) out += observed_text(view, "Installation") + "## From its files\n\n";
+  if (view.is_installation) {
+    out += observed_text(view, "Installation");
+    if (!view.findings.empty()) out += "## From its files\n\n";
+  }
   for (const Finding& finding : view.findings) out += finding_text(finding);
   if (!view.next_cursor.empty()) {
     out += fmt::format(
