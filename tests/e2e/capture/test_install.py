@@ -176,6 +176,17 @@ def test_an_input_can_be_read_and_not_written(site):
     assert given.read_bytes() == b"given\n"
 
 
+def test_a_command_gives_its_program_only_inputs_that_were_typed(any_site):
+    given = write(any_site.outside / "given", b"given\n")
+    command = ["capture-process", any_site.file(f"cat {given}", read_only_inputs=[given])]
+    for flags in ([], ["--allow-input", any_site.state]):
+        error = any_site.rea.error(*command, *flags)
+        assert error["code"] == "permission_required" and "--allow-input" in error["remediation"]["action"]
+    for allowed in (given, any_site.outside):
+        record = any_site.rea.ok(*command, "--allow-input", any_site.state, "--allow-input", allowed)
+        assert output_of(record["normalized_result"]) == "given\n"
+
+
 def test_an_input_is_held_to_the_policy_on_targets(any_site):
     inside = write(any_site.work / "inside", b"")
     for path, code in ((inside, "process_capture_failed"),

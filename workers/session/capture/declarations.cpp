@@ -170,16 +170,45 @@ Operation comparison_operation() {
           .handler = compare_process_captures};
 }
 
+// A command reads only paths that were typed, so a scenario cannot help itself to the user's files.
+std::vector<Request> capture_command_scopes(const Arguments& arguments, const Session& /*session*/) {
+  std::vector<Request> requests{document_request(arguments.text("scenario"))};
+  for (const std::string& path : arguments.texts("allow_input")) {
+    requests.push_back({.scope = {.capability = Capability::target_read, .roots = {path}},
+                        .identity = "capture_process:target:" + path,
+                        .reveals_content = true});
+  }
+  return requests;
+}
+
+// The broker would refuse it too, but cannot name the flag.
+void require_typed(const Call& call, const std::string& input) {
+  for (std::size_t index = 1; index <= call.arguments().texts("allow_input").size(); ++index) {
+    if (call.permit(index).narrow(input)) return;
+  }
+  throw Failure(ErrorCode::permission_required,
+                fmt::format("The scenario would let its program read {}.", quote(input)),
+                "To allow it, give --allow-input with each of read_only_inputs, or a folder that holds them.");
+}
+
+Outcome capture_from_file(Call& call) {
+  const Operation& tool = *find_operation("capture_process_scenario");
+  const Json scenario = read_scenario_file(call.permit()).parse();
+  const Arguments arguments(fields_of(tool), scenario, Arguments::Unknown::refuse);
+  for (const std::string& input : Scenario::read(arguments).read_only_inputs) require_typed(call, input);
+  return call.invoke(tool.name, scenario);
+}
+
 Command capture_command() {
   return {.name = "capture-process",
           .summary = "Run a program in a sandbox and record what it does.",
           .positionals = {"scenario"},
           .input = {Field::text("scenario", "A JSON file with the arguments of capture_process_scenario.")
-                        .required()},
-          .scopes = documents_named({"scenario"}),
-          .handler = [](Call& call) {
-            return call.invoke("capture_process_scenario", read_scenario_file(call.permit()).parse());
-          }};
+                        .required(),
+                    Field::list("allow_input", Field::text("").at_least(1),
+                                "A file or folder in which the scenario's read_only_inputs may lie.")},
+          .scopes = capture_command_scopes,
+          .handler = capture_from_file};
 }
 
 Command comparison_command() {
