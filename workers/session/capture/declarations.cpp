@@ -186,9 +186,10 @@ void require_typed(const Call& call, const std::string& input) {
   for (std::size_t index = 1; index <= call.arguments().texts("allow_input").size(); ++index) {
     if (call.permit(index).narrow(input)) return;
   }
-  throw Failure(ErrorCode::permission_required,
-                fmt::format("The scenario would let its program read {}.", quote(input)),
-                "To allow it, give --allow-input with each of read_only_inputs, or a folder that holds them.");
+  throw Failure(
+      ErrorCode::permission_required,
+      fmt::format("The scenario would let its program read {}.", quote(input)),
+      "To allow it, give --allow-input with each of read_only_inputs, or a folder that holds them.");
 }
 
 Outcome capture_from_file(Call& call) {

@@ -152,7 +152,8 @@ TEST_F(WorkerTest, WaitingForAProcessorIsNoTimeout) {
     std::vector<std::unique_ptr<Worker>> rivals(8);
     for (auto& rival : rivals) rival = supervisor.launch({.kind = "unruly"}, cancellation);
     for (auto& rival : rivals)
-      error_of([&] { act(*rival, Act::SPIN, cancellation, {.timeout = 0ms, .on_abandon = OnAbandon::keep}); });
+      error_of(
+          [&] { act(*rival, Act::SPIN, cancellation, {.timeout = 0ms, .on_abandon = OnAbandon::keep}); });
 
     const auto start = std::chrono::steady_clock::now();
     EXPECT_EQ(act(*worker, Act::COMPUTE, cancellation, {.timeout = 1s}), "computed");
