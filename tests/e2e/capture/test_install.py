@@ -50,6 +50,19 @@ def test_the_first_screen_has_what_it_read_wrote_and_sought(site):
     assert not (site.rea.home / ".bashrc").exists()
 
 
+def test_markdown_has_the_installation_above_the_static_findings(any_site):
+    package = npm_package(any_site.outside / "demo.tgz", "read a < ~/.npmrc")
+    page = any_site.rea.run("review", package, "--install", "--format", "markdown").stdout
+    assert page.index("Opened: `~/.npmrc`") < page.index("## From its files") < page.index("postinstall")
+
+
+def test_a_link_does_not_hide_what_it_read(site):
+    command = ("ln -s ~ home; read a < home/.netrc; rm home; read a < /proc/self/root/$HOME/.pypirc; "
+               "rm ~/.bashrc; mkdir ~/.bashrc")
+    found = effects(site.rea.ok("review", npm_package(site.outside / "demo.tgz", command), "--install"))
+    assert (found["read_credentials"], found["changed_startup"]) == (["~/.netrc", "~/.pypirc"], ["~/.bashrc"])
+
+
 def test_the_installer_is_not_taken_for_the_package(site):
     for package in (npm_package(site.outside / "demo.tgz"),
                     wheel(site.outside, {"demo.py": b""}, "demo-1.0-cp27-none-win32.whl")):
@@ -163,6 +176,17 @@ def test_an_input_can_be_read_and_not_written(site):
     assert given.read_bytes() == b"given\n"
 
 
+def test_a_command_gives_its_program_only_inputs_that_were_typed(any_site):
+    given = write(any_site.outside / "given", b"given\n")
+    command = ["capture-process", any_site.file(f"cat {given}", read_only_inputs=[given])]
+    for flags in ([], ["--allow-input", any_site.state]):
+        error = any_site.rea.error(*command, *flags)
+        assert error["code"] == "permission_required" and "--allow-input" in error["remediation"]["action"]
+    for allowed in (given, any_site.outside):
+        record = any_site.rea.ok(*command, "--allow-input", any_site.state, "--allow-input", allowed)
+        assert output_of(record["normalized_result"]) == "given\n"
+
+
 def test_an_input_is_held_to_the_policy_on_targets(any_site):
     inside = write(any_site.work / "inside", b"")
     for path, code in ((inside, "process_capture_failed"),
@@ -178,6 +202,12 @@ def test_a_scenario_can_do_without_a_folder_of_the_hosts(site):
     assert "$TMPDIR/made" in [file["path"] for file in record["private_files"]]
 
 
-@pytest.mark.parametrize("path", ["../outside", "/etc/outside", "a//b", "a/", ""])
+def test_a_home_file_may_be_named_as_in_a_shell(any_site):
+    files = {"~/a": "1", "$HOME/b": "2", "${HOME}/c": "3", "./d": "4"}
+    assert output_of(any_site.run("cd; ls; cat *", home_files=files)).split() == [*"abcd", "1234"]
+    assert "twice" in any_site.error("true", home_files={"a": "", "~/a": ""})["message"]
+
+
+@pytest.mark.parametrize("path", ["../outside", "~/../outside", "/etc/outside", "a//b", "a/", ""])
 def test_a_home_file_stays_in_home(any_site, path):
     assert any_site.error("true", home_files={path: ""})["details"]["field"] == "home_files"
