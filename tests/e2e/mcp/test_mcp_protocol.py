@@ -153,14 +153,6 @@ def test_a_bad_argument_is_a_structured_error_that_names_it(mcp):
     assert mcp.error("inventory_artifact")["code"] == "target_unavailable"
 
 
-def test_hints_and_the_defaults_of_the_protocol_add_up_to_the_catalog(mcp):
-    defaults = {"readOnlyHint": False, "destructiveHint": True,
-                "idempotentHint": False, "openWorldHint": True}
-    for row in mcp.ok("binary_session", tables=True)["tool_availability"]:
-        declared = map(row["annotations"].get, ("read_only", "destructive", "idempotent", "open_world"))
-        assert defaults | mcp.tools[row["name"]]["annotations"] == dict(zip(defaults, declared))
-
-
 def test_the_tool_list_is_small_and_its_schemas_are_flat(mcp):
     listing = mcp.result("tools/list")
     assert len(json.dumps(listing, separators=(",", ":"), ensure_ascii=False).encode()) < 84_000

@@ -15,19 +15,14 @@
 namespace rea::mcp {
 namespace {
 
-// Only those that differ from the protocol's defaults, which assume the worst.
-void write_hints(JsonWriter& out, const Annotations& hints) {
-  out.begin_object();
-  if (!hints.destructive) out.field("destructiveHint", false);
-  if (hints.idempotent) out.field("idempotentHint", true);
-  if (!hints.open_world) out.field("openWorldHint", false);
-  if (hints.read_only) out.field("readOnlyHint", true);
-  out.end_object();
-}
-
 void write_tool(JsonWriter& out, const Operation& tool, Revision revision) {
   out.begin_object();
-  if (revision >= with_annotations) write_hints(out.key("annotations"), tool.annotations);
+  if (revision >= with_annotations) {
+    const Annotations& hints = tool.annotations;
+    out.key("annotations").begin_object();
+    out.field("destructiveHint", hints.destructive).field("idempotentHint", hints.idempotent);
+    out.field("openWorldHint", hints.open_world).field("readOnlyHint", hints.read_only).end_object();
+  }
   out.field("description", tool.description).field("inputSchema", tool_input_schema(tool));
   out.field("name", tool.name);
   if (revision >= with_structure) out.field("outputSchema", tool_output_schema(tool));
