@@ -131,6 +131,19 @@ def test_a_method_that_makes_no_sense_is_given_as_disassembly(rea, tmp_path):
     assert "return v0" in said and "It reads a local that nothing has set" in " ".join(said.split())
 
 
+def test_a_super_call_that_names_its_own_class_is_no_recursion(rea, tmp_path):
+    dex = write(tmp_path / "a.dex", assemble_dex("""
+        .class LHeir;
+        .super Ljava/lang/Object;
+        .method public hashCode()I
+          .registers 1
+          invoke-super {p0}, LHeir;->hashCode()I
+          move-result v0
+          return v0
+        .end method"""))
+    assert "return super.hashCode();" in rea.run("decompile", dex, "Heir.hashCode", "--format", "text").stdout
+
+
 def test_a_class_that_is_cut_before_its_bootstrap_methods_says_so(rea, till, tmp_path):
     cut = write(tmp_path / "Till.class", till["shop/Till.class"][:-60])
     said = rea.run("decompile", cut, "ring", "--format", "text").stdout

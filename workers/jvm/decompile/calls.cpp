@@ -115,7 +115,7 @@ JavaText ExpressionWriter::call(const Node* node) {
   if (is_on_this && callee.name == "<init>")
     return {fmt::format("{}({})", is_own ? "this" : "super", arguments(node, 1))};
   std::string start = is_on_this ? "" : receiver(node) + '.';
-  if (operation.kind == Kind::call_special && !is_own && callee.name != "<init>") {
+  if (operation.kind == Kind::call_special && (!is_own || operation.number == 1) && callee.name != "<init>") {
     const bool is_interface = std::ranges::count(method_.found.owner.interfaces, callee.owner) > 0;
     start += is_interface ? class_text(callee.owner) + ".super." : "super.";
   }

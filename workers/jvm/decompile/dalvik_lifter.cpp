@@ -155,7 +155,8 @@ class DalvikLifter final : public Lifter {
       operands.push_back(read(in, index));
       index += is_wide(type) ? 2 : 1;
     }
-    leave_result(call(kind, in, types, std::move(operands)));
+    const bool is_super = in.opcode == dalvik::invoke_super || in.opcode == dalvik::invoke_super_range;
+    leave_result(call(kind, in, types, std::move(operands), is_super));
   }
 
   Node* arithmetic(const Instruction& in) {

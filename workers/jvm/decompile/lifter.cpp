@@ -329,7 +329,8 @@ std::vector<Type> Lifter::operand_types(Kind kind, const Instruction& call) {
   return types;
 }
 
-Node* Lifter::call(Kind kind, const Instruction& call, std::vector<Type> types, ir::Operands operands) {
+Node* Lifter::call(Kind kind, const Instruction& call, std::vector<Type> types, ir::Operands operands,
+                   bool is_super) {
   const Constant& callee = *call.constant;
   const Type result =
       prototype_of(call.prototype != nullptr ? call.prototype->text : callee.member.descriptor).result;
@@ -341,7 +342,11 @@ Node* Lifter::call(Kind kind, const Instruction& call, std::vector<Type> types, 
         arguments[1]->handle >= HandleKind::invoke_virtual)
       kind = Kind::lambda;
   }
-  return emit({.kind = kind, .type = result, .wanted = std::move(types), .constant = &callee},
+  return emit({.kind = kind,
+               .type = result,
+               .wanted = std::move(types),
+               .number = is_super ? 1 : 0,
+               .constant = &callee},
               std::move(operands));
 }
 

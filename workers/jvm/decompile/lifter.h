@@ -46,7 +46,8 @@ class Lifter {
   Node* access_field(Kind kind, const Constant& field, ir::Operands operands);
   // The types of a call's operands, the receiver's first.
   std::vector<Type> operand_types(Kind kind, const Instruction& call);
-  Node* call(Kind kind, const Instruction& call, std::vector<Type> types, ir::Operands operands);
+  Node* call(Kind kind, const Instruction& call, std::vector<Type> types, ir::Operands operands,
+             bool is_super = false);
   [[nodiscard]] Type result_type(const Node* node) const { return method_.operation(node)->type; }
 
   void branch(Relation relation, Node* left, Node* right, Type type = {});

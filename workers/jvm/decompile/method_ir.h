@@ -78,7 +78,7 @@ struct Operation {
     fill_array,  // (array, elements...)
     call_static,
     call_virtual,
-    call_special,
+    call_special,  // `number` is 1 if it goes to a superclass, whichever class it names
     call_site,
     lambda,    // (captures...)
     selector,  // its operand, as what a switch with `case_labels` is on
