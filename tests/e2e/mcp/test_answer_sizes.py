@@ -228,6 +228,19 @@ def test_the_pages_of_a_function_add_up_to_it(mcp, program):
     assert answer(mcp, "compare_functions", left=ids, right=whole["evidence_id"])["status"] == "unchanged"
 
 
+def test_a_long_string_is_cut_in_a_dossier_and_still_compared_whole(mcp, tmp_path):
+    def dossier(ending):
+        source = f'int puts(const char*); int main(void) {{ return puts("{"long " * 9000}{ending}"); }}'
+        program = compile_elf(tmp_path / ending, source)
+        return mcp.ok("analyze_function", target=program, procedure="main")
+
+    left, right = dossier("one"), dossier("two")
+    [string] = left["normalized_result"]["referenced_strings"]["items"]
+    assert string["is_cut"] and len(string["value"]) == 1024 and len(json.dumps(left)) < MOST
+    assert answer(mcp, "compare_functions", left=left["evidence_id"],
+                  right=right["evidence_id"])["status"] == "changed"
+
+
 def test_a_shortened_first_page_stands_for_the_usual_one(mcp, tmp_path):
     files = {f"file-{index}.txt": b"%d" % index for index in range(60)}
     left, right = (mcp.ok("inventory_artifact", target=make_zip(tmp_path / side, files | {side: b""}))

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "workers/session/code/code_lines.h"
 #include "workers/session/code/families.h"
@@ -29,9 +30,11 @@ void write_comment(JsonWriter& out, const Comment& comment) {
   out.field("kind", comment.is_inline ? "inline" : "comment").field("text", comment.text).end_object();
 }
 
-void write_mention(JsonWriter& out, const Mention& mention) {
+void write_mention(CodeBrowser& browser, JsonWriter& out, const Mention& mention) {
+  const std::string_view text = fitting_text(browser, mention.text);
   out.begin_object().field("address", address_text(mention.address));
-  out.field("source_address", address_text(mention.source)).field("value", mention.text).end_object();
+  if (text.size() < mention.text.size()) out.field("is_cut", true);
+  out.field("source_address", address_text(mention.source)).field("value", text).end_object();
 }
 
 void write_line(JsonWriter& out, const Item& instruction) {
@@ -140,8 +143,9 @@ void analyze_function(CodeBrowser& browser, JsonWriter& out) {
     out.key("referenced_data").begin_object().field("sha256", procedure.data->own);
     out.field("surroundings_sha256", procedure.data->surroundings).end_object();
   }
-  collection("referenced_names", procedure.names, is_cut, write_mention);
-  collection("referenced_strings", procedure.strings, is_cut, write_mention);
+  const auto write_fitting = std::bind_front(write_mention, std::ref(browser));
+  collection("referenced_names", procedure.names, is_cut, write_fitting);
+  collection("referenced_strings", procedure.strings, is_cut, write_fitting);
   out.end_object();
 }
 

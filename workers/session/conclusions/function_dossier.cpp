@@ -124,7 +124,9 @@ FunctionDossier::List merge_list(const std::vector<EvidencePtr>& pages, const Li
                                                             : parameters["collection_offset"][kind.name]);
     for (const JsonView& item : list.at("items").elements()) {
       kind.check_item(item);
-      if (pieces.add(index, item.text())) items.emplace(index, item);
+      // Two texts that were cut may differ in what is missing.
+      if (!(item.is_object() && item.find("is_cut")) && pieces.add(index, item.text()))
+        items.emplace(index, item);
       ++index;
     }
   }
