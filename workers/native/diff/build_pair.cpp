@@ -1,5 +1,7 @@
 #include "workers/native/diff/build_pair.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "workers/engine/function_ranking.h"
@@ -75,6 +77,10 @@ void BuildPair::compare() {
   Reading before = old_reading.get();
   before.summary.own_strings = before.strings.without(after.strings);
   after.summary.own_strings = after.strings.without(before.strings);
+  // For a browser, what the readers' threads have freed is hundreds of megabytes that this one cannot reuse.
+  before.strings = {};
+  after.strings = {};
+  malloc_trim(0);
   analysis::ProgramDiff diff = compare_outlines(before.summary, after.summary);
   const Counterparts counterparts = add_function_changes(diff, before.summary, after.summary);
   if (old_.program) {
