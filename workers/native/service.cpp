@@ -13,7 +13,6 @@
 #include "workers/native/diff/build_pair.h"
 #include "workers/native/formats/loader.h"
 #include "workers/native/queries.h"
-#include "workers/native/work_meter.h"
 #include "workers/streams/codecs.h"
 
 namespace rea::native {
@@ -29,9 +28,9 @@ constexpr auto progress_interval = 100ms;
 
 // Some code is scanned more than once, so the total can grow.
 template <class Results>
-void report_progress(Results results, WorkMeter& meter, std::uint64_t counted, std::uint64_t expected) {
-  results.setDone(meter.read(counted, WorkMeter::spent_by_other_threads()));
-  results.setTotal(std::max(expected, results.getDone()));
+void report_progress(Results results, std::uint64_t done, std::uint64_t expected) {
+  results.setDone(done);
+  results.setTotal(std::max(expected, done));
 }
 
 class Slice {
@@ -65,8 +64,6 @@ class Slice {
   }
 
   [[nodiscard]] std::uint64_t bytes_scanned() const { return bytes_scanned_; }
-
-  WorkMeter meter;
 
  private:
   std::string_view bytes_;
@@ -105,7 +102,7 @@ class Service final : public wire::code::Engine::Server {
     return answer(context, [&](auto params, auto results) {
       Slice& slice = slices_.at(params.getDocument());
       results.setFinished(slice.start_analysis().wait_for(progress_interval) == std::future_status::ready);
-      report_progress(results, slice.meter, slice.bytes_scanned(), slice.program().code_size());
+      report_progress(results, slice.bytes_scanned(), slice.program().code_size());
     });
   }
 
@@ -188,14 +185,13 @@ class Service final : public wire::code::Engine::Server {
     return answer(context, [&](auto params, auto results) {
       if (!pair_ || compared_document_ != params.getDocument()) {
         pair_.reset();
-        pair_meter_ = {};
         compared_document_ = params.getDocument();
         const analysis::ComparisonQuery query = engine::comparison_query(params.getQuery());
         pair_.emplace(query.old_document ? slices_.at(*query.old_document).take_program() : nullptr,
                       slices_.at(compared_document_).take_program(), query);
       }
       results.setFinished(pair_->finishes_within(progress_interval));
-      report_progress(results, pair_meter_, pair_->work_done(), pair_->work_in_all());
+      report_progress(results, pair_->work_done(), pair_->work_in_all());
     });
   }
 
@@ -233,7 +229,6 @@ class Service final : public wire::code::Engine::Server {
   std::deque<std::string> unpacked_;
   std::deque<Slice> slices_;
   std::optional<BuildPair> pair_;  // one at a time, so that memory does not grow with the number of slices
-  WorkMeter pair_meter_;
   std::uint32_t compared_document_ = 0;
   analysis::PseudocodePages pseudocode_;
 };

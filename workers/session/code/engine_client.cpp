@@ -13,7 +13,8 @@ using Service = wire::code::Engine;
 
 constexpr std::size_t most_documents = 1 << 16;
 constexpr std::size_t most_listing_bytes = 64 << 20;
-constexpr auto longest_stall = std::chrono::minutes(2);
+// Of the worker's own time. Matching a browser's functions has nothing to count for over a minute.
+constexpr auto longest_stall = std::chrono::minutes(4);
 
 }  // namespace
 
