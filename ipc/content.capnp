@@ -67,6 +67,7 @@ interface Content {
     isMasquerade @4 :Bool;
     startsNothing @5 :Bool;
     identity @6 :Identity;
+    damage @7 :Data;
   }
 
   struct Sign {

@@ -38,6 +38,7 @@ struct Profile {
   bool is_masquerade = false;   // it is run, under the name of an image or a document
   bool starts_nothing = false;  // it lies where it would take effect, but sets and runs nothing of its own
   std::optional<Identity> identity;
+  std::string damage;  // why part of its bytecode was not read
 };
 
 inline constexpr std::uint32_t max_signs_per_topic = 2000;

@@ -85,7 +85,7 @@ bool is_signature_file(std::string_view path) {
 void compare_binaries(Report& report, const Question& question, const NoiseProver& prover,
                       std::optional<std::string_view> before, std::string_view after) {
   report.form = is_executable(after) ? Form::executable : Form::binary;
-  if (is_module_code(before, after)) {
+  if (are_like_modules(before.value_or(after), after)) {
     if (report.form == Form::executable) {
       compare_executables(report, prover, before.value_or(""), after);
     } else if (before) {

@@ -16,6 +16,7 @@
 #include "workers/content/hunks.h"
 #include "workers/content/keys.h"
 #include "workers/content/line_endings.h"
+#include "workers/content/module_code.h"
 #include "workers/content/noise.h"
 #include "workers/content/signals.h"
 #include "workers/plist/plist.h"
@@ -266,7 +267,7 @@ bool is_text(std::string_view bytes) {
     for (std::size_t at = 0; at < block; ++at) in_block += is_control(first[at]);
     controls += in_block;
   }
-  return controls <= 1 + std::ssize(head) / 100 && !is_executable(bytes) && !is_bytecode(bytes);
+  return controls <= 1 + std::ssize(head) / 100 && !is_executable(bytes) && !is_bytecode(bytes) && !is_module_code(bytes);
 }
 
 Report compare(const Question& question, std::optional<std::string_view> before, std::string_view after,

@@ -2,19 +2,23 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_set>
 #include <utility>
 
+#include "ipc/shared/paths.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
 #include "workers/content/build_stamps.h"
 #include "workers/content/bytecode.h"
+#include "workers/content/capabilities/vocabulary.h"
 #include "workers/content/comments.h"
 #include "workers/content/compare.h"
 #include "workers/content/declarations.h"
 #include "workers/content/decompress.h"
 #include "workers/content/ecosystems/ecosystem.h"
 #include "workers/content/hidden_text.h"
+#include "workers/content/module_code.h"
 #include "workers/content/pattern.h"
 #include "workers/content/profile/gist.h"
 #include "workers/content/profile/identity.h"
@@ -52,11 +56,29 @@ std::string_view other_language_of(std::string_view path) {
   return found == by_ending.end() ? "" : found->second;
 }
 
-std::string_view bytecode_of(std::string_view path, std::string_view bytes) {
-  if (bytes.starts_with("\xca\xfe\xba\xbe")) return "Java class";
-  if (bytes.starts_with("dex\n")) return "DEX";
-  if (bytes.starts_with(std::string_view("\0asm", 4))) return "WebAssembly";
-  return path.ends_with(".pyc") ? "Python bytecode" : "";
+// Bytecode that REA does not read: a WebAssembly component, or that of an old or unreleased Python.
+std::string_view other_bytecode_of(std::string_view path, std::string_view bytes) {
+  if (bytes.starts_with(std::string_view("\0asm", 4))) return "other WebAssembly";
+  return path.ends_with(".pyc") ? "other Python bytecode" : "";
+}
+
+// A loader carries its payload as a resource or a constant.
+bool embeds_a_program(std::string_view bytes) {
+  static const Pattern start(R"(\x7fELF[\x01\x02]{2}\x01\C\x00{8}|MZ)");
+  bool is_found = false;
+  start.each_match(bytes.substr(1), [&](std::string_view match) {
+    return !(is_found = is_executable(bytes.substr(match.data() - bytes.data())));
+  });
+  return is_found;
+}
+
+// With the URLs that it names.
+std::vector<Sighting> signs_in_string(std::string_view text) {
+  std::vector<Sighting> sightings = find_binary_signs(text);
+  std::ranges::move(find_system_signs(text), std::back_inserter(sightings));
+  if (topic_of_text(text)) std::ranges::move(find_capabilities({}, text), std::back_inserter(sightings));
+  for (const std::string_view url : urls_in(text)) sightings.push_back({Topic::host, url});
+  return sightings;
 }
 
 bool is_picture(std::string_view bytes) {
@@ -122,12 +144,16 @@ class Profiler {
     compare_declarations(report_, question_, std::nullopt, bytes_);
     if (profile_.identity && !profile_.identity->name.empty()) observe_entry_points();
     if (is_executable(bytes_)) {
-      read_program();
+      is_module_code(bytes_) ? read_module() : read_program();
     } else if (!is_prose(use_.role) && use_.role != Role::media) {
       unwrap();
       // A compressed archive may begin with a long text.
       if (is_text(bytes_) && plain_.find('\0') == std::string::npos) {
         read_text();
+      } else if (is_module_code(bytes_)) {
+        read_module();
+      } else if (is_bytecode(bytes_)) {
+        read_classes();
       } else {
         read_binary();
       }
@@ -176,28 +202,58 @@ class Profiler {
     sight_urls(sightings_);
   }
 
+  void read_classes() {
+    report_.form = Form::bytecode;
+    const bool is_dex = bytes_.starts_with("dex\n");
+    profile_.language = is_dex ? "DEX" : "Java class";
+    bool is_partial = false;
+    sightings_ = find_bytecode_capabilities(bytes_, is_partial);
+    if (is_partial) report_.caveats.insert(Caveat::malformed);
+    // The path of a class file already names the class.
+    if (!is_dex) {
+      for (Sighting& sighting : sightings_) sighting.function.erase(0, sighting.function.rfind('.') + 1);
+    }
+    std::ranges::move(find_binary_signs(bytes_), std::back_inserter(sightings_));
+    sight_urls(sightings_);
+  }
+
+  void read_module() {
+    // Python's functions are named after the path, which a place has already.
+    ModuleCode code = read_module_code(file_name(question_.path), bytes_);
+    report_.form = Form::bytecode;
+    profile_.language = code.language;
+    profile_.damage = utf8_prefix(code.damage, max_line_bytes);
+    if (code.damage.empty() && embeds_a_program(bytes_)) profile_.damage = "it embeds another program";
+    for (const ModuleCode::Call& call : code.calls)
+      add_sign({call.topic, {}, call.caller}, 0, [&] { return std::string(utf8_prefix(call.callee, sign_bytes)); });
+
+    // A string may be part of a longer one, and is stored in the file as well. Its user says the most.
+    std::ranges::stable_partition(code.strings, [](const auto& string) { return !string.user.empty(); });
+    std::set<std::string_view> sighted;
+    for (const ModuleCode::String& string : code.strings) {
+      if (string.is_documentation) continue;
+      for (Sighting& sighting : signs_in_string(string.text)) {
+        if (!sighted.insert(sighting.match).second && string.user.empty()) continue;
+        sighting.function = string.user;
+        add_sign(sighting, 0,
+                 [&] { return excerpt_at(string.text, sighting.match.data() - string.text.data(), false); });
+      }
+    }
+    if (!code.has_other_parts) return;
+    sightings_ = find_binary_signs(bytes_);
+    sight_urls(sightings_);
+    std::erase_if(sightings_, [&](const Sighting& one) { return sighted.contains(one.match); });
+  }
+
   void read_binary() {
     report_.form = Form::binary;
-    profile_.language = is_executable(bytes_) ? "compressed native" : bytecode_of(question_.path, bytes_);
+    profile_.language = is_executable(bytes_) ? "compressed native" : other_bytecode_of(question_.path, bytes_);
     if (!plain_.empty() && is_picture(bytes_)) profile_.language = "compressed image";
     if (!is_code(use_.role) && profile_.language.empty()) return;
-    if (is_bytecode(bytes_)) {
-      bool is_partial = false;
-      sightings_ = find_bytecode_capabilities(bytes_, is_partial);
-      if (is_partial) report_.caveats.insert(Caveat::malformed);
-      // The path of a class file already names the class.
-      if (profile_.language == "Java class") {
-        for (Sighting& sighting : sightings_) sighting.function.erase(0, sighting.function.rfind('.') + 1);
-      }
+    // A script that is padded with control characters still runs, but bytecode holds only names.
+    if (profile_.language.empty()) sightings_ = find_capabilities(question_.path, bytes_);
+    if (std::ranges::all_of(sightings_, [](const Sighting& one) { return one.function.empty(); }))
       std::ranges::move(find_binary_signs(bytes_), std::back_inserter(sightings_));
-      return sight_urls(sightings_);
-    }
-    sightings_ = find_capabilities(question_.path, bytes_);
-    if (std::ranges::all_of(sightings_, [](const Sighting& one) { return one.function.empty(); })) {
-      // A script that is padded with control characters still runs, but bytecode holds only names.
-      if (!profile_.language.empty()) sightings_.clear();
-      std::ranges::move(find_binary_signs(bytes_), std::back_inserter(sightings_));
-    }
     sight_urls(sightings_);
   }
 
@@ -255,7 +311,7 @@ class Profiler {
   }
 
   void list_signs() {
-    const bool is_binary = report_.form == Form::binary || report_.form == Form::executable;
+    const bool is_binary = report_.form >= Form::executable;
     std::ranges::stable_sort(sightings_, {}, [](const Sighting& one) { return one.match.data(); });
     std::uint32_t line = 1;
     const char* counted_to = bytes_.data();

@@ -10,6 +10,7 @@
 #include "workers/content/bytecode.h"
 #include "workers/content/ecosystems/ecosystem.h"
 #include "workers/content/ecosystems/python_bytecode.h"
+#include "workers/content/module_code.h"
 #include "workers/content/reach/walk.h"
 #include "workers/content/signals.h"
 
@@ -139,16 +140,21 @@ std::set<Topic> abilities_of(const Package& package) {
   return abilities;
 }
 
-// They decide only the rank of what is added, so the old classes are read no further than that needs.
+// They decide only the rank of what is added, so the old bytecode is read no further than that needs.
 void add_bytecode_abilities(std::set<Topic>& abilities, const Package& before, const Package& after) {
   const auto topics_in = [](const PackageFile& file) {
     std::set<Topic> topics;
     bool is_partial = false;
+    if (file.bytes && is_module_code(*file.bytes)) {
+      for (const ModuleCode::Call& call : read_module_code(file.entry.path, *file.bytes).calls)
+        topics.insert(call.topic);
+    }
     if (!file.bytes || !is_bytecode(*file.bytes)) return topics;
     for (const Sighting& sighting : find_bytecode_capabilities(*file.bytes, is_partial))
       topics.insert(sighting.topic);
     return topics;
   };
+  if (before.tree.size() == 0) return;
   std::set<std::string_view> old_names;
   for (FileId file = 0; file < before.tree.size(); ++file)
     old_names.insert(file_name(before.tree[file].entry.path));

@@ -44,6 +44,7 @@ class Walk {
       uses_[file].role = role_of(places[file]);
       begin_at_hook(file, places[file]);
       begin_at_manifest(file);
+      begin_at_frozen_scripts(file);
       // Any code may be loaded by someone, so what it loads is code too.
       if (is_code(uses_[file].role)) queue(Trigger::imported).push_back({file, language_of_file(file)});
     }
@@ -126,6 +127,18 @@ class Walk {
         queue(trigger).push_back({file, reference.language, reference});
     }
     manifests_.emplace(file, std::move(*manifest));
+  }
+
+  // A PyInstaller program runs the scripts that its table lists. Those of PyInstaller itself say nothing of it.
+  void begin_at_frozen_scripts(FileId file) {
+    if (file_name(tree_.place_of(file)) != "[table of contents]") return;
+    for (std::string_view table = tree_[file].bytes.value_or(""); !table.empty();) {
+      const std::string_view line = take_line(table);
+      if (!line.starts_with("script ") || line.starts_with("script pyi")) continue;
+      const std::string name(line.substr(line.find(' ') + 1));
+      queue(Trigger::entry_point)
+          .push_back({file, Language::unknown, Reference{Manner::script, "./" + name + "/" + name + ".pyc"}});
+    }
   }
 
   // setuptools imports a module for an attribute only if it cannot read the value from the source.

@@ -308,7 +308,9 @@ void add_content_findings(std::vector<Finding>& findings, const Examination& exa
   }
   add_observed(finding, report, Topic::string_gained, "Strings gained");
   add_observed(finding, report, Topic::string_lost, "Strings lost");
-  if (is_added && examination.pair.after->executable && finding.kind == Kind::code_added) {
+  if (is_added && report.form == Form::bytecode && examination.pair.after->magic == Magic::pe) {
+    promote(finding, Kind::program_added, "A new .NET assembly.");
+  } else if (is_added && examination.pair.after->executable && finding.kind == Kind::code_added) {
     promote(finding, Kind::program_added, "A new executable script.");
   }
   if (finding.kind == Kind::line_endings) finding.summary.clear();

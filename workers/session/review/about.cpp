@@ -63,14 +63,15 @@ void keep_part(explain::Fact& fact, std::string_view separator, bool keeps_head)
   fact.values = std::move(parts);
 }
 
-bool is_analysed(std::string_view language) {
-  return is_one_of(language, {"native", "JavaScript", "Python", "shell", "Ruby", "Java class", "DEX"});
+bool is_analysed(const ReviewedFile& file) {
+  return !file.programs.empty() || file.is_bytecode() ||
+         is_one_of(file.profile.language, {"JavaScript", "Python", "shell", "Ruby"});
 }
 
 explain::Fact kinds_of_code(std::span<const ReviewedFile> files, bool analysed) {
   std::map<std::string, std::uint64_t> counts;
   for (const ReviewedFile& file : files) {
-    if (file.is_only_context) continue;
+    if (file.is_only_context || is_analysed(file) != analysed) continue;
     if (!file.programs.empty()) {
       ++counts["native"];
     } else if (!file.profile.language.empty()) {
@@ -78,9 +79,7 @@ explain::Fact kinds_of_code(std::span<const ReviewedFile> files, bool analysed) 
     }
   }
   std::multimap<std::uint64_t, std::string, std::greater<>> by_count;
-  for (const auto& [language, count] : counts) {
-    if (is_analysed(language) == analysed) by_count.emplace(count, language);
-  }
+  for (const auto& [language, count] : counts) by_count.emplace(count, language);
   explain::Fact fact{analysed ? "Code files" : "Code in which calls are not recognised"};
   for (const auto& [count, language] : by_count) fact.values.push_back(counted(count, "") + " " + language);
   return fact;

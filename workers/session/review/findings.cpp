@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 #include <tuple>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "ipc/shared/paths.h"
@@ -105,6 +106,9 @@ class Reviewer {
   Reviewer(std::span<const ReviewedFile> files, std::string_view name)
       : name_(name), ignores_modes_(has_modes_of_windows(files) || is_android_app(files)) {
     for (const ReviewedFile& file : files) {
+      if (file.entry().path.ends_with(".py")) python_sources_.emplace(file.entry().path, &file);
+    }
+    for (const ReviewedFile& file : files) {
       if (file.is_only_context) continue;
       add_metadata(file);
       if (file.entry().kind != EntryKind::directory) add_use(file);
@@ -194,8 +198,8 @@ class Reviewer {
       obstacle = "Its bytes could not be read.";
     if (obstacle.empty() && file.report && file.report->caveats.contains(content::Caveat::malformed))
       obstacle = "It could not be parsed or decompressed.";
-    if (obstacle.empty() && file.programs.empty() && file.profile.language == "compressed native")
-      obstacle = "It is a compressed program, which was searched only for strings. Narrow the path.";
+    if (obstacle.empty() && !file.profile.damage.empty())
+      obstacle = fmt::format("Only part of it was read: {}.", file.profile.damage);
     if (obstacle.empty()) return;
     const Finding finding = explain::unexamined(file, {});
     tally_.add(finding.kind, file, {finding.level(), obstacle});
@@ -260,9 +264,25 @@ class Reviewer {
     tally_.add(Kind::install_script, file, std::move(item));
   }
 
+  // Of a Python cache, if nothing suggests that it was made from another.
+  [[nodiscard]] const ReviewedFile* source_of(const ReviewedFile& file) const {
+    const std::string_view folder = folder_of(file.entry().path);
+    if (file.use.shadows || !file.is_bytecode() || file_name(folder) != "__pycache__") return nullptr;
+    const std::string_view name = file_name(file.entry().path);
+    const auto source = python_sources_.find(
+        fmt::format("{}{}.py", folder.substr(0, folder.rfind('/') + 1), name.substr(0, name.find('.'))));
+    return source == python_sources_.end() ? nullptr : source->second;
+  }
+
   void add_signs(const ReviewedFile& file) {
     const Level level = level_of_capability(file);
+    // A cache counts only for what its source does not show.
+    std::set<std::pair<Topic, std::string_view>> in_source;
+    if (const ReviewedFile* source = source_of(file)) {
+      for (const content::Sign& sign : source->profile.signs) in_source.emplace(sign.topic, sign.host);
+    }
     for (const content::Sign& sign : file.profile.signs) {
+      if (in_source.contains({sign.topic, sign.host})) continue;
       Tally::Item item{level, sign.text, sign.line, sign.function, sign.more};
       if (sign.topic == Topic::host) {
         named_hosts_.push_back({&file, &sign, level, interest_in_host(sign.host)});
@@ -293,12 +313,11 @@ class Reviewer {
                  {runs_unasked ? Level::high : Level::low, runs_unasked ? "minified, " + size : size});
     }
     if (file.report->form != content::Form::binary || !content::is_code(file.use.role) ||
-        is_one_of(language, {"Java class", "DEX", "compressed native"}))
+        language == "compressed native")
       return;
     // Bytecode that may not be that of its source is a finding of its own.
     const bool is_cache = file.entry().path.find("__pycache__/") != std::string::npos;
-    const bool is_run =
-        language == "WebAssembly" || (file.use.runs >= content::Trigger::imported && !is_cache);
+    const bool is_run = !is_cache && (file.use.runs >= content::Trigger::imported || language.starts_with("other "));
     tally_.add(
         Kind::binary, file,
         {is_run ? level_of_capability(file) : Level::low, language.empty() ? size : language + ", " + size});
@@ -326,6 +345,7 @@ class Reviewer {
   std::string_view name_;  // of the package
   bool ignores_modes_;
   bool can_connect_unasked_ = false;
+  std::unordered_map<std::string_view, const ReviewedFile*> python_sources_;
   Tally tally_;
   std::vector<NamedHost> named_hosts_;
   std::vector<std::string> hosts_;

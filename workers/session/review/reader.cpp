@@ -34,9 +34,14 @@ constexpr std::uint32_t most_functions_read = 50'000;
 constexpr std::size_t most_embedded_files = 16;
 constexpr std::uint64_t largest_embedded_file = 1 << 20;
 
-bool is_native(const ScannedEntry& entry) {
-  return entry.magic == Magic::elf || entry.magic == Magic::pe || entry.magic == Magic::mach_o ||
-         entry.magic == Magic::mach_o_universal;
+// Only its profile tells a PE file from a .NET assembly, and a compressed program from other compressed files.
+bool is_plainly_native(const ReviewedFile* file) {
+  return file->entry().magic != Magic::none && file->entry().magic != Magic::pe;
+}
+
+bool has_proved_native(const ReviewedFile* file) {
+  return (file->entry().magic == Magic::pe && !file->is_bytecode()) ||
+         file->profile.language == "compressed native";
 }
 
 void note_failure(ReviewedFile& file, const Failure& failure) {
@@ -94,7 +99,8 @@ class Reader {
     }
     most_signs_ =
         std::clamp<std::size_t>(all_signs / (readable.size() + 1), least_signs, content::max_signs_per_topic);
-    const std::vector<ReviewedFile*> programs = choose_programs(readable);
+    has_one_file_ = readable.size() == 1;
+    std::vector<ReviewedFile*> programs = choose_programs(readable, is_plainly_native);
     std::vector<ReviewedFile*> scripts;
     std::ranges::copy_if(readable, std::back_inserter(scripts), is_plain_script);
     // The largest go first, so that neither lane is left with one at the end.
@@ -118,15 +124,16 @@ class Reader {
         }
       }
     });
-    std::erase_if(readable, [](const ReviewedFile* file) {
+    std::vector<ReviewedFile*> unprofiled = readable;
+    std::erase_if(unprofiled, [](const ReviewedFile* file) {
       return is_plain_script(file) && file->use.runs < content::Trigger::unasked;
     });
     // They say what the package is, whatever was asked about.
     for (ReviewedFile& file : files_) {
       if (file.is_only_context && file.use.is_manifest && contents_.range_of(file.entry()))
-        readable.push_back(&file);
+        unprofiled.push_back(&file);
     }
-    const std::vector<Files> rest = batches_of(readable);
+    const std::vector<Files> rest = batches_of(unprofiled);
     next = 0;
     on_both_sides(call_, [&](const Call& part, std::size_t lane) {
       if (lane == 1 && rest.size() < 3) return;
@@ -135,8 +142,16 @@ class Reader {
         profile(workers_[lane], rest[index], Uses::known);
       }
     });
+    const std::vector<ReviewedFile*> later = choose_programs(readable, has_proved_native);
+    next = 0;
+    on_both_sides(call_, [&](const Call& part, std::size_t lane) {
+      for (std::size_t index = next++; index < later.size(); index = next++) {
+        if (lane == 0) call_.report({static_cast<double>(index), later.size(), "Reading programs"});
+        read_program(part, *later[index]);
+      }
+    });
+    programs.insert(programs.end(), later.begin(), later.end());
     for (ReviewedFile* program : programs) read_embedded_files(*program);
-    read_compressed_programs(readable, most_programs - programs.size());
     return std::move(files_);
   }
 
@@ -166,36 +181,25 @@ class Reader {
   }
 
   // The smallest have their code read, as far as the allowance goes. The largest starts first.
-  static std::vector<ReviewedFile*> choose_programs(Files files) {
+  std::vector<ReviewedFile*> choose_programs(Files files, bool (*is_program)(const ReviewedFile*)) {
     std::vector<ReviewedFile*> programs;
-    std::ranges::copy_if(files, std::back_inserter(programs),
-                         [](const ReviewedFile* file) { return is_native(file->entry()); });
+    std::ranges::copy_if(files, std::back_inserter(programs), is_program);
     std::ranges::stable_sort(programs, {}, [](const ReviewedFile* file) {
       // An image's own programs say more than those that its distribution installed.
       return std::pair(file->entry().package != 0, file->entry().size);
     });
-    for (std::size_t index = most_programs; index < programs.size(); ++index)
+    for (std::size_t index = programs_left_; index < programs.size(); ++index)
       programs[index]->obstacle =
           fmt::format("Only {} programs are read at once. Narrow the path.", most_programs);
-    programs.resize(std::min(programs.size(), most_programs));
-    std::uint64_t bytes = 0;
+    programs.resize(std::min(programs.size(), programs_left_));
+    programs_left_ -= programs.size();
     for (ReviewedFile* program : programs) {
-      bytes += program->entry().size;
-      program->is_outline_only = bytes > most_disassembled_bytes && files.size() > 1;
+      const std::uint64_t size = program->entry().size;
+      program->is_outline_only = size > code_bytes_left_ && !has_one_file_;
+      if (size <= code_bytes_left_) code_bytes_left_ -= size;
     }
     std::ranges::reverse(programs);
     return programs;
-  }
-
-  // Only their profiles tell them from other compressed files.
-  void read_compressed_programs(std::vector<ReviewedFile*> files, std::size_t most) const {
-    std::erase_if(files,
-                  [](const ReviewedFile* file) { return file->profile.language != "compressed native"; });
-    std::atomic<std::size_t> next = 0;
-    on_both_sides(call_, [&](const Call& part, std::size_t /*lane*/) {
-      for (std::size_t index = next++; index < std::min(files.size(), most); index = next++)
-        read_program(part, *files[index]);
-    });
   }
 
   void read_program(const Call& part, ReviewedFile& file) const {
@@ -224,8 +228,9 @@ class Reader {
 
   // Programs carry icons, pages and tables as small compressed files.
   void read_embedded_files(ReviewedFile& file) {
-    // A part of a universal file is placed within its slice.
-    if (file.entry().magic == Magic::mach_o_universal || file.programs.empty()) return;
+    // A part of a universal file is placed within its slice, and that of a compressed one within its content.
+    const Magic magic = file.entry().magic;
+    if (magic == Magic::mach_o_universal || magic == Magic::none || file.programs.empty()) return;
     std::erase_if(file.programs.front().unread, [&](const analysis::UnreadPart& part) {
       if (part.kind != analysis::UnreadPart::Kind::embedded || part.size > largest_embedded_file ||
           ++embedded_files_ > most_embedded_files)
@@ -255,8 +260,7 @@ class Reader {
         // Under that name, anything but whole compressed data is malformed.
         content::Profile profile = std::move(workers_[0].profile(asked, most_signs_).front());
         if (profile.report.caveats.contains(content::Caveat::malformed)) continue;
-        const content::Form form = profile.report.form;
-        const bool is_text = form != content::Form::binary && form != content::Form::executable;
+        const bool is_text = profile.report.form < content::Form::executable;
         if (is_text || profile.language == "compressed image") return profile;
         break;
       }
@@ -293,6 +297,9 @@ class Reader {
   std::array<ContentWorker, 2> workers_;
   std::vector<ReviewedFile> files_;
   std::uint32_t most_signs_ = least_signs;
+  bool has_one_file_ = false;  // to read
+  std::size_t programs_left_ = most_programs;
+  std::uint64_t code_bytes_left_ = most_disassembled_bytes;
   std::size_t embedded_files_ = 0;  // that were tried
 };
 

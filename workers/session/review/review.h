@@ -19,6 +19,7 @@ struct ReviewedFile : explain::Examination {
   bool is_outline_only = false;  // of a program: its headers were read, and its code was not
 
   [[nodiscard]] const ScannedEntry& entry() const { return *pair.after; }
+  [[nodiscard]] bool is_bytecode() const { return report && report->form == content::Form::bytecode; }
 };
 
 // What a package is.

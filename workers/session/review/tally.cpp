@@ -109,9 +109,7 @@ Reach reach_of(const ReviewedFile& file) {
   }
   if (use.read == Trigger::installation && use.role == content::Role::data) return Reach::maybe_installation;
   if (use.role == content::Role::test || content::is_prose(use.role)) return Reach::test;
-  const bool is_compiled =
-      file.entry().magic != Magic::none || is_one_of(file.profile.language, {"Java class", "DEX"});
-  return is_compiled ? Reach::library : Reach::unreached;
+  return file.entry().magic != Magic::none || file.is_bytecode() ? Reach::library : Reach::unreached;
 }
 
 Level level_of_capability(const ReviewedFile& file) {
