@@ -48,6 +48,25 @@ def test_an_edit_of_what_an_install_script_reaches_is_high(rea, tmp_path, comman
     assert ranks(result)[edited] == "install_script"
 
 
+@pytest.mark.parametrize("name, edited", [
+    ("plain", "plain/lib/main.js"), ("plain/", "plain/lib/main.js"), ("plain/part", "plain/lib/part.js"),
+    ("@scope/mapped/a", "@scope/mapped/out/a.js"), ("#alias", "plain/lib/main.js"),
+    ("outer", "outer/node_modules/inner/index.js")])
+def test_a_package_name_is_followed_into_bundled_packages(rea, tmp_path, name, edited):
+    bundled = {"plain/package.json": {"main": "lib/main"}, "outer/index.js": "require('inner')",
+               "plain/part/package.json": {"main": "../lib/part"},
+               "@scope/mapped/package.json": {"exports": {"./*": "./out/*.js"}}}
+
+    def release(text):
+        files = bundled | {edited: text, "unused/index.js": text}
+        return npm("1.0.0", {"scripts/setup.js": f"require('{name}')"} |
+                   {f"node_modules/{path}": data for path, data in files.items()},
+                   scripts={"postinstall": NODE}, imports={"#alias": "plain"})
+    findings = compare(rea, tmp_path, release("1\n"), release("2\n"))["findings"]
+    assert [(finding["path"].split("/", 2)[2], finding["kind"]) for finding in findings] == [
+        (edited, "install_script"), ("unused/index.js", "code")]
+
+
 @pytest.mark.parametrize("edited, kind",
                          [("index.js", "code"), ("test/a.js", "test"), ("README.md", "documentation"),
                           ("lib/named.js", "code"), ("sums.json", "install_input"),

@@ -132,7 +132,7 @@ void Resolver::find_node_module(const std::string& specifier) {
     }
     for (const FileId file : tree_.find(folder + "/node_modules/" + name + "/package.json"))
       find_node_export(file, subpath);
-    find_node_file(folder + "/node_modules/" + path, false);
+    find_node_file(folder + "/node_modules/" + path);
   }
 }
 
@@ -159,14 +159,19 @@ void Resolver::find_node_export(FileId file, const std::string& subpath) {
   if (manifest == manifests_.end()) return;
   const auto& exports = manifest->second.exports;
   const std::string folder = folder_of_file(file) + "/";
+  const auto find_target = [&](const std::string& target) {
+    // A private name may stand for another package.
+    const bool is_package = subpath.starts_with('#') && target.find_first_of("#./") != 0;
+    is_package ? find_node_module(target) : find_node_file(folder + target, false);
+  };
   const auto [first, last] = exports.equal_range(subpath);
-  for (auto entry = first; entry != last; ++entry) find_node_file(folder + entry->second, false);
+  for (auto entry = first; entry != last; ++entry) find_target(entry->second);
   for (auto [key, target] : manifest->second.export_patterns) {
     const std::size_t gap = key.find('*');
     if (!fits(subpath, key) || subpath.size() + 1 < key.size()) continue;
     if (const std::size_t at = target.find('*'); at != target.npos)
       target.replace(at, 1, subpath.substr(gap, subpath.size() + 1 - key.size()));
-    find_node_file(folder + target, false);
+    find_target(target);
   }
 }
 
