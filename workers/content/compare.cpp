@@ -18,6 +18,7 @@
 #include "workers/content/line_endings.h"
 #include "workers/content/module_code.h"
 #include "workers/content/noise.h"
+#include "workers/content/reach/references.h"
 #include "workers/content/signals.h"
 #include "workers/plist/plist.h"
 
@@ -122,7 +123,9 @@ class Comparison {
   }
 
   bool compare_by_key(const NoiseProver& prover) {
-    const bool is_plist = looks_like_plist(after_);
+    // XML's comments can hold a script.
+    const bool is_plist =
+        looks_like_plist(after_) && language_of(question_.path, {}) == Language::unknown;
     if (!is_plist && !question_.path.ends_with(".json")) return false;
     if (const std::string excess = is_plist ? plist_excess(after_) : ""; !excess.empty())
       throw Failure(ErrorCode::execution_failure, "The property list " + excess + ".",
@@ -138,7 +141,8 @@ class Comparison {
 
     const std::string old_lines = as_lines(*old_values);
     const std::string new_lines = as_lines(*new_values);
-    if (!is_added_ && have_same_keys(*old_values, *new_values)) {
+    // Whatever runs the file may act on its comments and layout.
+    if (!is_added_ && !is_run() && have_same_keys(*old_values, *new_values)) {
       if (auto met = prover.prove(old_lines, new_lines)) {
         report_.noise = met->empty() ? std::set{Noise::formatting} : *met;
       }

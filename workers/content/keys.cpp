@@ -52,6 +52,9 @@ bool Flattener::open(bool is_array) {
     Level& parent = levels_.back();
     path = parent.is_array ? fmt::format("{}[{}]", parent.path, parent.count) : member_path_;
     ++parent.count;
+    // Else two objects under one key would read as one, though a parser keeps only the last.
+    if (!parent.is_array && !parent.containers.insert(path).second && !add(path, "(the key is repeated)"))
+      return false;
   }
   levels_.push_back({std::move(path), is_array});
   return levels_.size() <= deepest;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,6 +68,7 @@ class Flattener final : public TreeVisitor {
     std::string path;
     bool is_array = false;
     std::size_t count = 0;
+    std::set<std::string> containers;  // the paths of those among an object's members
   };
 
   bool add(std::string key, std::string value);

@@ -44,6 +44,22 @@ def test_a_version_is_noise_only_where_it_is_the_packages_own(rea, tmp_path, nam
     assert compare(rea, tmp_path, old, new)["status"] == ("noise_only" if is_noise else "changed")
 
 
+PLIST = "<!--\n{}\n//--><plist><true/></plist>\n"
+
+
+@pytest.mark.parametrize("name, old, new, status", [
+    ("a.json", '{"a": {"b": 1, "c": 2}}', '{"a":{"b":1,"c":2}}', "noise_only"),
+    ("a.json", '{"a": {"b": 1, "c": 2}}', '{"a": {"b": 1}, "a": {"c": 2}}', "changed"),
+    ("a.json", '{"a": [1, 2]}', '{"a": [1], "a": [2]}', "changed"),
+    ("a.json", '{"a": [1], "a": [2, 3]}', '{"a": [1, 2], "a": [3]}', "changed"),
+    ("a.plist", PLIST.format("one"), PLIST.format("two"), "noise_only"),
+    ("a.js", PLIST.format("one()"), PLIST.format("two()"), "changed"),
+    ("loaded.plist", PLIST.format("one()"), PLIST.format("two()"), "changed")])
+def test_equal_values_are_noise_only_if_they_mean_the_same(rea, tmp_path, name, old, new, status):
+    old, new = (npm("1.0.0", {"index.js": "require('./loaded.plist')", name: text}) for text in (old, new))
+    assert compare(rea, tmp_path, old, new)["status"] == status
+
+
 @pytest.mark.parametrize("field", ["dependencies", "devDependencies", "overrides", "engines"])
 def test_a_pin_that_moves_in_step_is_a_change(rea, tmp_path, field):
     old, new = (npm(version, **{field: {"other": version}}) for version in ("1.2.3", "1.2.4"))
