@@ -26,6 +26,7 @@ std::string_view description_of(EditKind kind) {
     case gains_null_check: return "gains a null check";
     case gains_bounds_check: return "gains a bounds check";
     case changes_style: return "seems to change only imports, types or style";
+    case inlines_version: return "changes only the package's version";
     case touches_validation: return "edits code that validates input";
     case touches_credentials: return "edits code that handles credentials";
     case touches_cryptography: return "edits code that uses cryptography";

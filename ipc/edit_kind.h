@@ -32,6 +32,7 @@ enum class EditKind : std::uint8_t {
   gains_bounds_check,
   // Of source alone
   changes_style,
+  inlines_version,  // proved: the package's own, where a bundler has put it into a template
   touches_validation,
   touches_credentials,
   touches_cryptography,

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "ipc/edit_kind.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
 #include "workers/content/fragments.h"
@@ -24,6 +25,7 @@ constexpr std::size_t judged_bytes = 16 << 10;
 // A few edits in a larger minified script do not repay parsing it.
 constexpr std::size_t always_parsed_bytes = 512 << 10;
 constexpr std::size_t line_overhead = 16;
+constexpr std::uint16_t weight_of_version_bump = 8;
 constexpr std::int64_t effort = 20'000'000;
 
 // Edits close enough to share their context.
@@ -31,6 +33,7 @@ struct Cluster {
   std::span<const Edit> edits;
   Interest interest = Interest::ordinary;
   std::size_t extent = 0;  // in changed pieces
+  std::optional<EditKind> version_bump;  // if that is all that it is
 };
 
 template <class Key>
@@ -111,6 +114,7 @@ class TextDiff {
     }
     if (script_.is_coarse) report_.caveats.insert(Caveat::coarse);
     measure(clusters);
+    if (prover != nullptr && layout_ == Layout::code) find_version_bumps(clusters, *prover);
     quote_best(clusters, detail_bytes);
     return added;
   }
@@ -185,6 +189,22 @@ class TextDiff {
     report_.change_digest = digest.finish();
   }
 
+  void find_version_bumps(std::vector<Cluster>& clusters, const NoiseProver& prover) const {
+    for (Cluster& cluster : clusters) {
+      const auto bumps_between = [&](std::string_view open, std::string_view close) {
+        return std::ranges::all_of(cluster.edits, [&](const Edit& edit) {
+          return prover.only_replaces_version(removed_by(edit), added_by(edit), open, close);
+        });
+      };
+      if (!bumps_between("\"", "\"") && !bumps_between("'", "'")) continue;
+      // Only a bundler writes ${"1.2.3"}. After a hyphen, on a line that runs and fetches nothing, it is part
+      // of a name.
+      const bool is_inlined = comment_style_ == CommentStyle::javascript &&
+                              cluster.interest == Interest::ordinary && bumps_between("-${\"", "\"}");
+      cluster.version_bump = is_inlined ? EditKind::inlines_version : EditKind::changes_text;
+    }
+  }
+
   void quote_best(std::vector<Cluster>& clusters, std::size_t detail_bytes) {
     // If not all of the code can be quoted, a fix is more often among its short edits.
     std::ranges::stable_sort(clusters, {}, [&](const Cluster& cluster) {
@@ -230,6 +250,7 @@ class TextDiff {
               room);
     if (layout_ != Layout::code) return hunk;
     weigh(hunk, pieces);
+    if (cluster.version_bump) hunk.appraisal = {*cluster.version_bump, weight_of_version_bump};
     // A hunk may run over several definitions. An excerpt shows the one with the focus.
     const auto above_focus = std::count_if(hunk.lines.begin(), hunk.lines.begin() + hunk.focus,
                                            [](const std::string& line) { return line[0] != '-'; });

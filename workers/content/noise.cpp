@@ -109,6 +109,20 @@ bool NoiseProver::is_noise(Part before, Part after) const {
   return !before.part.empty() && !after.part.empty() && walk(before, after, false).has_value();
 }
 
+bool NoiseProver::only_replaces_version(std::string_view before, std::string_view after, std::string_view open,
+                                        std::string_view close) const {
+  return std::ranges::any_of(versions_, [&](const OwnVersion& version) {
+    const std::string old_form = std::string(open).append(version.change().before).append(close);
+    std::string replaced;
+    std::string_view rest = before;
+    for (std::size_t at = rest.find(old_form); at != rest.npos; at = rest.find(old_form)) {
+      replaced.append(rest.substr(0, at)).append(open).append(version.change().after).append(close);
+      rest.remove_prefix(at + old_form.size());
+    }
+    return replaced.append(rest) == after;
+  });
+}
+
 std::optional<std::set<Noise>> NoiseProver::walk(Part before, Part after, bool in_place) const {
   const std::size_t old_end = before.part.end() - before.whole.begin();
   const std::size_t new_end = after.part.end() - after.whole.begin();

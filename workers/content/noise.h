@@ -32,6 +32,11 @@ class NoiseProver {
   };
   [[nodiscard]] bool is_noise(Part before, Part after) const;
 
+  // Whether `after` is `before` with the package's new version wherever the old one stands between `open` and
+  // `close`. That is no noise, since the code may use it for anything.
+  [[nodiscard]] bool only_replaces_version(std::string_view before, std::string_view after,
+                                           std::string_view open, std::string_view close) const;
+
  private:
   struct Parting;
   struct Step;

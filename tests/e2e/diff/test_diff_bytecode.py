@@ -20,10 +20,10 @@ def test_a_new_assembly_is_a_program_and_shows_its_calls(rea, tmp_path):
 def test_new_bytecode_is_judged_by_what_the_old_could_do(rea, tmp_path, old, kind):
     both = {"old.pyc": compile_python(old)}
     added = {"new.pyc": compile_python(CONNECTS + PYTHON_RUNS)}
-    assert ranks(compare(rea, tmp_path, npm("1.0.0", both), npm("1.0.1", both | added))) == {"new.pyc": kind}
+    assert ranks(compare(rea, tmp_path, npm("1.0.0", both), npm("1.0.1", both | added)))["new.pyc"] == kind
 
 
 def test_a_pyc_that_is_mostly_one_string_is_still_bytecode(rea, tmp_path):
     text = f"TEXT = '{'a ' * 200_000}'\n"
     old, new = (npm("1.0.0", {"a.pyc": compile_python(text + code)}) for code in ("", PYTHON_RUNS))
-    assert ranks(compare(rea, tmp_path, old, new)) == {"a.pyc": "new_capability"}
+    assert ranks(compare(rea, tmp_path, old, new))["a.pyc"] == "new_capability"

@@ -48,6 +48,28 @@ def test_an_edit_of_what_an_install_script_reaches_is_high(rea, tmp_path, comman
     assert ranks(result)[edited] == "install_script"
 
 
+@pytest.mark.parametrize("loaded, line, level", [
+    ("name", 'open(`cache-${"V"}-${file}`)', "medium"),
+    ("'../tool'", 'open(`cache-${"V"}-${file}`)', "high"),
+    ("name", 'open(`cache-${"V"}`); run("V")', "high"),
+    ("name", 'open(`cache-${"V"}`)' + "\nrun();" * 20 + "\nrun(N)", "high"),
+    ("name", 'open(`cache-${"V"}`)' + "\nrun();" * 20 + '\nif (v === "V") run()', "high"),
+    ("name", 'install(`other@${"V"}`)', "high"),
+    ("name", 'get(`https://a.test/other-${"V"}.tgz`)', "high"),
+    ("name", 'execSync(`npm install other-${"V"}.tgz`)', "high")])
+def test_a_version_that_a_bundler_put_into_a_name(rea, tmp_path, loaded, line, level):
+    old, new = (npm(version, {"scripts/setup.js": f"require({loaded})",
+                              "tool.js": line.replace("V", version).replace("N", version[-1])},
+                    scripts={"postinstall": NODE}) for version in ("1.2.3", "1.2.4"))
+    assert [finding["level"] for finding in compare(rea, tmp_path, old, new)["findings"]] == [level]
+
+
+def test_a_string_of_the_version_is_read_after_an_edit(rea, tmp_path):
+    old, new = (npm(version, {"a.js": f'execSync("tool", ["{version}"]);', "b.js": f"count({step});"})
+                for version, step in (("1.2.3", "one"), ("1.2.4", "two")))
+    assert compare(rea, tmp_path, old, new)["findings"][0]["path"] == "package/b.js"
+
+
 @pytest.mark.parametrize("name, edited", [
     ("plain", "plain/lib/main.js"), ("plain/", "plain/lib/main.js"), ("plain/part", "plain/lib/part.js"),
     ("@scope/mapped/a", "@scope/mapped/out/a.js"), ("#alias", "plain/lib/main.js"),

@@ -1,5 +1,8 @@
 // Some files matter for when they run, whatever is in them.
 
+#include <algorithm>
+
+#include "ipc/edit_kind.h"
 #include "workers/session/diff/examination.h"
 
 namespace rea::explain {
@@ -23,6 +26,17 @@ bool is_certificate(const Finding& finding) {
          finding.hunks.front().lines.front() == "+-----BEGIN CERTIFICATE-----";
 }
 
+// The same script with a constant for its version would have been folded as noise.
+bool only_inlines_version(const Examination& examination) {
+  const std::optional<content::Report>& report = examination.report;
+  if (!report || examination.is_newly_used() || !report->caveats.empty() || report->hunks.empty() ||
+      report->hunks.size() != report->hunk_count)
+    return false;
+  return std::ranges::all_of(report->hunks, [](const content::Hunk& hunk) {
+    return hunk.appraisal.kind == content::EditKind::inlines_version;
+  });
+}
+
 std::string installation_reason(const Examination& examination) {
   if (examination.use.is_guess)
     return "May run on installation or removal, since a script there works out what to run as it goes.";
@@ -33,7 +47,9 @@ std::string installation_reason(const Examination& examination) {
 
 std::optional<Rank> rank_of_use(const Examination& examination) {
   const content::Use& use = examination.use;
-  if (use.runs == Trigger::installation) return Rank{Kind::install_script, installation_reason(examination)};
+  const bool is_routine = use.is_guess && only_inlines_version(examination);
+  if (use.runs == Trigger::installation && !is_routine)
+    return Rank{Kind::install_script, installation_reason(examination)};
   if (is_privileged(examination.pair.before) && is_privileged(examination.pair.after))
     return Rank{Kind::privileged_program, "A program that runs with raised privileges has changed."};
   if (use.runs == Trigger::unasked)
@@ -43,6 +59,8 @@ std::optional<Rank> rank_of_use(const Examination& examination) {
     return Rank{Kind::shadowing,
                 "Is installed over another file of the package, or loaded in place of its source."};
   }
+  if (use.runs == Trigger::installation)
+    return Rank{Kind::install_input, "May run on installation, and differs only in the package's version."};
   if (use.runs == Trigger::development)
     return Rank{Kind::build_script,
                 "Runs when the package is built, committed to or tested from its source."};
