@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <cassert>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -24,5 +25,14 @@ class Pattern : public RE2 {
     }
   }
 };
+
+// One expression that matches wherever that of some row does, so that one pass can rule them all out.
+template <class Rows, class ExpressionOf>
+std::string alternatives(const Rows& rows, ExpressionOf expression_of) {
+  std::string joined;
+  for (const auto& row : rows)
+    joined.append(joined.empty() ? "(?:" : "|(?:").append(std::invoke(expression_of, row)) += ')';
+  return joined;
+}
 
 }  // namespace rea::content

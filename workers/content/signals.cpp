@@ -45,13 +45,7 @@ constexpr std::array<Capability, 5> capabilities{{
 
 // One pass tells whether any capability is worth looking for, and most changes have none.
 const Pattern& any_capability() {
-  static const Pattern pattern([] {
-    std::string alternatives;
-    for (const Capability& capability : capabilities) {
-      alternatives.append(alternatives.empty() ? "" : "|").append(capability.expression);
-    }
-    return alternatives;
-  }());
+  static const Pattern pattern(alternatives(capabilities, &Capability::expression));
   return pattern;
 }
 

@@ -15,9 +15,9 @@ namespace {
 
 class TopicTable {
  public:
-  using Rows = std::initializer_list<std::pair<Topic, const char*>>;
+  using Row = std::pair<Topic, const char*>;
 
-  TopicTable(Rows rows, RE2::Anchor anchor) : any_(alternatives(rows)), anchor_(anchor) {
+  TopicTable(std::initializer_list<Row> rows, RE2::Anchor anchor) : any_(alternatives(rows, &Row::second)), anchor_(anchor) {
     for (const auto& [topic, expression] : rows) rows_.emplace_back(topic, expression);
   }
 
@@ -30,12 +30,6 @@ class TopicTable {
   }
 
  private:
-  static std::string alternatives(Rows rows) {
-    std::string joined;
-    for (const auto& row : rows) joined.append(joined.empty() ? "" : "|").append(row.second);
-    return joined;
-  }
-
   Pattern any_;
   RE2::Anchor anchor_;
   std::deque<std::pair<Topic, Pattern>> rows_;

@@ -23,16 +23,12 @@ constexpr std::size_t most_claims = 20 * ComponentList::max_components;
 class SourceTable {
  public:
   SourceTable() {
-    std::string all;
     for (const auto sources : {system_sources, ruby_sources, java_sources, python_sources, npm_sources,
                                rust_and_go_sources, php_and_dotnet_sources}) {
-      for (const SourceKind& kind : sources()) {
-        kinds.push_back(kind);
-        all += fmt::format("{}(?:{})", all.empty() ? "" : "|", kind.path);
-      }
+      for (const SourceKind& kind : sources()) kinds.push_back(kind);
     }
     patterns_.resize(kinds.size());
-    any_.emplace(fmt::format("(?:^|/)(?:{})$", all));
+    any_.emplace(fmt::format("(?:^|/)(?:{})$", alternatives(kinds, &SourceKind::path)));
   }
 
   // The kind's number, and the file's home.
@@ -188,22 +184,9 @@ class ComponentFinder {
     });
   }
 
-  // With a final slash, or empty if the files have no one top folder.
-  [[nodiscard]] std::string_view top_folder() const {
-    std::string_view top;
-    for (const PackageFile& file : files_) {
-      const std::string_view path = file.entry.path;
-      if (path.starts_with('[')) continue;  // bytes outside the members
-      const std::string_view own = path.substr(0, path.find('/') + 1);
-      if (own.empty() || (!top.empty() && own != top)) return {};
-      top = own;
-    }
-    return top;
-  }
-
   // The claim that describes the package itself, if one does.
   [[nodiscard]] const Claim* own_claim() const {
-    const std::string_view top = top_folder();
+    const std::string_view top = top_folder(files_);
     // A project with bindings has a manifest for each language. How it was packed says which counts.
     const std::string_view packer = top == "package/"                   ? "npm"
                                     : package_name_.ends_with(".crate") ? "cargo"

@@ -32,7 +32,7 @@ template <class Rule>
 class Rules {
  public:
   explicit Rules(const std::vector<Rule>& rules)
-      : rules_(rules), any_(whole_components(alternatives(rules))) {}
+      : rules_(rules), any_(whole_components(alternatives(rules, &Rule::path))) {}
 
   // Calls `visit` with each rule that matches and the part of the path before its match.
   template <class Visit>
@@ -47,12 +47,6 @@ class Rules {
   }
 
  private:
-  static std::string alternatives(const std::vector<Rule>& rules) {
-    std::string joined;
-    for (const Rule& rule : rules) joined.append(joined.empty() ? "(?:" : "|(?:").append(rule.path) += ')';
-    return joined;
-  }
-
   const std::vector<Rule>& rules_;
   Pattern any_;
   std::deque<Pattern> patterns_;

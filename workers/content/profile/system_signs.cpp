@@ -17,7 +17,7 @@ struct SignRule {
 // One pass finds the places, and only there is each rule tried.
 class SignRules {
  public:
-  SignRules(std::initializer_list<SignRule> rules) : rules_(rules), any_(alternatives(rules)) {
+  SignRules(std::initializer_list<SignRule> rules) : rules_(rules), any_(alternatives(rules, &SignRule::expression)) {
     for (const SignRule& rule : rules) patterns_.emplace_back(rule.expression);
   }
 
@@ -36,12 +36,6 @@ class SignRules {
   }
 
  private:
-  static std::string alternatives(std::initializer_list<SignRule> rules) {
-    std::string joined;
-    for (const SignRule& rule : rules) joined.append(joined.empty() ? "" : "|").append(rule.expression);
-    return joined;
-  }
-
   std::vector<SignRule> rules_;
   Pattern any_;
   std::deque<Pattern> patterns_;

@@ -19,18 +19,6 @@ namespace {
 
 using Files = std::span<const PackageFile>;
 
-// "name/" if everything lies in that one folder. Bytes outside an archive's members have bracketed names.
-std::string_view top_folder(Files files) {
-  std::string_view top;
-  for (const PackageFile& file : files) {
-    const std::string_view path = file.entry.path;
-    if (path.starts_with('[')) continue;
-    if (top.empty()) top = path.substr(0, path.find('/') + 1);
-    if (top.empty() || !path.starts_with(top)) return {};
-  }
-  return top;
-}
-
 bool is_npm_tarball(Files files) {
   const std::string manifest = std::string(top_folder(files)) + "package.json";
   return std::ranges::any_of(files, [&](const PackageFile& file) {

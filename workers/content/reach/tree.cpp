@@ -36,6 +36,17 @@ std::string folded(std::string_view path) {
 
 }  // namespace
 
+std::string_view top_folder(std::span<const PackageFile> files) {
+  std::string_view top;
+  for (const PackageFile& file : files) {
+    const std::string_view path = file.entry.path;
+    if (path.starts_with('[')) continue;  // bytes outside an archive's members
+    if (top.empty()) top = path.substr(0, path.find('/') + 1);
+    if (top.empty() || !path.starts_with(top)) return {};
+  }
+  return top;
+}
+
 bool fits(std::string_view text, std::string_view pattern) {
   std::size_t gap = pattern.find('*');
   if (gap == pattern.npos) return text == pattern;

@@ -17,6 +17,9 @@ struct PackageFile {
   std::optional<std::string_view> bytes;  // none if they were not fetched
 };
 
+// "name/" if everything lies in that one folder, and else nothing.
+std::string_view top_folder(std::span<const PackageFile> files);
+
 using FileId = std::uint32_t;  // the index of a file among those of its package
 using FileIds = std::vector<FileId>;
 

@@ -174,7 +174,6 @@ class Examiner {
                      {.packages = packages,
                       .contents = contents_,
                       .pairs = pairs,
-
                       .most_functions = std::max(all_listed_functions / (to_read_ + 1), least_functions),
                       .wanted_function = focus_.function.value_or(""),
                       .wants_assembly = focus_.wants_assembly},

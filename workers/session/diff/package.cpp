@@ -1,7 +1,5 @@
 #include "workers/session/diff/package.h"
 
-#include <algorithm>
-
 #include "ipc/shared/words.h"
 #include "workers/session/diff/images/entries.h"
 #include "workers/session/packages/graph/graph_builder.h"
@@ -68,10 +66,6 @@ std::vector<Finding> Package::gaps() const {
            .likeness = join(limitations),
            .facts = {{"Cause", limitations}},
            .could_be = Level::critical}};
-}
-
-bool Package::has_programs() const {
-  return std::ranges::any_of(entries, [](const ScannedEntry& entry) { return entry.magic != Magic::none; });
 }
 
 }  // namespace rea::explain

@@ -30,7 +30,6 @@ struct Package {
 
   // A finding for what could not be listed, if there is any.
   [[nodiscard]] std::vector<Finding> gaps() const;
-  [[nodiscard]] bool has_programs() const;
 };
 
 }  // namespace rea::explain
