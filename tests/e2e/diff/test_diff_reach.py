@@ -48,6 +48,13 @@ def test_an_edit_of_what_an_install_script_reaches_is_high(rea, tmp_path, comman
     assert ranks(result)[edited] == "install_script"
 
 
+def test_what_runs_a_file_is_not_given_as_what_reads_it(rea, tmp_path):
+    old, new = (npm("1.0.0", {"scripts/setup.js": SPAWN + "fs.readFileSync('index.js')", "index.js": text},
+                    scripts={"postinstall": NODE}) for text in "12")
+    [finding] = compare(rea, tmp_path, old, new)["findings"]
+    assert (finding["kind"], finding["quoted"].get("facts")) == ("install_input", None)
+
+
 @pytest.mark.parametrize("loaded, line, level", [
     ("name", 'open(`cache-${"V"}-${file}`)', "medium"),
     ("'../tool'", 'open(`cache-${"V"}-${file}`)', "high"),

@@ -14,6 +14,7 @@ using content::Trigger;
 struct Rank {
   Kind kind;
   std::string reason;
+  bool is_of_reading = false;  // and not of running, which is all that `reached_from` tells of
 };
 
 bool is_privileged(const ScannedEntry* entry) {
@@ -65,7 +66,7 @@ std::optional<Rank> rank_of_use(const Examination& examination) {
     return Rank{Kind::build_script,
                 "Runs when the package is built, committed to or tested from its source."};
   if (use.read >= Trigger::unasked && !content::is_prose(use.role) && !use.is_manifest)
-    return Rank{Kind::install_input, "Is read by a script that runs on installation or unasked."};
+    return Rank{Kind::install_input, "Is read by a script that runs on installation or unasked.", true};
   if (examination.is_newly_used()) return Rank{Kind::code, "Is now run as code, which it was not before."};
   return std::nullopt;
 }
@@ -90,6 +91,7 @@ void rank_by_use(Finding& finding, const Examination& examination) {
     if (!is_telling && rank->kind == Kind::autostart && !examination.pair.is_paired() &&
         is_certificate(finding))
       finding.likeness = "certificate";
+    if (rank->is_of_reading && !examination.use.is_disguised) return;
   } else if (!examination.use.is_disguised && by_content != Kind::new_capability) {
     return;
   }
