@@ -240,6 +240,11 @@ std::vector<std::string_view> urls_in(std::string_view text) {
       const std::size_t end = std::min(text.size(), at + max_line_bytes);
       if (!lead.ends_with(scheme) || !rest.Match(text, at + 3, end, RE2::ANCHOR_START, &found, 1)) continue;
       std::string_view url = text.substr(at - scheme.size(), scheme.size() + 3 + found.size());
+      // In a certificate, its length precedes it, and the next field begins with what reads as "0".
+      if (const std::size_t start = at - scheme.size(); start >= 2 && text[start - 2] == '\x86') {
+        const auto length = static_cast<unsigned char>(text[start - 1]);
+        if (length < url.size() && url[length] == '0') url = url.substr(0, length);
+      }
       while (url.ends_with('.') || url.ends_with(':')) url.remove_suffix(1);
       urls.push_back(url);
       break;

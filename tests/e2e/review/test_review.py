@@ -140,6 +140,19 @@ def test_every_place_on_a_minified_line_counts(rea: Rea, tmp_path: Path) -> None
     assert found["minified"]["level"] == "low"
 
 
+def test_a_line_counts_once(rea: Rea, tmp_path: Path) -> None:
+    (tmp_path / "a.py").write_text("def load(name):\n    __import__(name)\n")
+    [place] = places(review(rea, tmp_path / "a.py", "--all"), "loads_code")
+    assert (place["line"], place["function"]) == (2, "load")
+
+
+def test_an_address_in_a_certificate_ends_where_its_field_does(rea: Rea, tmp_path: Path) -> None:
+    url = b"http://ocsp.acme.dev"
+    (tmp_path / "signed").write_bytes(bytes(20) + b"\x86" + bytes([len(url)]) + url + b"0N\6\10")
+    hosts = kinds(review(rea, tmp_path / "signed"))["hosts"]
+    assert hosts["quoted"]["facts"][0]["values"] == ["ocsp.acme.dev"]
+
+
 def test_a_debian_package_leads_with_privileges_then_scripts_and_services(rea: Rea, tmp_path: Path) -> None:
     postinst = '#!/bin/sh\n# not curl\nif true; then\n  adduser --system demo\nfi\nsystemctl enable demo\n'
     unit = "[Unit]\nDocumentation=https://demo.dev\n[Service]\nExecStart=/usr/sbin/demod\nUser=demo\n"
@@ -154,7 +167,9 @@ def test_a_debian_package_leads_with_privileges_then_scripts_and_services(rea: R
 @pytest.mark.parametrize("triggers, level", [("activate-noawait ldconfig\n", "low"),
                                              ("activate ldconfig\ninterest /usr/lib\n", "high")])
 def test_asking_for_ldconfig_is_low(rea: Rea, tmp_path: Path, triggers: str, level: str) -> None:
-    assert levels(review(rea, debian(tmp_path, {"triggers": triggers}, {}))) == {"install_script": level}
+    result = review(rea, debian(tmp_path, {"triggers": triggers}, {}))
+    assert levels(result) == {"install_script": level}
+    assert [fact["label"] for fact in result["about"]["quoted"]["facts"]] == ["Depends on"]
 
 
 def test_a_wheel_and_a_jar(rea: Rea, tmp_path: Path) -> None:

@@ -275,7 +275,8 @@ class Profiler {
       profile_.starts_nothing = starts_nothing(path, bytes_, language);
     }
     const bool is_other = !other_language_of(path).empty() && !bytes_.starts_with("#!");
-    profile_.language = is_other ? other_language_of(path) : name_of(language);
+    if (!path.ends_with("DEBIAN/triggers"))
+      profile_.language = is_other ? other_language_of(path) : name_of(language);
     if (language == Language::javascript && looks_minified(bytes_)) report_.form = Form::minified;
 
     std::vector<Sighting> named = find_system_signs(bytes_);
@@ -353,8 +354,9 @@ class Profiler {
     if (tally.listed > 0 && sighting.topic != Topic::host) {
       const Sign& last = tally.previous;
       // A line counts once, unless it is a whole minified file. Without lines, a text does.
-      const bool is_same_place = line > 0 ? report_.form != Form::minified : last.text == sign.text;
-      if (last.line == line && last.function == sign.function && is_same_place) return;
+      const bool is_same_place = line > 0 ? report_.form != Form::minified
+                                          : last.text == sign.text && last.function == sign.function;
+      if (last.line == line && is_same_place) return;
     }
     tally.previous = sign;
     if (tally.listed == (sighting.topic == Topic::host ? max_signs_per_topic : most_signs_)) {
