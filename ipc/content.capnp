@@ -68,6 +68,7 @@ interface Content {
     startsNothing @5 :Bool;
     identity @6 :Identity;
     damage @7 :Data;
+    isObject @8 :Bool;
   }
 
   struct Sign {

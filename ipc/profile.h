@@ -37,6 +37,7 @@ struct Profile {
   std::string gist;             // of a file that takes effect by itself: what it starts or sets
   bool is_masquerade = false;   // it is run, under the name of an image or a document
   bool starts_nothing = false;  // it lies where it would take effect, but sets and runs nothing of its own
+  bool is_object = false;       // native code that is still to be linked, as a kernel module is too
   std::optional<Identity> identity;
   std::string damage;  // why part of its bytecode was not read
 };

@@ -94,6 +94,7 @@ void encode(const Profile& profile, Wire::Profile::Builder out) {
   out.setGist(as_data(profile.gist));
   out.setIsMasquerade(profile.is_masquerade);
   out.setStartsNothing(profile.starts_nothing);
+  out.setIsObject(profile.is_object);
   out.setDamage(as_data(profile.damage));
   if (!profile.identity) return;
   auto identity = out.initIdentity();

@@ -9,6 +9,7 @@ import pytest
 
 from diff_inputs import File, compile_program, deb, tarball, write_folder, zipped
 from harness import Rea
+from native_programs import compile_object
 
 SPAWN = 'require("child_process").execSync("id");\n'
 CONNECT = 'require("https").get("https://files.acme.dev/a");\n'
@@ -214,6 +215,16 @@ def test_a_program_shows_its_callers_and_missing_defences(rea: Rea, tmp_path: Pa
 
     program.write_bytes(program.read_bytes() + random.Random(1).randbytes(6000))
     assert review(rea, program)["status"] == "unknown"
+
+
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu", "arm64-apple-macos11"])
+def test_an_object_lacks_nothing_that_a_linker_gives(rea: Rea, tmp_path: Path, target: str) -> None:
+    code = Path(compile_object(tmp_path / "a", target, source="int one(void) { return 1; }")).read_bytes()
+    program = compile_program(tmp_path / "tool", "int main(void) {}").read_bytes()
+    found = kinds(review(rea, npm(tmp_path, {"a.o": code, "tool": program}), "--all"))["native_code"]
+    texts = {place["path"]: place["text"] for place in found["quoted"]["places"]}
+    assert texts["package/a.o"].endswith(", not yet linked")
+    assert "pie" in found["quoted"]["facts"][0]["values"] and len(found["quoted"]["facts"]) == 1
 
 
 NUMBERS = random.Random(2).randbytes(300).hex().encode()

@@ -81,6 +81,12 @@ std::vector<Sighting> signs_in_string(std::string_view text) {
   return sightings;
 }
 
+// ELF's ET_REL in either byte order, or Mach-O's MH_OBJECT.
+bool is_object(std::string_view bytes) {
+  static const Pattern header(R"(^(?:\x7fELF\C(?:\x01\C{10}\x01\x00|\x02\C{10}\x00\x01)|[\xce\xcf]\xfa\xed\xfe\C{8}\x01\x00))");
+  return RE2::PartialMatch(bytes.substr(0, 18), header);
+}
+
 bool is_picture(std::string_view bytes) {
   return bytes.starts_with("\x89PNG") || bytes.starts_with("\xff\xd8\xff") || bytes.starts_with("GIF8") ||
          bytes.starts_with(std::string_view("\0\0\1\0", 4));  // an icon
@@ -158,6 +164,7 @@ class Profiler {
         read_binary();
       }
     }
+    profile_.is_object = is_object(bytes_);
     profile_.is_masquerade = is_masquerade();
     list_signs();
     return std::move(profile_);

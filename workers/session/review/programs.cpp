@@ -19,6 +19,8 @@ using analysis::UnreadPart;
 // a stack protector or fortified calls depends on its code.
 std::vector<std::string> missing_defences(const ReviewedFile& file) {
   using Names = std::vector<std::string>;
+  // The linker gives them.
+  if (file.profile.is_object) return {};
   const Magic magic = file.entry().magic;
   const Names usual = magic == Magic::elf  ? Names{"nx", "pie", "relro"}
                       : magic == Magic::pe ? Names{"nx", "aslr"}
@@ -26,9 +28,7 @@ std::vector<std::string> missing_defences(const ReviewedFile& file) {
   Names missing;
   for (const std::string& defence : usual) {
     const bool is_lacking = std::ranges::any_of(file.programs, [&](const ProgramDiff& program) {
-      // An object that is still to be linked has none of them yet.
-      return std::ranges::count(program.hardening.gained, defence) == 0 &&
-             std::ranges::count(program.unread, UnreadPart::Kind::unlinked, &UnreadPart::kind) == 0;
+      return std::ranges::count(program.hardening.gained, defence) == 0;
     });
     if (is_lacking) missing.push_back(defence);
   }
@@ -52,8 +52,11 @@ void add_summary(Tally& tally, const ReviewedFile& file) {
   for (const ProgramDiff& program : file.programs) parts.push_back(program.architecture);
   parts = {join(parts, "+"), human_bytes(file.entry().size)};
   const ProgramDiff& first = file.programs.front();
-  if (first.libraries.gained.empty() && first.imports.gained.empty())
+  if (file.profile.is_object) {
+    parts.emplace_back("not yet linked");
+  } else if (first.libraries.gained.empty() && first.imports.gained.empty()) {
     parts.emplace_back("static, so no imports show what it does");
+  }
   const std::vector<std::string> missing = missing_defences(file);
   if (!missing.empty()) parts.push_back("lacks " + join(missing));
   constexpr std::uint64_t largest_table = 16 << 10;
@@ -162,6 +165,7 @@ void add_hardening(explain::Finding& finding, std::span<const ReviewedFile> file
   std::map<std::string, std::size_t> counts;
   std::size_t total = 0;
   for (const ReviewedFile& file : files) {
+    if (file.profile.is_object) continue;
     for (const ProgramDiff& program : file.programs) {
       ++total;
       for (const std::string& defence : program.hardening.gained) ++counts[defence];
