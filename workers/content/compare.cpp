@@ -124,8 +124,7 @@ class Comparison {
 
   bool compare_by_key(const NoiseProver& prover) {
     // XML's comments can hold a script.
-    const bool is_plist =
-        looks_like_plist(after_) && language_of(question_.path, {}) == Language::unknown;
+    const bool is_plist = looks_like_plist(after_) && language_of(question_.path, {}) == Language::unknown;
     if (!is_plist && !question_.path.ends_with(".json")) return false;
     if (const std::string excess = is_plist ? plist_excess(after_) : ""; !excess.empty())
       throw Failure(ErrorCode::execution_failure, "The property list " + excess + ".",
@@ -271,7 +270,8 @@ bool is_text(std::string_view bytes) {
     for (std::size_t at = 0; at < block; ++at) in_block += is_control(first[at]);
     controls += in_block;
   }
-  return controls <= 1 + std::ssize(head) / 100 && !is_executable(bytes) && !is_bytecode(bytes) && !is_module_code(bytes);
+  return controls <= 1 + std::ssize(head) / 100 && !is_executable(bytes) && !is_bytecode(bytes) &&
+         !is_module_code(bytes);
 }
 
 Report compare(const Question& question, std::optional<std::string_view> before, std::string_view after,

@@ -32,7 +32,7 @@ constexpr std::int64_t effort = 20'000'000;
 struct Cluster {
   std::span<const Edit> edits;
   Interest interest = Interest::ordinary;
-  std::size_t extent = 0;  // in changed pieces
+  std::size_t extent = 0;                // in changed pieces
   std::optional<EditKind> version_bump;  // if that is all that it is
 };
 

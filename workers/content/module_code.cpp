@@ -112,7 +112,8 @@ class ModuleReader {
     users_.resize(module_.strings.size());
     for (std::size_t number = 0; number < users_.size(); ++number) {
       const Symbol* user = users_[number];
-      found_.strings.push_back({std::move(module_.strings[number].text), user != nullptr ? user->name.substr(0, longest_user) : "",
+      found_.strings.push_back({std::move(module_.strings[number].text),
+                                user != nullptr ? user->name.substr(0, longest_user) : "",
                                 user == nullptr && &format_ == &python::format});
     }
     found_.damage = module_.damage;
@@ -162,7 +163,8 @@ struct ModuleSigns {
       // Source does not rank higher for this, and a cache must not outrank its source.
       if (format == &python::format && topic == Topic::loads_code) continue;
       // A class, without what a compiler has nested in it and renumbers. The other formats count as a whole.
-      const std::size_t owner = format == &dotnet::format ? std::min(caller.find(".<"), caller.rfind('.')) : 0;
+      const std::size_t owner =
+          format == &dotnet::format ? std::min(caller.find(".<"), caller.rfind('.')) : 0;
       calls[{topic, caller.substr(0, owner)}].insert(caller.empty() ? callee : caller + ": " + callee);
     }
     for (ModuleCode::String& string : code.strings) strings.insert(std::move(string.text));

@@ -109,8 +109,8 @@ bool NoiseProver::is_noise(Part before, Part after) const {
   return !before.part.empty() && !after.part.empty() && walk(before, after, false).has_value();
 }
 
-bool NoiseProver::only_replaces_version(std::string_view before, std::string_view after, std::string_view open,
-                                        std::string_view close) const {
+bool NoiseProver::only_replaces_version(std::string_view before, std::string_view after,
+                                        std::string_view open, std::string_view close) const {
   return std::ranges::any_of(versions_, [&](const OwnVersion& version) {
     const std::string old_form = std::string(open).append(version.change().before).append(close);
     std::string replaced;

@@ -112,7 +112,8 @@ def test_a_cache_counts_only_for_what_its_source_does_not_show(review, tmp_path)
 
 def test_bytecode_that_is_not_read_is_named(review, tmp_path):
     sound = compile_python(PYTHON)
-    result = review(write(tmp_path / "a.zip", zipped({"cut.pyc": sound[:-40], "old.pyc": b"\3\xf3" + sound[2:]})))
+    files = {"cut.pyc": sound[:-40], "old.pyc": b"\3\xf3" + sound[2:]}
+    result = review(write(tmp_path / "a.zip", zipped(files)))
     assert [place["path"] for place in places(result)["not_examined"]] == ["cut.pyc"]
     assert [(place["path"], place["level"]) for place in places(result)["binary"]] == [("old.pyc", "medium")]
     assert code_files(result)["Code in which calls are not recognised"] == ["1 other Python bytecode"]

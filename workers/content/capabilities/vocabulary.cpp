@@ -17,7 +17,8 @@ class TopicTable {
  public:
   using Row = std::pair<Topic, const char*>;
 
-  TopicTable(std::initializer_list<Row> rows, RE2::Anchor anchor) : any_(alternatives(rows, &Row::second)), anchor_(anchor) {
+  TopicTable(std::initializer_list<Row> rows, RE2::Anchor anchor)
+      : any_(alternatives(rows, &Row::second)), anchor_(anchor) {
     for (const auto& [topic, expression] : rows) rows_.emplace_back(topic, expression);
   }
 

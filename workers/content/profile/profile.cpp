@@ -83,7 +83,8 @@ std::vector<Sighting> signs_in_string(std::string_view text) {
 
 // ELF's ET_REL in either byte order, or Mach-O's MH_OBJECT.
 bool is_object(std::string_view bytes) {
-  static const Pattern header(R"(^(?:\x7fELF\C(?:\x01\C{10}\x01\x00|\x02\C{10}\x00\x01)|[\xce\xcf]\xfa\xed\xfe\C{8}\x01\x00))");
+  static const Pattern header(
+      R"(^(?:\x7fELF\C(?:\x01\C{10}\x01\x00|\x02\C{10}\x00\x01)|[\xce\xcf]\xfa\xed\xfe\C{8}\x01\x00))");
   return RE2::PartialMatch(bytes.substr(0, 18), header);
 }
 
@@ -232,7 +233,8 @@ class Profiler {
     profile_.damage = utf8_prefix(code.damage, max_line_bytes);
     if (code.damage.empty() && embeds_a_program(bytes_)) profile_.damage = "it embeds another program";
     for (const ModuleCode::Call& call : code.calls)
-      add_sign({call.topic, {}, call.caller}, 0, [&] { return std::string(utf8_prefix(call.callee, sign_bytes)); });
+      add_sign({call.topic, {}, call.caller}, 0,
+               [&] { return std::string(utf8_prefix(call.callee, sign_bytes)); });
 
     // A string may be part of a longer one, and is stored in the file as well. Its user says the most.
     std::ranges::stable_partition(code.strings, [](const auto& string) { return !string.user.empty(); });
@@ -254,7 +256,8 @@ class Profiler {
 
   void read_binary() {
     report_.form = Form::binary;
-    profile_.language = is_executable(bytes_) ? "compressed native" : other_bytecode_of(question_.path, bytes_);
+    profile_.language =
+        is_executable(bytes_) ? "compressed native" : other_bytecode_of(question_.path, bytes_);
     if (!plain_.empty() && is_picture(bytes_)) profile_.language = "compressed image";
     if (!is_code(use_.role) && profile_.language.empty()) return;
     // A script that is padded with control characters still runs, but bytecode holds only names.

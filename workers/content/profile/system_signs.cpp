@@ -17,7 +17,8 @@ struct SignRule {
 // One pass finds the places, and only there is each rule tried.
 class SignRules {
  public:
-  SignRules(std::initializer_list<SignRule> rules) : rules_(rules), any_(alternatives(rules, &SignRule::expression)) {
+  SignRules(std::initializer_list<SignRule> rules)
+      : rules_(rules), any_(alternatives(rules, &SignRule::expression)) {
     for (const SignRule& rule : rules) patterns_.emplace_back(rule.expression);
   }
 

@@ -129,7 +129,8 @@ class Walk {
     manifests_.emplace(file, std::move(*manifest));
   }
 
-  // A PyInstaller program runs the scripts that its table lists. Those of PyInstaller itself say nothing of it.
+  // A PyInstaller program runs the scripts that its table lists. Those of PyInstaller itself say nothing of
+  // it.
   void begin_at_frozen_scripts(FileId file) {
     if (file_name(tree_.place_of(file)) != "[table of contents]") return;
     for (std::string_view table = tree_[file].bytes.value_or(""); !table.empty();) {

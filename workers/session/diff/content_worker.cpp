@@ -67,8 +67,8 @@ class ReportReader {
                              .gist = text(in.getGist()),
                              .is_masquerade = in.getIsMasquerade(),
                              .starts_nothing = in.getStartsNothing(),
-.is_object = in.getIsObject(),
-.damage = text(in.getDamage())};
+                             .is_object = in.getIsObject(),
+                             .damage = text(in.getDamage())};
     const std::size_t topics = static_cast<std::size_t>(content::last_topic) + 1;
     require(in.getSigns().size() <= topics * most_signs + content::max_signs_per_topic, "too many signs");
     for (const auto sign : in.getSigns()) {

@@ -317,7 +317,8 @@ class Reviewer {
       return;
     // Bytecode that may not be that of its source is a finding of its own.
     const bool is_cache = file.entry().path.find("__pycache__/") != std::string::npos;
-    const bool is_run = !is_cache && (file.use.runs >= content::Trigger::imported || language.starts_with("other "));
+    const bool is_run =
+        !is_cache && (file.use.runs >= content::Trigger::imported || language.starts_with("other "));
     tally_.add(
         Kind::binary, file,
         {is_run ? level_of_capability(file) : Level::low, language.empty() ? size : language + ", " + size});

@@ -34,7 +34,8 @@ constexpr std::uint32_t most_functions_read = 50'000;
 constexpr std::size_t most_embedded_files = 16;
 constexpr std::uint64_t largest_embedded_file = 1 << 20;
 
-// Only its profile tells a PE file from a .NET assembly, and a compressed program from other compressed files.
+// Only its profile tells a PE file from a .NET assembly, and a compressed program from other compressed
+// files.
 bool is_plainly_native(const ReviewedFile* file) {
   return file->entry().magic != Magic::none && file->entry().magic != Magic::pe;
 }
