@@ -160,12 +160,14 @@ struct ModuleSigns {
     const bytecode::Format* format = module_format_of(bytes);
     ModuleCode code = read_module_code(path, bytes);
     for (const auto& [topic, caller, callee] : code.calls) {
+      // An import that was there all along must not excuse the first call of it.
+      if (caller.empty()) continue;
       // Source does not rank higher for this, and a cache must not outrank its source.
       if (format == &python::format && topic == Topic::loads_code) continue;
       // A class, without what a compiler has nested in it and renumbers. The other formats count as a whole.
       const std::size_t owner =
           format == &dotnet::format ? std::min(caller.find(".<"), caller.rfind('.')) : 0;
-      calls[{topic, caller.substr(0, owner)}].insert(caller.empty() ? callee : caller + ": " + callee);
+      calls[{topic, caller.substr(0, owner)}].insert(caller + ": " + callee);
     }
     for (ModuleCode::String& string : code.strings) strings.insert(std::move(string.text));
     for (const std::string& string : strings) (text += string) += '\n';

@@ -9,12 +9,12 @@ from installers import bytecode, pyinstaller_archive, pyz_of
 from packages import write
 
 CSHARP = """using System.Runtime.InteropServices;
-    public class Till {
+    namespace Shop.Front { public class Till {
       [DllImport("libc")] static extern int setuid(int user);
       void Open(string drawer) { System.Diagnostics.Process.Start(drawer); }
       string Report() { return new System.Net.WebClient().DownloadString("https://203.0.113.9/till"); }
       string Key(string home) { return home + "/.ssh/id_rsa"; }
-    }"""
+    }}"""
 
 WAT = """(module (import "env" "system" (func $system (param i32)))
     (import "wasi_snapshot_preview1" "sock_open" (func $open))
@@ -25,9 +25,9 @@ PYTHON = '''"""See https://module.acme.dev and ~/.netrc."""
 from os import system as run
 import ctypes
 class Till:
-    "See https://class.acme.dev."
+    """See https://class.acme.dev."""
     def open(self, drawer):
-        "See https://method.acme.dev."
+        """See https://method.acme.dev."""
         run(drawer)
 def update():
     return ctypes.CDLL("libtill.so"), "https://updates.acme.dev/till"
@@ -61,9 +61,8 @@ def test_an_assembly_shows_its_calls_and_strings_and_is_not_native(review, assem
     result = review(assembly)
     assert (result["status"], code_files(result)) == ("reviewed", {"Code files": ["1 .NET"]})
     assert shown(result) == {
-        "runs_programs": [("Till.Open", "System.Diagnostics.Process.Start")],
-        "uses_network": [("Till.Report", "System.Net.WebClient..ctor"),
-                         ("Till.Report", "System.Net.WebClient.DownloadString")],
+        "runs_programs": [("Till.Open", "Process.Start")],
+        "uses_network": [("Till.Report", "WebClient..ctor"), ("Till.Report", "WebClient.DownloadString")],
         "reads_secrets": [("Till.Key", "/.ssh/id_rsa")], "takes_privileges": [("Till.setuid", "setuid")],
         "hosts": [("Till.Report", "https://203.0.113.9/till")]}
 
@@ -97,7 +96,7 @@ def test_a_pyc_shows_what_its_source_would(review, tmp_path, padding):
     source = PYTHON.replace("import ctypes", f"import ctypes; TEXT = '{'a ' * padding}'")
     result = review(write(tmp_path / "shop.pyc", compile_python(source)))
     assert code_files(result) == {"Code files": ["1 Python bytecode"]}
-    assert shown(result) == {"runs_programs": [("shop.Till.open", "os.system")],
+    assert shown(result) == {"runs_programs": [("shop.<module>", "os.system"), ("shop.Till.open", "os.system")],
                              "loads_code": [("shop.update", "ctypes.CDLL")],
                              "hosts": [("shop.update", "https://updates.acme.dev/till")]}
 

@@ -72,6 +72,13 @@ bool embeds_a_program(std::string_view bytes) {
   return is_found;
 }
 
+// "Process.Start" or "WebClient..ctor". A namespace would fill the line.
+std::string class_and_member(const std::string& name) {
+  const std::size_t member = name.rfind('.');
+  if (member == name.npos || member < 2) return name;
+  return name.substr(name.rfind('.', member - 2) + 1);
+}
+
 // With the URLs that it names.
 std::vector<Sighting> signs_in_string(std::string_view text) {
   std::vector<Sighting> sightings = find_binary_signs(text);
@@ -228,6 +235,11 @@ class Profiler {
   void read_module() {
     // Python's functions are named after the path, which a place has already.
     ModuleCode code = read_module_code(file_name(question_.path), bytes_);
+    if (is_executable(bytes_)) {
+      for (ModuleCode::Call& call : code.calls)
+        call = {call.topic, class_and_member(call.caller), class_and_member(call.callee)};
+      for (ModuleCode::String& string : code.strings) string.user = class_and_member(string.user);
+    }
     report_.form = Form::bytecode;
     profile_.language = code.language;
     profile_.damage = utf8_prefix(code.damage, max_line_bytes);

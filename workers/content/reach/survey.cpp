@@ -135,7 +135,7 @@ void add_bytecode_abilities(std::set<Topic>& abilities, const Package& before, c
     bool is_partial = false;
     if (file.bytes && is_module_code(*file.bytes)) {
       for (const ModuleCode::Call& call : read_module_code(file.entry.path, *file.bytes).calls)
-        topics.insert(call.topic);
+        if (!call.caller.empty()) topics.insert(call.topic);
     }
     if (!file.bytes || !is_bytecode(*file.bytes)) return topics;
     for (const Sighting& sighting : find_bytecode_capabilities(*file.bytes, is_partial))
