@@ -96,7 +96,8 @@ def test_a_pyc_shows_what_its_source_would(review, tmp_path, padding):
     source = PYTHON.replace("import ctypes", f"import ctypes; TEXT = '{'a ' * padding}'")
     result = review(write(tmp_path / "shop.pyc", compile_python(source)))
     assert code_files(result) == {"Code files": ["1 Python bytecode"]}
-    assert shown(result) == {"runs_programs": [("shop.<module>", "os.system"), ("shop.Till.open", "os.system")],
+    assert shown(result) == {"runs_programs": [("shop.<module>", "os.system"),
+                                               ("shop.Till.open", "os.system")],
                              "loads_code": [("shop.update", "ctypes.CDLL")],
                              "hosts": [("shop.update", "https://updates.acme.dev/till")]}
 
