@@ -67,6 +67,8 @@ interface Content {
     isMasquerade @4 :Bool;
     startsNothing @5 :Bool;
     identity @6 :Identity;
+    damage @7 :Data;
+    isObject @8 :Bool;
   }
 
   struct Sign {

@@ -9,6 +9,7 @@ import pytest
 
 from diff_inputs import File, compile_program, deb, tarball, write_folder, zipped
 from harness import Rea
+from native_programs import compile_object
 
 SPAWN = 'require("child_process").execSync("id");\n'
 CONNECT = 'require("https").get("https://files.acme.dev/a");\n'
@@ -140,6 +141,19 @@ def test_every_place_on_a_minified_line_counts(rea: Rea, tmp_path: Path) -> None
     assert found["minified"]["level"] == "low"
 
 
+def test_a_line_counts_once(rea: Rea, tmp_path: Path) -> None:
+    (tmp_path / "a.py").write_text("def load(name):\n    __import__(name)\n")
+    [place] = places(review(rea, tmp_path / "a.py", "--all"), "loads_code")
+    assert (place["line"], place["function"]) == (2, "load")
+
+
+def test_an_address_in_a_certificate_ends_where_its_field_does(rea: Rea, tmp_path: Path) -> None:
+    url = b"http://ocsp.acme.dev"
+    (tmp_path / "signed").write_bytes(bytes(20) + b"\x86" + bytes([len(url)]) + url + b"0N\6\10")
+    hosts = kinds(review(rea, tmp_path / "signed"))["hosts"]
+    assert hosts["quoted"]["facts"][0]["values"] == ["ocsp.acme.dev"]
+
+
 def test_a_debian_package_leads_with_privileges_then_scripts_and_services(rea: Rea, tmp_path: Path) -> None:
     postinst = '#!/bin/sh\n# not curl\nif true; then\n  adduser --system demo\nfi\nsystemctl enable demo\n'
     unit = "[Unit]\nDocumentation=https://demo.dev\n[Service]\nExecStart=/usr/sbin/demod\nUser=demo\n"
@@ -154,7 +168,9 @@ def test_a_debian_package_leads_with_privileges_then_scripts_and_services(rea: R
 @pytest.mark.parametrize("triggers, level", [("activate-noawait ldconfig\n", "low"),
                                              ("activate ldconfig\ninterest /usr/lib\n", "high")])
 def test_asking_for_ldconfig_is_low(rea: Rea, tmp_path: Path, triggers: str, level: str) -> None:
-    assert levels(review(rea, debian(tmp_path, {"triggers": triggers}, {}))) == {"install_script": level}
+    result = review(rea, debian(tmp_path, {"triggers": triggers}, {}))
+    assert levels(result) == {"install_script": level}
+    assert [fact["label"] for fact in result["about"]["quoted"]["facts"]] == ["Depends on"]
 
 
 def test_a_wheel_and_a_jar(rea: Rea, tmp_path: Path) -> None:
@@ -199,6 +215,16 @@ def test_a_program_shows_its_callers_and_missing_defences(rea: Rea, tmp_path: Pa
 
     program.write_bytes(program.read_bytes() + random.Random(1).randbytes(6000))
     assert review(rea, program)["status"] == "unknown"
+
+
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu", "arm64-apple-macos11"])
+def test_an_object_lacks_nothing_that_a_linker_gives(rea: Rea, tmp_path: Path, target: str) -> None:
+    code = Path(compile_object(tmp_path / "a", target, source="int one(void) { return 1; }")).read_bytes()
+    program = compile_program(tmp_path / "tool", "int main(void) {}").read_bytes()
+    found = kinds(review(rea, npm(tmp_path, {"a.o": code, "tool": program}), "--all"))["native_code"]
+    texts = {place["path"]: place["text"] for place in found["quoted"]["places"]}
+    assert texts["package/a.o"].endswith(", not yet linked")
+    assert "pie" in found["quoted"]["facts"][0]["values"] and len(found["quoted"]["facts"]) == 1
 
 
 NUMBERS = random.Random(2).randbytes(300).hex().encode()
