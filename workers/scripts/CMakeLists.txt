@@ -14,6 +14,8 @@ target_compile_options(rea_grammars PRIVATE -w -DNDEBUG $<$<CONFIG:Release>:-O2>
 find_library(STATIC_tree_sitter libtree-sitter.a REQUIRED)
 rea_library(rea_scripts rea_ipc)
 target_link_libraries(rea_scripts PRIVATE rea_grammars ${STATIC_tree_sitter})
+# For the layout of a grammar, which newer releases of the library keep private.
+target_include_directories(rea_scripts SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/build/grammars/tree-sitter-bash/src)
 # See wide_nodes.cpp. Nothing else names that file's functions before tree-sitter does.
 foreach(function ts_subtree_new_node ts_subtree_new_error_node)
   target_link_options(rea_scripts INTERFACE LINKER:--wrap=${function},--undefined=__wrap_${function})

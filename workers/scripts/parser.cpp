@@ -2,9 +2,10 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
-#include <tree_sitter/api.h>
 #include <tree_sitter/parser.h>
 #include <ucontext.h>
+// After the grammar's header, which otherwise leaves to it a type that older releases lack.
+#include <tree_sitter/api.h>
 
 #include <algorithm>
 #include <array>
