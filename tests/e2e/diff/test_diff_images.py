@@ -91,6 +91,11 @@ def test_the_root_folder_ranks_like_any_other(diff, root, fields, kind):
     assert "[root folder]" not in [path for *_, path in brief(diff(oci_files(base), undone))]
 
 
+def test_a_shared_folder_that_loses_its_sticky_bit_is_world_writable(diff):
+    found = brief(diff(oci_files([folder("tmp", mode=0o1777)]), oci_files([folder("tmp", mode=0o777)])))
+    assert ("high", "world_writable", "tmp") in found
+
+
 def test_only_the_same_bytes_are_unchanged(diff):
     files = {"a": b"1", "b": b"2"}
     image = oci_files(files)

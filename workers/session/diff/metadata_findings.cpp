@@ -56,6 +56,12 @@ void add_contradiction(std::vector<Finding>& findings, const EntryPair& pair, co
   findings.push_back(std::move(finding));
 }
 
+// In a sticky folder, users cannot replace each other's files.
+bool is_open_to_all(const ScannedEntry* entry) {
+  const bool is_sticky = entry->kind == EntryKind::directory && (mode_of(entry) & sticky_bit) != 0;
+  return (mode_of(entry) & others_write) != 0 && !is_sticky;
+}
+
 void add_mode_findings(std::vector<Finding>& findings, const EntryPair& pair) {
   const ScannedEntry& after = *pair.after;
   const bool is_file = after.kind == EntryKind::file;
@@ -72,7 +78,7 @@ void add_mode_findings(std::vector<Finding>& findings, const EntryPair& pair) {
                                     "Gains the setgid bit: whoever runs it gets its group's privileges."));
   }
   const bool modes_are_comparable = pair.before == nullptr || pair.before->mode;
-  if (modes_are_comparable && (gained & others_write) != 0 && (mode_of(&after) & sticky_bit) == 0) {
+  if (modes_are_comparable && is_open_to_all(&after) && !(is_same_kind && is_open_to_all(pair.before))) {
     findings.push_back(
         mode_finding(pair, Kind::world_writable, "Any user may write to it once it is installed."));
   }
