@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
+
 #include "ipc/pseudocode_wire.h"
 #include "workers/native/assembly.h"
 #include "workers/native/decompile/c_file.h"
@@ -40,19 +42,24 @@ analysis::Pseudocode Decompiler::decompile(const Function& function, analysis::P
 }
 
 std::vector<analysis::Pseudocode> Decompiler::decompile_together(std::span<const Address> addresses) {
-  // These two keep the budgets that are in use at once within the worker's memory and its deadline.
   constexpr std::size_t least_for_a_thread = 5;
   constexpr std::uint64_t most_bytes = 32 << 10;
+  // The request has the deadline of one function, so none is begun after this.
+  const auto last_start = std::chrono::steady_clock::now() + std::chrono::seconds(5);
   std::vector<analysis::Pseudocode> all(addresses.size());
   if (!routines_[0]) return all;
   const auto decompile_one = [&](std::size_t index, std::size_t thread) {
     const Function* function = program_.function_holding(addresses[index]);
-    if (function == nullptr || function->end - function->start > most_bytes) return;
-    if (!routines_[thread]) routines_[thread] = std::make_unique<Routines>(*routines_[0], thread);
+    if (function == nullptr || function->end - function->start > most_bytes ||
+        std::chrono::steady_clock::now() > last_start)
+      return;
     try {
+      if (!routines_[thread]) routines_[thread] = std::make_unique<Routines>(*routines_[0], thread);
       all[index] = write_for_reading(*routines_[thread], program_, *function);
     } catch (const decompiler::GiveUp&) {
       // Only the first thread can write its assembly.
+    } catch (const std::bad_alloc&) {
+      // It may fit once the others are done.
     }
   };
   program_.scanners().share(addresses.size(), decompile_one, least_for_a_thread);

@@ -20,7 +20,7 @@ class Decompiler {
   // Throws capability_unavailable for a machine that has no front end.
   analysis::Pseudocode decompile(const Function& function, analysis::PseudocodeForm form);
   // The reading form of the function that holds each address, on several cores. One has no lines if it is to
-  // be asked for alone: it is large, is no function, or could not be decompiled.
+  // be asked for alone: it is no function, or is too costly or cannot be decompiled.
   std::vector<analysis::Pseudocode> decompile_together(std::span<const Address> addresses);
 
  private:

@@ -176,7 +176,7 @@ std::optional<Signature> Routines::infer(const Function& function, unsigned dept
 }
 
 std::size_t Routines::usual_arguments(Address import, const CallingConvention& convention) {
-  const auto [known, is_new] = usual_arguments_.try_emplace(import);
+  const auto [known, is_new] = usual_arguments_.try_emplace({import, convention.is_go});
   if (is_new) known->second = count_usual_arguments(program_, import, convention, *semantics_, thread_);
   return known->second;
 }

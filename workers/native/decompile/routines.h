@@ -40,8 +40,8 @@ class Routines final : private Callees {
   std::map<std::string, std::optional<Signature>, std::less<>> declared_;
   std::shared_ptr<InferredSignatures> inferred_ = std::make_shared<InferredSignatures>();
   std::size_t thread_ = 0;
-  InferredSignatures::Premises premises_;  // of the function at hand
-  std::map<Address, std::size_t> usual_arguments_;
+  InferredSignatures::Premises premises_;                            // of the function at hand
+  std::map<std::pair<Address, bool>, std::size_t> usual_arguments_;  // by import, and whether Go calls it
 };
 
 }  // namespace rea::native

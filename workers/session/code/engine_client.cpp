@@ -216,7 +216,7 @@ std::vector<Pseudocode> EngineClient::pseudocode_batch(Request request,
   std::uint64_t lines = 0;
   for (const auto function : reply->getFunctions()) {
     lines += function.getLines().size();
-    if (lines > pseudocode_page_bytes) worker_->reject("an oversized page");
+    if (lines > pseudocode_page_bytes / sizeof(capnp::word)) worker_->reject("an oversized page");
     append_page(functions.emplace_back(), function);
   }
   return functions;
