@@ -141,9 +141,6 @@ void read_text_xml(std::string_view text, Xml& xml) {
   const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser(XML_ParserCreateNS(nullptr, ' '),
                                                                             XML_ParserFree);
   if (!parser || text.size() > INT32_MAX) throw Damage("it is too large");
-  // Or else expat would ask the kernel for one, which a worker may not. Its tables then resist no crafted
-  // names, but the worker has a deadline.
-  XML_SetHashSalt(parser.get(), reinterpret_cast<std::uintptr_t>(&state));
   XML_SetUserData(parser.get(), &state);
   XML_SetElementHandler(
       parser.get(),
