@@ -77,7 +77,7 @@ void compare_executables(Report& report, const NoiseProver& prover, std::string_
 
 bool is_signature_file(std::string_view path) {
   static const Pattern name(R"((^|/)(META-INF/[^/]+\.(RSA|DSA|EC)|_CodeSignature/CodeSignature)$|\.p7s$)");
-  return RE2::PartialMatch(path, name);
+  return name.is_in(path);
 }
 
 }  // namespace

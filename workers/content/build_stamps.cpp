@@ -143,7 +143,7 @@ class ElfStamps {
       const std::uint64_t type = file_.number(at + 8, 4);
       if ((type == gnu_build_id && file_.has(at + 12, "GNU\0"sv) && value.size <= 32) ||
           (type == go_build_id && file_.has(at + 12, "Go\0"sv) &&
-           RE2::FullMatch(file_.slice(value.offset, value.size), go_id))) {
+           go_id.matches(file_.slice(value.offset, value.size)))) {
         return add_build_id(value);
       }
       at = value.offset + aligned(value.size);
@@ -165,7 +165,7 @@ class ElfStamps {
     const auto link = std::ranges::find_if(
         sections_, [&](const Section& section) { return file_.has(section.name, name); });
     if (link != sections_.end() && link->offset >= end_of_loaded_ && link->size <= longest &&
-        sole_owner_of(*link) != nullptr && RE2::FullMatch(file_.slice(link->offset, link->size), form)) {
+        sole_owner_of(*link) != nullptr && form.matches(file_.slice(link->offset, link->size))) {
       add(found_, file_, link->offset, link->size, Noise::debug_link);
     }
   }

@@ -57,7 +57,7 @@ bool declares_odd_encoding(std::string_view python) {
   static const Pattern plain(
       R"((?i)utf[-_]?8(?:-sig)?|(?:us-)?ascii|latin[-_]?1|iso[-_]?8859[-_]\d+|cp125\d)");
   std::string encoding;
-  return RE2::PartialMatch(python, declaration, &encoding) && !RE2::FullMatch(encoding, plain);
+  return declaration.is_in(python, &encoding) && !plain.matches(encoding);
 }
 
 CommentStyle comment_style_of(std::string_view path, std::string_view text) {

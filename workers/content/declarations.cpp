@@ -17,7 +17,7 @@ namespace {
 // A version excuses differences in other files, so it must not be able to spell code.
 bool is_version(std::string_view text) {
   static const Pattern version(R"((\d+:)?\d[\w.+~-]{0,63})");
-  return RE2::FullMatch(text, version);
+  return version.matches(text);
 }
 
 std::vector<VersionChange> version_changes(const Manifest& before, const Manifest& after) {

@@ -34,7 +34,7 @@ bool has_right_to_left_letters(std::string_view text, std::string_view near) {
   static const Pattern letter(R"([\xd7-\xdf]|\xef[\xad-\xb7\xb9-\xbb])");
   constexpr std::size_t reach = 200;
   const std::size_t at = near.data() - text.data();
-  return RE2::PartialMatch(text.substr(at - std::min(at, reach), 2 * reach), letter);
+  return letter.is_in(text.substr(at - std::min(at, reach), 2 * reach));
 }
 
 bool hides_something(const Run& run, std::string_view text, Role role) {

@@ -33,10 +33,9 @@ std::string without_style(std::string_view code, CommentStyle style) {
   static const Pattern needs_brackets(R"(&&|\|\||[*/%!]\s*\(|\)\s*[*/%]|<<|>>)");
   std::string plain(code);
   if (style == CommentStyle::python || style == CommentStyle::typescript)
-    RE2::GlobalReplace(&plain, annotation, R"(\1)");
-  RE2::GlobalReplace(&plain, optional, "");
-  if (!RE2::PartialMatch(code, needs_brackets))
-    std::erase_if(plain, [](char c) { return c == '(' || c == ')'; });
+    annotation.replace_all(plain, R"(\1)");
+  optional.replace_all(plain, "");
+  if (!needs_brackets.is_in(code)) std::erase_if(plain, [](char c) { return c == '(' || c == ')'; });
   std::ranges::replace(plain, '\'', '"');
   return plain;
 }
@@ -49,7 +48,7 @@ bool is_boilerplate(std::string_view line) {
       R"((?:export )?(?:declare |interface \w|type \w+(?:<.*>)? =)|if (?:\w+\.)?TYPE_CHECKING:|["']use strict["']|)"
       R"(Object\.defineProperty\(exports, |(?:exports\.\w+ = )+void 0;|)"
       R"(function _[a-z]\w+\([\w, ]*\) \{ .*\}\s*$|var __[a-z]\w+ = ))");
-  return RE2::PartialMatch(line, boilerplate);
+  return boilerplate.is_in(line);
 }
 
 // Makes context of the lines that say nothing, and of each run of changed lines that is only restyled.
@@ -76,14 +75,14 @@ bool only_adds_a_definition(std::span<const std::string> code) {
   static const Pattern definition(R"(^\+\s*(?:export |static |async )*(?:function|def|sub|class|func|fn) )");
   const auto is_changed = [](const std::string& line) { return line[0] != ' ' && line.size() > 1; };
   const auto first = std::ranges::find_if(code, is_changed);
-  return first != code.end() && RE2::PartialMatch(*first, definition) &&
+  return first != code.end() && definition.is_in(*first) &&
          std::ranges::none_of(code,
                               [&](const std::string& line) { return is_changed(line) && line[0] == '-'; });
 }
 
 bool sets_a_limit(std::string_view line) {
   static const Pattern limit(R"((?i:max|limit|depth)\w*["']?\s*[:=]\s*\d)");
-  return RE2::PartialMatch(line, limit);
+  return limit.is_in(line);
 }
 
 // In a comment or a message, most often.
@@ -91,9 +90,8 @@ bool speaks_of_a_vulnerability(const Hunk& hunk) {
   static const Pattern words(R"(CVE-\d|GHSA-|\b(?:XSS|SSRF|CSRF|(?:Re)?DoS)\b|)"
                              R"((?i:vulnerab|attack|malicious|exploit|injection|pollution|path traversal))");
   const auto count = [&](char sign) {
-    return std::ranges::count_if(hunk.lines, [&](const std::string& line) {
-      return line[0] == sign && RE2::PartialMatch(line, words);
-    });
+    return std::ranges::count_if(
+        hunk.lines, [&](const std::string& line) { return line[0] == sign && words.is_in(line); });
   };
   return count('+') > count('-');
 }

@@ -71,7 +71,7 @@ std::string heading_above(const Fragments& text, std::uint32_t index) {
     const std::string_view line = text.pieces[above];
     if (indent_of(line) >= indent || trim(line).size() <= 1) continue;
     indent = indent_of(line);
-    if (RE2::PartialMatch(line, definition) && !RE2::PartialMatch(line, control)) {
+    if (definition.is_in(line) && !control.is_in(line)) {
       return std::string(utf8_prefix(trim(line), 120));
     }
   }

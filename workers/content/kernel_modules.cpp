@@ -62,7 +62,7 @@ struct KernelModule : elf::File {
 std::string without_release(std::string_view information) {
   static const Pattern release(R"((^|\x00)(vermagic=|srcversion=)[\w.+~-]{1,64})");
   std::string text(information);
-  RE2::GlobalReplace(&text, release, R"(\1\2)");
+  release.replace_all(text, R"(\1\2)");
   return text.substr(0, text.find_last_not_of('\0') + 1);
 }
 
@@ -70,7 +70,7 @@ std::string without_release(std::string_view information) {
 bool is_build_note(std::string_view notes) {
   static const Pattern form(R"((?:\x06\x00{3}\C\x00{3}[\x00\x01]\x01\x00\x00Linux\x00{3})"
                             R"((?:[\w.+~-]{1,64}|\x01)?\x00{1,4}){1,2})");
-  return RE2::FullMatch(notes, form);
+  return form.matches(notes);
 }
 
 // Whether two tables differ only in bytes `first` to `last` of each entry.

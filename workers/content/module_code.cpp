@@ -67,8 +67,7 @@ std::optional<Topic> topic_of_callee(std::string_view format, std::string_view n
     return all;
   }();
   for (std::size_t row = 0; row < powerful_calls.size(); ++row) {
-    if (powerful_calls[row].format == format && RE2::FullMatch(name, patterns[row]))
-      return powerful_calls[row].topic;
+    if (powerful_calls[row].format == format && patterns[row].matches(name)) return powerful_calls[row].topic;
   }
   if (format == "pyc") return std::nullopt;
   // It may be a native function. .NET adds the W to a name of Windows by itself.
@@ -225,7 +224,7 @@ void observe_module_code(Report& report, const Question& question, std::optional
   if (!bytecode::is_wasm(after) || !before) return;
   const auto observe_words = [&](Topic topic, std::vector<std::string> strings) {
     static const Pattern word(R"([a-z]{4}|[A-Z]{4}|\d\.\d)");
-    std::erase_if(strings, [](const std::string& each) { return !RE2::PartialMatch(each, word); });
+    std::erase_if(strings, [](const std::string& each) { return !word.is_in(each); });
     observe(report, topic, std::move(strings));
   };
   observe_words(Topic::string_gained, missing_from(olds.strings, news.strings));

@@ -43,12 +43,12 @@ bool announces_build_date(std::string_view lead) {
   static const Pattern label(
       R"((?i)(buil[dt]|generated|compiled|packaged)([ _-]?(date|time|timestamp|on|at))?)"
       R"((>|[ \t"']*[:=]?[ \t"']*)$|^\.TH |^#+ ?$)");
-  return RE2::PartialMatch(lead, label);
+  return label.is_in(lead);
 }
 
 bool announces_copyright_year(std::string_view lead) {
   static const Pattern label(R"((?i)(copyright(\(c\))?|(^|[^\w)\]])\(c\)) *(\d{4}[ ,-]+)*$)");
-  return RE2::PartialMatch(lead, label);
+  return label.is_in(lead);
 }
 
 constexpr const char* any_month = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}";
@@ -68,9 +68,8 @@ const Pattern& any_year() {
   return year;
 }
 
-std::size_t length_at(const RE2& pattern, std::string_view text, std::size_t at) {
-  re2::StringPiece found;
-  return pattern.Match(text, at, text.size(), RE2::ANCHOR_START, &found, 1) ? found.size() : 0;
+std::size_t length_at(const Pattern& pattern, std::string_view text, std::size_t at) {
+  return pattern.find(text, at, text.size(), RE2::ANCHOR_START).value_or("").size();
 }
 
 std::size_t common_prefix(std::string_view left, std::string_view right) {
@@ -92,7 +91,7 @@ NoiseProver::NoiseProver(std::string_view path, Role role, const std::vector<Ver
                          const Renames& renames)
     : renames_(renames) {
   static const Pattern manifest(R"((^|/)(DEBIAN/control|META-INF/[^/]+\.(MF|SF))$)");
-  is_manifest_ = RE2::PartialMatch(path, manifest);
+  is_manifest_ = manifest.is_in(path);
   for (const VersionChange& version : versions) versions_.emplace_back(version, path, role);
 }
 
@@ -190,7 +189,7 @@ std::optional<NoiseProver::Step> NoiseProver::by_timestamp(const Parting& partin
         (old_at > 0 && std::isalnum(static_cast<unsigned char>(parting.before[old_at - 1])))) {
       continue;
     }
-    const auto step_over = [&](const RE2& pattern) -> std::optional<Step> {
+    const auto step_over = [&](const Pattern& pattern) -> std::optional<Step> {
       const std::size_t old_length = length_at(pattern, parting.before, old_at);
       if (old_length <= back) return std::nullopt;
       const std::size_t new_length = length_at(pattern, parting.after, new_at);
@@ -221,8 +220,8 @@ std::optional<NoiseProver::Step> NoiseProver::by_line(const Parting& parting) co
   if (old_line == new_line) return std::nullopt;
   // Only the digits of debhelper's own version may differ, so the line does the same wherever it stands.
   static const Pattern helper_stamp(R"((# (?:Triggers|Automatically) added by dh_\w+/)\d+(?:\.\d+)*)");
-  if (re2::StringPiece a, b; old_line.starts_with("# ") && RE2::FullMatch(old_line, helper_stamp, &a) &&
-                             RE2::FullMatch(new_line, helper_stamp, &b) && a == b)
+  if (std::string a, b; old_line.starts_with("# ") && helper_stamp.matches(old_line, &a) &&
+                        helper_stamp.matches(new_line, &b) && a == b)
     return Step{old_at + old_line.size(), new_at + new_line.size(), Noise::build_id};
   // Only as the last line is it sure to be a comment, and not the inside of a string.
   const auto is_last = [](std::string_view text, std::size_t end) {
@@ -232,11 +231,10 @@ std::optional<NoiseProver::Step> NoiseProver::by_line(const Parting& parting) co
                          is_last(parting.after, new_at + new_line.size())))
     return std::nullopt;
 
-  re2::StringPiece old_name;
-  re2::StringPiece new_name;
-  const RE2& rule = is_manifest_ ? derived_field : map_reference;
-  if (!RE2::FullMatch(old_line, rule, &old_name) || !RE2::FullMatch(new_line, rule, &new_name) ||
-      old_name != new_name) {
+  std::string old_name;
+  std::string new_name;
+  const Pattern& rule = is_manifest_ ? derived_field : map_reference;
+  if (!rule.matches(old_line, &old_name) || !rule.matches(new_line, &new_name) || old_name != new_name) {
     return std::nullopt;
   }
   return Step{old_at + old_line.size(), new_at + new_line.size(),
@@ -249,9 +247,9 @@ bool is_checksum_list(std::string_view path, std::string_view text) {
       R"([0-9a-f]{32}  .+|[^,]+,(sha\d+=[\w-]+)?,\d*|---|SHA\d+:|  [\w.]+: '?[0-9a-f]+'?)");
   // Uninstalling deletes whatever a RECORD lists, even outside the package.
   static const Pattern outside(R"((?m)^"?/|\.\./)");
-  if (!RE2::PartialMatch(path, name) || RE2::PartialMatch(text, outside)) return false;
+  if (!name.is_in(path) || outside.is_in(text)) return false;
   while (!text.empty()) {
-    if (!RE2::FullMatch(take_line(text), entry)) return false;
+    if (!entry.matches(take_line(text))) return false;
   }
   return true;
 }

@@ -28,7 +28,7 @@ bool is_whole_number(std::string_view text, std::size_t at, std::size_t end) {
 bool is_unmistakable(std::string_view version) {
   static const Pattern address(R"(\d{1,3}(\.\d{1,3}){3}|.*\.[a-zA-Z]{2,})");
   return std::ranges::count_if(version, [](char c) { return c == '.' || c == '-'; }) >= 2 &&
-         !RE2::FullMatch(version, address);
+         !address.matches(version);
 }
 
 // Python and C write a package's name with underscores.
@@ -48,9 +48,9 @@ bool is_top_level_field(std::string_view lead, std::string_view line) {
   const std::string_view table = lead.substr(heading == lead.npos ? 0 : heading);
   // Only a gem's specification indents its own version.
   const bool is_indented = line.starts_with(' ');
-  return RE2::FullMatch(line, field) &&
+  return field.matches(line) &&
          (is_indented ? lead.ends_with("\nversion: !ruby/object:Gem::Version\n" + std::string(line))
-                      : line.find('=') == line.npos || !RE2::PartialMatch(table, of_another));
+                      : line.find('=') == line.npos || !of_another.is_in(table));
 }
 
 }  // namespace
@@ -67,30 +67,29 @@ bool OwnVersion::stands_at(std::string_view text, std::size_t at, std::string_vi
   const std::string_view lead = text.substr(0, at).substr(at - std::min(at, lead_bytes));
   const std::string_view line = lead.substr(lead.find_last_of(std::string_view("\n\0", 2)) + 1);
   static const Pattern labelled(R"((?i)(?:version\W{0,12}|\bv)$)");
-  const bool is_plain = is_unmistakable(version) || RE2::PartialMatch(line, labelled);
+  const bool is_plain = is_unmistakable(version) || labelled.is_in(line);
   if (is_prose(role_)) return is_plain || follows_own_name(line);
 
   static const Pattern address(R"(://[^\s"'`]*$)");
-  if (RE2::PartialMatch(line, address)) return false;
+  if (address.is_in(line)) return false;
   if (follows_own_name(line) || (is_version_file_ && at == 0)) return true;
   if (role_ == Role::data) return is_top_level_field(lead, line);
 
   static const Pattern slashed_comment(R"((?:^\s*(?://|\* )|/\*[*!]? )(?:[^*]|\*[^/])*(?:\s|\bv)$)");
   static const Pattern hash_comment(R"(^\s*# .*(?:\s|\bv)$)");
-  if (is_plain && RE2::PartialMatch(line, has_slashed_comments_ ? slashed_comment : hash_comment))
-    return true;
+  if (is_plain && (has_slashed_comments_ ? slashed_comment : hash_comment).is_in(line)) return true;
 
   // A minifier has taken the name of the constant away.
   static const Pattern minified(R"([;,{ ][\w$]{1,2}=["'`]$)");
   return is_labelled_in_code(lead, line) ||
-         (is_unmistakable(version) && line.size() == lead_bytes && RE2::PartialMatch(line, minified));
+         (is_unmistakable(version) && line.size() == lead_bytes && minified.is_in(line));
 }
 
 // "demo 1.2.3", "demo@1.2.3", "Demo v1.2.3"
 bool OwnVersion::follows_own_name(std::string_view line) const {
   static const Pattern joint(R"((?:\.js)?(?:[ @/-]v?| version |[ -]- v)$)");
   std::string lead = comparable(line);
-  if (name_.size() < 2 || !RE2::Replace(&lead, joint, "") || !lead.ends_with(name_)) return false;
+  if (name_.size() < 2 || !joint.replace_first(lead, "") || !lead.ends_with(name_)) return false;
   lead.resize(lead.size() - name_.size());
   if (lead.ends_with('/')) {
     // In another scope, the same name is another package.
@@ -110,8 +109,8 @@ bool OwnVersion::is_labelled_in_code(std::string_view lead, std::string_view lin
   const std::string text = comparable(line);
   std::string owner;
   std::string named;
-  if (line.find("--version") != line.npos || !RE2::PartialMatch(text, label, &owner)) return false;
-  if (RE2::PartialMatch(lead, other_name, &named) && comparable(file_name(named)) != name_) return false;
+  if (line.find("--version") != line.npos || !label.is_in(text, &owner)) return false;
+  if (other_name.is_in(lead, &named) && comparable(file_name(named)) != name_) return false;
   return owner == name_ ||
          is_one_of(owner, {"", "pkg", "package", "lib", "app", "sdk", "cli", "client", "current"});
 }

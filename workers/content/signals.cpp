@@ -56,7 +56,7 @@ const Pattern& pattern_of(const Capability& capability) {
 
 void observe_if_new(Report& report, Topic topic, const Pattern& pattern, std::string_view added,
                     std::string_view before) {
-  if (!RE2::PartialMatch(added, pattern) || RE2::PartialMatch(before, pattern)) return;
+  if (!pattern.is_in(added) || pattern.is_in(before)) return;
   constexpr std::size_t enough = 5;
   std::vector<std::string> excerpts;
   std::size_t seen = 0;
@@ -76,7 +76,7 @@ void add_matches(std::vector<Sighting>& sightings, std::string_view bytes, Comme
   any_capability().each_match(bytes, [&](std::string_view match) {
     if (!comments) comments.emplace(bytes, style);
     for (const Capability& capability : capabilities) {
-      if (!sighted.contains(capability.topic) && RE2::FullMatch(match, pattern_of(capability)) &&
+      if (!sighted.contains(capability.topic) && pattern_of(capability).matches(match) &&
           !comments->code_in(trim(match)).empty())
         sightings.push_back({capability.topic, trim(match)});
     }
@@ -182,23 +182,23 @@ Subject subject_of(std::string_view changed_code) {
   if (changed_code.empty()) return {Interest::comments};
   if (shows_a_capability(changed_code)) {
     for (std::size_t index = 0; index < capabilities.size(); ++index) {
-      if (RE2::PartialMatch(changed_code, pattern_of(capabilities.at(index))))
+      if (pattern_of(capabilities.at(index)).is_in(changed_code))
         return {Interest::capability, kind_of_capability.at(index)};
     }
   }
-  const auto sign = std::ranges::find_if(
-      signs, [&](const Sign& each) { return RE2::PartialMatch(changed_code, each.pattern); });
+  const auto sign =
+      std::ranges::find_if(signs, [&](const Sign& each) { return each.pattern.is_in(changed_code); });
   return sign != signs.end() ? sign->subject : Subject();
 }
 
 bool shows_a_capability(std::string_view code) {
-  return RE2::PartialMatch(code, any_capability());
+  return any_capability().is_in(code);
 }
 
 std::set<Topic> capabilities_in(std::string_view code) {
   std::set<Topic> topics;
   for (const Capability& capability : capabilities) {
-    if (RE2::PartialMatch(code, pattern_of(capability))) topics.insert(capability.topic);
+    if (pattern_of(capability).is_in(code)) topics.insert(capability.topic);
   }
   return topics;
 }
@@ -236,10 +236,10 @@ std::vector<std::string_view> urls_in(std::string_view text) {
     const std::string lead =
         ascii_lower(text.substr(at - std::min<std::size_t>(at, 5), std::min<std::size_t>(at, 5)));
     for (std::string_view scheme : {"https", "http", "wss", "ws", "ftp"}) {
-      re2::StringPiece found;
-      const std::size_t end = std::min(text.size(), at + max_line_bytes);
-      if (!lead.ends_with(scheme) || !rest.Match(text, at + 3, end, RE2::ANCHOR_START, &found, 1)) continue;
-      std::string_view url = text.substr(at - scheme.size(), scheme.size() + 3 + found.size());
+      if (!lead.ends_with(scheme)) continue;
+      const auto found = rest.find(text, at + 3, at + max_line_bytes, RE2::ANCHOR_START);
+      if (!found) continue;
+      std::string_view url = text.substr(at - scheme.size(), scheme.size() + 3 + found->size());
       // In a certificate, its length precedes it, and the next field begins with what reads as "0".
       if (const std::size_t start = at - scheme.size(); start >= 2 && text[start - 2] == '\x86') {
         const auto length = static_cast<unsigned char>(text[start - 1]);
@@ -261,10 +261,9 @@ std::string host_of(std::string_view url) {
   static const Pattern inert(
       R"((.*\.)?(example\.(com|org|net)|w3\.org|json-schema\.org)|127\.0\.0\.1|\[::1\])");
   std::string host;
-  if (!RE2::PartialMatch(url, authority, &host) || !RE2::PartialMatch(percent_decoded(host), name, &host))
-    return {};
+  if (!authority.is_in(url, &host) || !name.is_in(percent_decoded(host), &host)) return {};
   host = ascii_lower(host);
-  return RE2::FullMatch(host, inert) ? std::string() : host;
+  return inert.matches(host) ? std::string() : host;
 }
 
 void observe_matches(Report& report, std::string_view added, std::string_view before) {

@@ -76,7 +76,7 @@ class SignFinder {
 
   void visit_literal(Node literal) {
     static const Pattern escapes(R"((?:\\x[0-9a-fA-F]{2}){24})");
-    if (literal.text().size() > 96 && literal.weight() == 1 && RE2::PartialMatch(literal.text(), escapes))
+    if (literal.text().size() > 96 && literal.weight() == 1 && escapes.is_in(literal.text()))
       sight(Topic::encoded_data, literal);
   }
 
@@ -115,9 +115,9 @@ class SignFinder {
         (name == "dict" && !call.parent().is(Kind::assignment) && call.parent().first().text() != "env");
     if (is_dump && is_one_of(values_.origin_of(argument), {"process.env", "os.environ"}))
       sight(Topic::reads_secrets, call);
-    if ((callee.text().starts_with("_0x") && RE2::FullMatch(callee.text(), obfuscated)) ||
+    if ((callee.text().starts_with("_0x") && obfuscated.matches(callee.text())) ||
         ((name == "atob" || name == "b64decode" || origin == "Buffer.from") &&
-         RE2::PartialMatch(argument.text(), encoded)))
+         encoded.is_in(argument.text())))
       sight(Topic::encoded_data, call);
     visit_text(call);
   }

@@ -27,8 +27,7 @@ class ShellSigns final : public scripts::ShellListener {
     // The code that an interpreter is given, as opposed to a message.
     if (language_run_by(name) != Language::unknown || !command.output.empty())
       topics.merge(capabilities_in(command.input));
-    if (RE2::PartialMatch(source_of(command.range).substr(0, judged_bytes), secret))
-      topics.insert(Topic::reads_secrets);
+    if (secret.is_in(source_of(command.range).substr(0, judged_bytes))) topics.insert(Topic::reads_secrets);
     for (const Topic topic : topics)
       sight(topic, command.range, source_of(command.range).starts_with(command.words[0]) ? "" : line);
   }

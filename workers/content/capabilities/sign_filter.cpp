@@ -23,7 +23,7 @@ bool is_number(const Token& token) {
 
 bool has_hex_run(std::string_view literal) {
   static const Pattern escapes(R"((?:\\x[0-9a-fA-F]{2}){24})");
-  return RE2::PartialMatch(literal, escapes);
+  return escapes.is_in(literal);
 }
 
 bool may_join_strings(const Token& token) {

@@ -23,9 +23,9 @@ class TopicTable {
   }
 
   [[nodiscard]] std::optional<Topic> find(std::string_view text) const {
-    if (!any_.Match(text, 0, text.size(), anchor_, nullptr, 0)) return std::nullopt;
+    if (!any_.find(text, 0, text.size(), anchor_)) return std::nullopt;
     for (const auto& [topic, pattern] : rows_) {
-      if (pattern.Match(text, 0, text.size(), anchor_, nullptr, 0)) return topic;
+      if (pattern.find(text, 0, text.size(), anchor_)) return topic;
     }
     return std::nullopt;
   }

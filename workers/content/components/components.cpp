@@ -33,11 +33,11 @@ class SourceTable {
 
   // The kind's number, and the file's home.
   std::optional<std::pair<std::size_t, std::string_view>> find(std::string_view path) {
-    if (!RE2::PartialMatch(path, *any_)) return std::nullopt;
+    if (!any_->is_in(path)) return std::nullopt;
     for (std::size_t number = 0; number < kinds.size(); ++number) {
       if (!patterns_[number]) patterns_[number].emplace(fmt::format("(?:^|/)({})$", kinds[number].path));
-      re2::StringPiece end;
-      if (RE2::PartialMatch(path, *patterns_[number], &end))
+      std::string end;
+      if (patterns_[number]->is_in(path, &end))
         return std::pair(number, path.substr(0, path.size() - end.size()));
     }
     return std::nullopt;
@@ -65,15 +65,14 @@ bool is_in_sample(std::string_view path) {
       R"(benchmarks?|docs?|e2e)_*/)");
   // A bundled package may itself have such a name.
   const std::size_t modules = path.rfind("node_modules/");
-  if (modules == std::string_view::npos) return RE2::PartialMatch(path, folder);
+  if (modules == std::string_view::npos) return folder.is_in(path);
   const std::string_view rest = path.substr(modules + std::string_view("node_modules/").size());
-  return RE2::PartialMatch(split_at(rest.starts_with('@') ? split_at(rest, "/").second : rest, "/").second,
-                           folder);
+  return folder.is_in(split_at(rest.starts_with('@') ? split_at(rest, "/").second : rest, "/").second);
 }
 
 bool is_in_dependency(std::string_view path) {
   static const Pattern folder("(?:^|/)(?:node_modules|_?vendor(?:ed)?|(?:site|dist)-packages|gems/[^/]+)/");
-  return RE2::PartialMatch(path, folder);
+  return folder.is_in(path);
 }
 
 // pip takes a carriage return alone for the end of a line, so one must hide nothing.

@@ -64,10 +64,10 @@ void read_jar_manifest(Statement& file) {
   static const Pattern version_line(R"((?m)^(?:Implementation|Bundle)-Version: *([\w.+-]+))");
   std::string name;
   std::string version;
-  if (!RE2::FullMatch(file.home.empty() ? file.package_name : file_name(folder_of(file.home)), archive, &name,
-                      &version))
+  if (!archive.matches(file.home.empty() ? file.package_name : file_name(folder_of(file.home)), &name,
+                       &version))
     return;
-  if (version.empty()) RE2::PartialMatch(file.text, version_line, &version);
+  if (version.empty()) version_line.is_in(file.text, &version);
   file.own("generic", name, version);
 }
 
@@ -79,9 +79,8 @@ void read_gradle_lock(Statement& file) {
     std::string name;
     std::string version;
     std::string uses;
-    if (RE2::FullMatch(take_line(text), entry, &name, &version, &uses))
-      file.add("maven", name, version, Witness::lock_file).is_development =
-          !RE2::PartialMatch(uses, at_run_time);
+    if (entry.matches(take_line(text), &name, &version, &uses))
+      file.add("maven", name, version, Witness::lock_file).is_development = !at_run_time.is_in(uses);
   }
 }
 

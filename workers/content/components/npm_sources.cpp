@@ -23,7 +23,7 @@ std::pair<std::string_view, std::string_view> split_specifier(std::string_view s
 
 bool is_exact_version(std::string_view range) {
   static const Pattern version(R"(\d+\.\d+\.\d+(?:[-+][\w.+-]+)?)");
-  return RE2::FullMatch(range, version);
+  return version.matches(range);
 }
 
 // Another folder of the same project.
@@ -36,7 +36,7 @@ bool is_local_range(std::string_view range) {
 void note_origin(Claim& claim, std::string_view origin) {
   static const Pattern elsewhere(
       R"(^(?:git|https?|ssh|file|bitbucket|gist)[\w+]*[:@]|^[\w.-]+/[\w.-]+(?:#|$))");
-  if (!RE2::PartialMatch(origin, elsewhere)) return;
+  if (!elsewhere.is_in(origin)) return;
   // Every registry and mirror keeps a release at this path.
   const std::string release = std::string(file_name(claim.name)) + "-" + claim.version + ".tgz";
   if (split_at(origin, "#").first.ends_with("/-/" + release) ||
@@ -66,16 +66,16 @@ void read_package_json(Statement& file) {
   static const Pattern valid_name("(?:@[^/ ]+/)?[^/ .][^/ ]*");
   const Document manifest = Document::of_json(file.text);
   std::string folder;
-  const bool is_bundled = RE2::PartialMatch(file.home, bundled, &folder);
+  const bool is_bundled = bundled.is_in(file.home, &folder);
   const std::string& version = manifest["version"].text;
   const std::string& name = manifest.has("name") ? manifest["name"].text : folder;
   // Most others only tell a loader about a folder of the package around them.
-  if (RE2::FullMatch(name, valid_name)) {
+  if (valid_name.matches(name)) {
     Claim& own = file.own("npm", name, version);
     const Document& license = manifest["license"];
     own.license = license.members.empty() ? license.text : license["type"].text;
-    own.is_private = !is_bundled && !RE2::PartialMatch(file.home, vendored) &&
-                     (version.empty() || manifest["private"].is_true());
+    own.is_private =
+        !is_bundled && !vendored.is_in(file.home) && (version.empty() || manifest["private"].is_true());
   }
   for (const std::string_view list :
        {"dependencies", "optionalDependencies", "peerDependencies", "devDependencies"}) {
@@ -160,7 +160,7 @@ void read_pnpm_lock(Statement& file) {
       const auto parts = split_specifier(split_at(key, "(").first);
       std::string name(parts.first);
       std::string version(parts.second);
-      RE2::FullMatch(package.key, oldest_key, &name, &version);
+      oldest_key.matches(package.key, &name, &version);
       const Document& resolution = package["resolution"];
       if (resolution.has("directory")) continue;
       add_locked_package(file, package.has("name") ? package["name"].text : name,
@@ -175,7 +175,7 @@ void read_pnpm_lock(Statement& file) {
 void read_bun_lock(Statement& file) {
   static const Pattern trailing_comma(R"(,(\s*[\]}]))");
   std::string text(file.text);
-  RE2::GlobalReplace(&text, trailing_comma, "\\1");
+  trailing_comma.replace_all(text, "\\1");
   const Document lock = Document::of_json(text);
   for (const Document& package : lock["packages"]) {
     if (package.members.empty()) continue;

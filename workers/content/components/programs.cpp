@@ -84,9 +84,8 @@ std::string only_go_release(std::string_view bytes) {
   static const Pattern release(R"(go(1\.\d\d?\.\d\d?)(?:\D|$))");
   std::set<std::string> versions;
   each_occurrence(bytes, "go1.", [&](std::size_t at) {
-    re2::StringPiece text = bytes.substr(at, 16);
-    if (std::string version; versions.size() < 2 && RE2::Consume(&text, release, &version))
-      versions.insert(version);
+    std::string_view text = bytes.substr(at, 16);
+    if (std::string version; versions.size() < 2 && release.take(text, &version)) versions.insert(version);
   });
   return versions.size() == 1 ? *versions.begin() : "";
 }
@@ -162,9 +161,9 @@ void add_crates_in_paths(Statement& program) {
   std::set<std::pair<std::string, std::string>> crates;
   for (const std::string_view start : {"registry", "/rust/deps", "vendor"}) {
     each_occurrence(program.text, start, [&](std::size_t at) {
-      re2::StringPiece path = program.text.substr(at, 300);
+      std::string_view path = program.text.substr(at, 300);
       std::pair<std::string, std::string> found;
-      if (RE2::Consume(&path, crate, &found.first, &found.second) && crates.insert(found).second)
+      if (crate.take(path, &found.first, &found.second) && crates.insert(found).second)
         program.add("cargo", found.first, found.second, Witness::source_path);
     });
   }
@@ -187,7 +186,7 @@ void read_go_program(Statement& program) {
     if (!has_at(bytes, at + 14, "\4") && !has_at(bytes, at + 14, "\10")) return;
     if (++headers > most_headers) throw MalformedSource("it has too many headers of Go's");
     std::string version;
-    if (RE2::PartialMatch(go_version_at(bytes, at), release, &version))
+    if (release.is_in(go_version_at(bytes, at), &version))
       program.add("golang", "stdlib", version, Witness::go_build_info);
   });
   const bool has_version = !program.claims.empty();

@@ -13,7 +13,7 @@ namespace {
 std::string pypi_name(std::string_view name) {
   static const Pattern separators("[-_.]+");
   std::string normal = ascii_lower(name);
-  RE2::GlobalReplace(&normal, separators, "-");
+  separators.replace_all(normal, "-");
   return normal;
 }
 
@@ -26,10 +26,10 @@ Claim* add_requirement(Statement& file, std::string_view line, bool is_developme
   std::string name;
   std::string range;
   std::string marker;
-  if (!RE2::FullMatch(line, requirement, &name, &range, &marker)) return nullptr;
-  Claim& claim = file.require("pypi", pypi_name(name), range,
-                              is_development || RE2::PartialMatch(marker, extra_for_development));
-  RE2::FullMatch(range, pin, &claim.version);
+  if (!requirement.matches(line, &name, &range, &marker)) return nullptr;
+  Claim& claim =
+      file.require("pypi", pypi_name(name), range, is_development || extra_for_development.is_in(marker));
+  pin.matches(range, &claim.version);
   if (range.starts_with('@'))
     claim.qualifiers = {{"download_url", std::string(trim(std::string_view(range).substr(1)))}};
   return &claim;
@@ -37,7 +37,7 @@ Claim* add_requirement(Statement& file, std::string_view line, bool is_developme
 
 bool names_development(std::string_view name) {
   static const Pattern word("(?i)(?:^|[^a-z])(?:dev|test|doc|lint|typ|check|cover|bench|ci\\b|build)");
-  return RE2::PartialMatch(name, word);
+  return word.is_in(name);
 }
 
 void read_core_metadata(Statement& file) {
@@ -58,10 +58,10 @@ void add_requirement_lines(Statement& file, Witness witness) {
   bool has_other_lines = false;
   for (std::string_view text = file.text; !text.empty();) {
     std::string line(take_line(text));
-    RE2::Replace(&line, remark, "");
+    remark.replace_first(line, "");
     std::string url;
     std::string name;
-    if (RE2::PartialMatch(line, egg, &url, &name)) line = name.append(" @ ").append(url);
+    if (egg.is_in(line, &url, &name)) line = name.append(" @ ").append(url);
     const std::string_view rest = trim(line);
     if (rest.empty() || rest.find_first_of("-./;") == 0) continue;  // options and local folders
     Claim* claim = add_requirement(file, rest, is_development);

@@ -33,8 +33,7 @@ void read_installed_gemspec(Statement& file) {
   std::string name;
   std::string version;
   std::string platform;
-  if (!RE2::PartialMatch(file.text, stub, &name, &version, &platform))
-    throw MalformedSource("it has no stub line");
+  if (!stub.is_in(file.text, &name, &version, &platform)) throw MalformedSource("it has no stub line");
   file.add("gem", name, version, Witness::database).qualifiers = {
       {"platform", platform == "ruby" ? "" : platform}};
 }
@@ -49,7 +48,7 @@ void read_gemfile_lock(Statement& file) {
     if (line.starts_with("  remote:")) remote = trim(split_at(line, ":").second);
     std::string name;
     std::string version;
-    if (!is_one_of(section, {"GEM", "GIT"}) || !RE2::FullMatch(line, spec, &name, &version)) continue;
+    if (!is_one_of(section, {"GEM", "GIT"}) || !spec.matches(line, &name, &version)) continue;
     Claim& claim = file.add("gem", name, version, Witness::lock_file);
     if (section == "GIT") claim.qualifiers = {{"vcs_url", std::string(remote)}};
   }
@@ -64,12 +63,12 @@ void read_gemfile(Statement& file) {
   bool is_in_group = false;
   for (std::string_view text = file.text; !text.empty();) {
     const std::string_view line = take_line(text);
-    if (line.starts_with("group")) is_in_group = RE2::PartialMatch(line, for_development);
+    if (line.starts_with("group")) is_in_group = for_development.is_in(line);
     if (line.starts_with("end")) is_in_group = false;
     std::string name;
     std::string range;
-    if (RE2::PartialMatch(line, gem, &name, &range))
-      file.require("gem", name, range, is_in_group || RE2::PartialMatch(line, for_development));
+    if (gem.is_in(line, &name, &range))
+      file.require("gem", name, range, is_in_group || for_development.is_in(line));
   }
 }
 

@@ -29,8 +29,8 @@ std::pair<std::string, std::string> distribution_of(const Statement& file) {
   std::pair<std::string, std::string> found;
   for (const char* path : {"usr/lib/os-release", "etc/os-release"}) {
     const std::string_view text = file.file_at(std::string(file.home) + path).substr(0, 16 << 10);
-    RE2::PartialMatch(text, id, &found.first);
-    RE2::PartialMatch(text, version, &found.second);
+    id.is_in(text, &found.first);
+    version.is_in(text, &found.second);
   }
   if (!found.second.empty()) found.second = found.first + "-" + found.second;
   return found;
@@ -44,7 +44,7 @@ void add_relations(Statement& file, const std::string& relations, Witness witnes
   item.each_match(relations, [&](std::string_view text) {
     std::string name;
     std::string range;
-    if (!RE2::PartialMatch(text, relation, &name, &range)) return true;
+    if (!relation.is_in(text, &name, &range)) return true;
     Claim& claim = file.require("deb", name, range);
     claim.witness = witness;
     claim.vendor = vendor;
@@ -123,8 +123,8 @@ void read_rpm_header(Statement& file) {
   const std::string home(file.home);
   std::string epoch;
   std::string vendor;
-  RE2::PartialMatch(file.file_at(home + "RPM/header"), epoch_line, &epoch);
-  RE2::PartialMatch(file.file_at(home + "RPM/header"), vendor_line, &vendor);
+  epoch_line.is_in(file.file_at(home + "RPM/header"), &epoch);
+  vendor_line.is_in(file.file_at(home + "RPM/header"), &vendor);
   std::erase(vendor, ' ');
   const std::string release = fields.one("release");
   Claim& own =

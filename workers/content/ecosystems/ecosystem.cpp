@@ -37,12 +37,11 @@ class Rules {
   // Calls `visit` with each rule that matches and the part of the path before its match.
   template <class Visit>
   void each_match(std::string_view path, Visit visit) {
-    if (!RE2::PartialMatch(path, any_)) return;
+    if (!any_.is_in(path)) return;
     for (std::size_t index = 0; index < rules_.size(); ++index) {
       if (index == patterns_.size()) patterns_.emplace_back(whole_components(rules_[index].path));
-      re2::StringPiece match;
-      if (patterns_[index].Match(path, 0, path.size(), RE2::UNANCHORED, &match, 1))
-        visit(rules_[index], path.substr(0, match.data() - path.data()));
+      if (const auto match = patterns_[index].find(path))
+        visit(rules_[index], path.substr(0, match->data() - path.data()));
     }
   }
 
@@ -76,7 +75,7 @@ std::string installed_place(std::string path) {
     return compiled;
   }();
   for (std::size_t index = 0; index < patterns.size(); ++index) {
-    if (RE2::Replace(&path, patterns[index], all_ecosystems().relocations[index].to)) break;
+    if (patterns[index].replace_first(path, all_ecosystems().relocations[index].to)) break;
   }
   return path;
 }
@@ -89,8 +88,7 @@ const Hook* find_hook(std::string_view path, std::string_view place) {
   const Hook* found = nullptr;
   for (const std::string_view spelling : {path, place}) {
     hooks.each_match(spelling, [&](const Hook& hook, std::string_view lead) {
-      if ((found == nullptr || hook.trigger > found->trigger) && !RE2::PartialMatch(lead, showcase))
-        found = &hook;
+      if ((found == nullptr || hook.trigger > found->trigger) && !showcase.is_in(lead)) found = &hook;
     });
   }
   return found;

@@ -20,7 +20,7 @@ void read_gem_dependencies(Manifest& manifest, const KeyedValues& values) {
   for (const auto& [key, value] : values) {
     std::string which;
     std::string what;
-    if (!RE2::FullMatch(key, part, &which, &what)) continue;
+    if (!part.matches(key, &which, &what)) continue;
     Dependency& dependency = dependencies[which];
     if (what == "name") dependency.name = plain_text(value);
     if (what == "type") dependency.is_installed = plain_text(value) != ":development";

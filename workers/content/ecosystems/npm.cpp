@@ -50,11 +50,11 @@ void add_dependency(Manifest& manifest, const std::string& name, const std::stri
   static const Pattern alias(R"((npm:@?[\w./-]+)@([\w\s.*^~<>=|+-]*))");
   std::string package;
   std::string version;
-  if (RE2::FullMatch(wanted, alias, &package, &version)) {
+  if (alias.matches(wanted, &package, &version)) {
     accumulate(manifest.sources, name, package);
     accumulate(manifest.dependencies, name, version);
   } else {
-    const bool is_version = RE2::FullMatch(wanted, range) && !RE2::PartialMatch(wanted, tarball);
+    const bool is_version = range.matches(wanted) && !tarball.is_in(wanted);
     accumulate(is_version ? manifest.dependencies : manifest.sources, name, wanted);
   }
 }
@@ -163,7 +163,7 @@ void read_locked(Manifest& manifest, const Json& entries) {
     const std::string name = modules == key.npos ? key : key.substr(modules + 13);
     const std::string address = text_of(member(entry, "resolved"));
     std::string fetched;
-    if (!address.empty() && !(RE2::FullMatch(address, registry, &fetched) && fetched == name))
+    if (!address.empty() && !(registry.matches(address, &fetched) && fetched == name))
       accumulate(manifest.sources, name, fetched.empty() ? address : "npm:" + fetched);
     if (entry.contains("name") && member(entry, "name") != name)
       accumulate(manifest.sources, name, "npm:" + text_of(member(entry, "name")));

@@ -28,7 +28,7 @@ void add_entry_point(Manifest& manifest, std::string_view group, std::string_vie
   if (group.ends_with("scripts")) {
     manifest.add_command(std::string(name), object);
   } else {
-    accumulate(RE2::PartialMatch(group, of_every_build) ? manifest.install_scripts : manifest.entry_points,
+    accumulate(of_every_build.is_in(group) ? manifest.install_scripts : manifest.entry_points,
                std::string(group).append(" > ").append(name), object);
   }
   start_module(manifest, Trigger::entry_point, object);
@@ -152,14 +152,13 @@ std::optional<Manifest> read_project(std::string_view text) {
     if (key.starts_with("tool.setuptools.dynamic.") && key.ends_with(".attr")) add_attribute(manifest, value);
     if (key == "tool.hatch.version.path" && runs_version_file)
       manifest.start(Trigger::installation, Manner::script, "./" + value);
-    if (RE2::FullMatch(key, source)) {
+    if (source.matches(key)) {
       accumulate(manifest.sources, key, value);
     } else if (key.starts_with("tool.poetry.dependencies.")) {
       manifest.require(key.substr(25) + " " + value);
     }
-    if (RE2::FullMatch(key, entry_point, &group, &name)) add_entry_point(manifest, group, name, value);
-    if (RE2::FullMatch(key, build_hook) && value != "setuptools.build_meta")
-      read_build_hook(manifest, key, value);
+    if (entry_point.matches(key, &group, &name)) add_entry_point(manifest, group, name, value);
+    if (build_hook.matches(key) && value != "setuptools.build_meta") read_build_hook(manifest, key, value);
   }
   manifest.start(Trigger::installation, Manner::script, "./setup.py", Language::python);
   return manifest;

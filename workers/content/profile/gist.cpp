@@ -27,7 +27,7 @@ std::vector<std::string> settings_in(std::string_view text) {
   while (!text.empty() && settings.size() < most_settings) {
     const std::string_view line = trim(take_line(text));
     if (line.empty() || line.starts_with('#') || line.starts_with(';') || line.starts_with("//")) continue;
-    RE2::GlobalReplace(&settings.emplace_back(line.substr(0, 200)), blanks, " ");
+    blanks.replace_all(settings.emplace_back(line.substr(0, 200)), " ");
   }
   return settings;
 }
@@ -56,22 +56,20 @@ std::string commands_in(std::string_view path, std::string_view script) {
     if (reference.manner == Reference::Manner::command || reference.manner == Reference::Manner::script)
       unlisted.emplace(file_name(reference.text));
   }
-  re2::StringPiece rest(script.data(), script.size());
-  for (std::string function; RE2::FindAndConsume(&rest, definition, &function);) unlisted.erase(function);
+  std::string_view rest = script;
+  for (std::string function; definition.take_next(rest, &function);) unlisted.erase(function);
 
   std::vector<std::string> commands;
-  std::array<re2::StringPiece, 2> found;
-  for (std::size_t at = 0; at_start.Match(script, at, script.size(), RE2::UNANCHORED, found.data(), 2);) {
-    const std::string command(found[1].data(), found[1].size());
+  for (std::size_t at = 0; const auto found = at_start.find<1>(script, at);) {
+    const std::string command(*found);
     // A keyword both ends one match and begins the next.
     const bool is_keyword =
         is_one_of(command, {"if", "then", "else", "do", "while", "exec", "nohup", "sudo"});
-    const std::size_t start = found[1].data() - script.data();
+    const std::size_t start = found->data() - script.data();
     at = is_keyword && start > at ? start : is_keyword ? start + 1 : start + command.size();
-    if (unlisted.erase(command) > 0 && !RE2::FullMatch(command, routine)) commands.push_back(command);
+    if (unlisted.erase(command) > 0 && !routine.matches(command)) commands.push_back(command);
   }
-  std::ranges::stable_partition(commands,
-                                [](const std::string& one) { return RE2::FullMatch(one, weighty); });
+  std::ranges::stable_partition(commands, [](const std::string& one) { return weighty.matches(one); });
   return listed("runs ", std::move(commands));
 }
 
@@ -100,8 +98,8 @@ std::string settings_gist(std::string_view path, std::string_view text) {
       R"((?:@(?:reboot|\w+ly)|[\d*][\d*,/-]* [\d*]\S* \S+ \S+ \S+) .*|.*\b(?:RUN\+?=|NOPASSWD|ALL ?=|pam_\w+\.so).*)");
   if (text.starts_with("-----BEGIN CERTIFICATE")) return "a certificate to be trusted";
   std::vector<std::string> settings = settings_in(text);
-  const auto others = std::ranges::stable_partition(
-      settings, [](const std::string& line) { return RE2::FullMatch(line, telling); });
+  const auto others =
+      std::ranges::stable_partition(settings, [](const std::string& line) { return telling.matches(line); });
   if (others.size() < settings.size()) {
     settings.erase(others.begin(), others.end());
   } else if (path.find("systemd/") != path.npos || std::ranges::any_of(settings, [](const std::string& line) {

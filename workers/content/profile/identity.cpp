@@ -63,7 +63,7 @@ const SelfDescription* self_description_at(std::string_view path) {
     return compiled;
   }();
   for (std::size_t index = 0; index < patterns.size(); ++index) {
-    if (RE2::PartialMatch(path, patterns[index])) return &self_descriptions()[index];
+    if (patterns[index].is_in(path)) return &self_descriptions()[index];
   }
   return nullptr;
 }
@@ -87,7 +87,7 @@ std::optional<Identity> identity_in(std::string_view path, std::string_view byte
   std::string lines(format->flatten ? std::string_view() : bytes);
   // A JAR's manifest is folded at 72 bytes, wherever that falls.
   static const Pattern fold(R"(\r?\n )");
-  if (path.ends_with(".MF")) RE2::GlobalReplace(&lines, fold, "");
+  if (path.ends_with(".MF")) fold.replace_all(lines, "");
   const Fields fields(lines);
   const auto first_of = [&](const SelfDescription::Keys& keys) {
     for (const std::string& key : keys) {

@@ -92,7 +92,7 @@ std::vector<Sighting> signs_in_string(std::string_view text) {
 bool is_object(std::string_view bytes) {
   static const Pattern header(
       R"(^(?:\x7fELF\C(?:\x01\C{10}\x01\x00|\x02\C{10}\x00\x01)|[\xce\xcf]\xfa\xed\xfe\C{8}\x01\x00))");
-  return RE2::PartialMatch(bytes.substr(0, 18), header);
+  return header.is_in(bytes.substr(0, 18));
 }
 
 bool is_picture(std::string_view bytes) {
@@ -128,7 +128,7 @@ std::string excerpt_at(std::string_view bytes, std::size_t at, bool is_binary) {
 
 bool is_manual(std::string_view path) {
   static const Pattern page(R"((?:^|/)man/(?:[^/]+/)?man\w+/[^/]+$)");
-  return RE2::PartialMatch(path, page);
+  return page.is_in(path);
 }
 
 // In a file of settings, where a comment needs no space after its mark.
@@ -144,7 +144,7 @@ bool is_remark(std::string_view text, std::string_view match) {
 bool loads_nothing_new(const Sighting& sighting) {
   static const Pattern load(
       R"([\w$]+\((?:\d+|[\w$.]+\.(?:join|resolve)\((?:[\w$."'/ -]|\(\)|,)*\.json["']\))\))");
-  return sighting.topic == Topic::loads_code && RE2::FullMatch(sighting.match, load);
+  return sighting.topic == Topic::loads_code && load.matches(sighting.match);
 }
 
 class Profiler {

@@ -27,7 +27,7 @@ class SignRules {
     any_.each_match(bytes, [&](std::string_view match) {
       const std::size_t at = match.data() - bytes.data();
       for (std::size_t index = 0; index < rules_.size(); ++index) {
-        if (!patterns_[index].Match(bytes, at, at + match.size(), RE2::ANCHOR_BOTH, nullptr, 0)) continue;
+        if (!patterns_[index].find(bytes, at, at + match.size(), RE2::ANCHOR_BOTH)) continue;
         sightings.push_back({rules_[index].topic, match});
         break;
       }

@@ -108,7 +108,7 @@ Value joined_list(const Value& list, const Value& separator) {
   static const Pattern between("' '");
   if (list.text.size() < 3 || separator.text.size() != 1 || separator.text == "\\") return {};
   std::string text = list.text.substr(1, list.text.size() - 3);
-  RE2::GlobalReplace(&text, between, separator.text);
+  between.replace_all(text, separator.text);
   return {std::move(text), list.source, false, list.is_doubtful};
 }
 

@@ -23,7 +23,7 @@ bool is_launcher(std::string_view name) {
       "sudo|doas|su|sg|pkexec|runuser|setpriv|setuidgid|chpst|gosu|su-exec|fakeroot|chronic|"
       "systemd-run|systemd-cat|start-stop-daemon|dbus-run-session|xvfb-run|"
       "npx|pnpx|cross-env|cross-env-shell|concurrently|call|start");
-  return RE2::FullMatch(name, launcher);
+  return launcher.matches(name);
 }
 
 bool reads_its_arguments(std::string_view name) {

@@ -22,8 +22,8 @@ constexpr int deepest_nesting = 6;
 void read_directives(References& references, std::string_view line) {
   static const Pattern directive(
       R"re((?i)\b(add_subdirectory|subdir|include)\s*\(\s*["']?([\w./*-]+)|\b(?:RUN|PROGRAM|IMPORT)(?:\{\w+\})?[+=]*"([^"]*)")re");
-  re2::StringPiece rest(line.data(), line.size());
-  for (std::string name, path, command; RE2::FindAndConsume(&rest, directive, &name, &path, &command);) {
+  std::string_view rest = line;
+  for (std::string name, path, command; directive.take_next(rest, &name, &path, &command);) {
     references.add(Manner::code, command, Language::shell);
     if (name.empty()) continue;
     name = ascii_lower(name);
@@ -41,7 +41,7 @@ void take_expansions(References& references, std::string& line) {
     std::size_t start;
     std::size_t outer_depth;
   };
-  if (!RE2::PartialMatch(line, opener)) return;
+  if (!opener.is_in(line)) return;
   std::string kept;
   std::vector<Expansion> open;
   std::size_t depth = 0;
@@ -53,8 +53,8 @@ void take_expansions(References& references, std::string& line) {
     depth = open.back().outer_depth;
     open.pop_back();
   };
-  for (re2::StringPiece rest(line); !rest.empty();) {
-    if (RE2::Consume(&rest, opener)) {
+  for (std::string_view rest = line; !rest.empty();) {
+    if (opener.take(rest)) {
       open.push_back({kept.size(), std::exchange(depth, 0)});
       continue;
     }
@@ -84,10 +84,10 @@ void read_configuration(References& references, std::string_view text) {
   while (!text.empty()) {
     std::string line(take_line(text));
     if (trim(line).starts_with('#')) continue;
-    RE2::GlobalReplace(&line, variable, "*");
+    variable.replace_all(line, "*");
     read_directives(references, line);
     // The command of a crontab or a unit follows some fields or signs, as that of a launcher does.
-    if (std::string rest; RE2::FullMatch(line, scheduled, &rest))
+    if (std::string rest; scheduled.matches(line, &rest))
       references.add(Manner::code, "nohup " + rest, Language::shell);
     word.each_match(line, [&](std::string_view path) {
       if (path.find_first_of("./") != path.npos) references.add(Manner::mention, path);
@@ -96,7 +96,7 @@ void read_configuration(References& references, std::string_view text) {
     take_expansions(references, line);
     command.each_match(line, [&](std::string_view match) {
       std::string code(match);
-      RE2::GlobalReplace(&code, lead_in, "");
+      lead_in.replace_all(code, "");
       references.add(Manner::code, code, Language::shell);
       return true;
     });
@@ -105,8 +105,8 @@ void read_configuration(References& references, std::string_view text) {
 
 void read_markup(References& references, std::string_view text) {
   static const Pattern link(R"((?i)\b(?:src|href)\s*=\s*["']?([\w./@+~-]+))");
-  re2::StringPiece rest(text.data(), text.size());
-  for (std::string path; RE2::FindAndConsume(&rest, link, &path);) references.add(Manner::mention, path);
+  std::string_view rest = text;
+  for (std::string path; link.take_next(rest, &path);) references.add(Manner::mention, path);
 }
 
 bool takes_effect_unasked(const std::string& path) {
@@ -161,8 +161,7 @@ Language language_run_by(std::string_view program) {
 
 Language language_of(std::string_view path, std::string_view text) {
   static const Pattern interpreter(R"(^#! *(?:\S*/env +(?:-\S+ +|\w+=\S* +)*)?(\S+))");
-  if (std::string program;
-      text.starts_with("#!") && RE2::PartialMatch(text.substr(0, 256), interpreter, &program)) {
+  if (std::string program; text.starts_with("#!") && interpreter.is_in(text.substr(0, 256), &program)) {
     const Language language = language_run_by(program);
     return language == Language::unknown ? Language::configuration : language;
   }

@@ -68,7 +68,7 @@ class ReferenceFilter {
 
   static bool calls_in(std::string_view formatted) {
     static const Pattern effect(R"(import|open|exec|eval|system|subprocess|__file__)");
-    return RE2::PartialMatch(formatted, effect);
+    return effect.is_in(formatted);
   }
 
   Relevance in_either(const Token& token) {
@@ -120,11 +120,10 @@ void read_unparsed(References& references, std::string_view text, Language langu
     if (language == Language::python) std::ranges::replace(module, '.', '/');
     references.add(Reference::Manner::module, module, language);
   };
-  re2::StringPiece rest(text.data(), text.size());
-  for (std::string specifier; RE2::FindAndConsume(&rest, required, &specifier);)
-    load(scripts::unescaped(specifier));
+  std::string_view rest = text;
+  for (std::string specifier; required.take_next(rest, &specifier);) load(scripts::unescaped(specifier));
   rest = {text.data(), language == Language::python ? text.size() : 0};
-  for (std::string package, names; RE2::FindAndConsume(&rest, imported, &package, &names);) {
+  for (std::string package, names; imported.take_next(rest, &package, &names);) {
     load(package);
     name.each_match(names, [&](std::string_view one) {
       load(package.substr(0, Value::longest) + (package.empty() ? "" : ".") + std::string(one));
@@ -137,9 +136,9 @@ void read_unparsed(References& references, std::string_view text, Language langu
     if (between.find('\n') == between.npos)
       references.add(Reference::Manner::mention, scripts::unescaped(between));
   }
-  if (RE2::PartialMatch(text, computed)) references.add(Reference::Manner::module, anything, language);
-  references.spawns_unknown |= RE2::PartialMatch(text, spawns);
-  if (RE2::PartialMatch(text, evaluates)) references.evaluates_unknown = references.reads_unknown = true;
+  if (computed.is_in(text)) references.add(Reference::Manner::module, anything, language);
+  references.spawns_unknown |= spawns.is_in(text);
+  if (evaluates.is_in(text)) references.evaluates_unknown = references.reads_unknown = true;
 }
 
 }  // namespace

@@ -159,7 +159,7 @@ class TreeReader {
       value.append({*++piece});
     }
     if (language_ == Language::python && value.text.find_first_of("{%") != std::string::npos)
-      RE2::GlobalReplace(&value.text, placeholder, anything);
+      placeholder.replace_all(value.text, anything);
     return value;
   }
 

@@ -29,8 +29,8 @@ struct Step {
 bool assigns_a_literal(std::string_view python, std::string_view name) {
   static const Pattern assignment(
       R"((?m)^(\w+) *(?::[^=\n]*)?= *(?:"[^"\n]*"|'[^'\n]*'|\([\w, "'.]*\))[ \r]*(?:#.*)?$)");
-  re2::StringPiece rest(python.data(), python.size());
-  for (std::string assigned; RE2::FindAndConsume(&rest, assignment, &assigned);) {
+  std::string_view rest = python;
+  for (std::string assigned; assignment.take_next(rest, &assigned);) {
     if (assigned == name) return true;
   }
   return false;
