@@ -55,6 +55,11 @@ bool is_system_path(std::string_view path) {
                      [&](const char* folder) { return is_within(path, folder); });
 }
 
+// /bin and /lib are often links, which the view has but does not list.
+bool is_linked_into_usr(const View& view, std::string_view path) {
+  return is_system_path(path) && !view.shows(path.substr(0, path.find('/', 1)));
+}
+
 // tar and cp also create files exclusively, but only to write them.
 bool is_like_mkstemp(const CallRule& rule, const PathUse& use) {
   if (rule.name == "mkdir") return use.mode == S_IRWXU;
@@ -79,9 +84,8 @@ const PrivateFolder* FileWatch::private_folder_of(const std::string& path) const
 
 bool FileWatch::is_hidden(const std::string& path) const {
   if (view_.shows(path) || view_.leads_to_tree(path)) return false;
+  if (is_linked_into_usr(view_, path)) return false;
   const std::string top = path.substr(0, path.find('/', 1));
-  // /bin and /lib are often links into /usr.
-  if (is_system_path(top)) return view_.shows(top);
   return top != "/proc" && top != "/sys" && (top != "/dev" || is_within(path, "/dev/shm"));
 }
 
@@ -121,8 +125,9 @@ void FileWatch::on_return(Tracee caller, const CallRule& rule, const PathUse& us
 void FileWatch::record(const CallRule& rule, const PathUse& use, const std::string& path, long result) {
   const bool is_lookup = rule.treatment == Treatment::watch_lookup;
   // What the sandbox hides is missing to the program. What is missing from its view is just missing.
-  const bool is_refused = result == -EACCES || result == -EPERM || result == -EROFS ||
-                          (result == -ENOENT && !view_.shows(path) && !is_within(path, "/proc"));
+  const bool is_in_view = view_.shows(path) || is_linked_into_usr(view_, path) || is_within(path, "/proc");
+  const bool is_refused =
+      result == -EACCES || result == -EPERM || result == -EROFS || (result == -ENOENT && !is_in_view);
   if (is_refused && !is_lookup) {
     attempts_.record(AttemptKind::FILE, rule.name, path, result);
     return;

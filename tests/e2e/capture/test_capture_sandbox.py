@@ -115,6 +115,12 @@ def test_an_executable_root_is_readable_but_not_writable_and_hides_reas_files(si
     assert "policy.toml" in refusal["message"] and refusal["details"]["field"] == "filesystem_roots[0]"
 
 
+def test_a_program_that_the_system_lacks_is_missing_and_not_refused(site):
+    record = site.run("exec 2>/dev/null; /bin/no-such-program; /usr/bin/no-such-program; cat /etc/shadow")
+    targets = [attempt["target"] for attempt in record["attempts"]]
+    assert "/etc/shadow" in targets and not [target for target in targets if "no-such" in target]
+
+
 def test_a_home_inside_an_executable_root_stays_hidden(site):
     project = site.programs / "home/project"
     project.mkdir(parents=True)
