@@ -250,7 +250,7 @@ std::string failure_in(const JsonView& exit) {
 }  // namespace
 
 Effects::Effects(const JsonView& capture) : failure(failure_in(capture.at("exit"))) {
-  constexpr std::size_t lines_kept = 24;
+  constexpr std::size_t lines_kept = 60;  // a traceback and the installer's advice follow the cause
   if (!failure.empty()) last_lines = capture::last_screen_lines(capture, lines_kept);
   for (std::string& line : last_lines) line = plainly(std::move(line));
   for (const JsonView& unknown : capture.at("residual_unknowns").elements())

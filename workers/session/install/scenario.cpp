@@ -115,7 +115,7 @@ Json scenario_for(const std::string& path, std::string_view network) {
                 {"timeout_ms", most_milliseconds},
                 {"idle_timeout_ms", most_milliseconds},
                 {"settle_ms", 2000}};
-  scenario["terminal"] = {{"columns", 200}, {"scrollback", 0}};
+  scenario["terminal"] = {{"columns", 200}, {"rows", 60}, {"scrollback", 0}};
   scenario["limits"] = {{"protocol_events", 100'000}, {"file_bytes", 100'000'000}, {"filesystem_depth", 32}};
   for (const HomeFile& file : made_up_home) scenario["home_files"][std::string(file.path)] = file.content;
   return scenario;
