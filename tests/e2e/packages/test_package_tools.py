@@ -316,7 +316,9 @@ def test_cancellation_removes_what_was_made_and_nothing_else(rea, tmp_path, numb
         process.send_signal(signal.SIGCONT)
         return False
 
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
     process = rea.start("extract-artifact", target, out, "--glob", "**")
+    signal.signal(signal.SIGHUP, inherited)
     wait_until(is_held_while_writing)
     if (out / "files/2999").exists():
         pytest.skip("the extraction ended between two looks")
