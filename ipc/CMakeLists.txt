@@ -12,6 +12,10 @@ endforeach()
 find_library(SHARED_crypto libcrypto.so REQUIRED)
 target_link_libraries(rea_ipc PUBLIC ${STATIC_capnp-rpc} ${STATIC_capnp} ${STATIC_kj-async} ${STATIC_kj}
                       $<IF:$<BOOL:$<TARGET_PROPERTY:PARSES_CERTIFICATES>>,${SHARED_crypto},${STATIC_crypto}>)
+# What that archive needs in turn: zlib and zstd, on Debian 13.
+pkg_check_modules(crypto REQUIRED QUIET libcrypto)
+list(REMOVE_ITEM crypto_STATIC_LIBRARIES crypto)
+target_link_libraries(rea_ipc PUBLIC ${crypto_STATIC_LIBRARIES})
 target_include_directories(rea_ipc PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(rea_ipc SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 # A program may bring its own build of the first, and needs the second only if it links fmt statically.

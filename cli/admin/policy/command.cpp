@@ -78,7 +78,8 @@ void check_usage(const Action& action, const Arguments& arguments) {
 Outcome run_action(const cli::LocalCall& call) {
   const Arguments& arguments = call.arguments;
   const broker::Authority authority(environ, broker::Authority::Caller::administrator);
-  const Action& action = action_named(arguments.optional_text("action"));
+  const std::optional<std::string> name = arguments.optional_text("action");
+  const Action& action = action_named(name);
   check_usage(action, arguments);
   Invocation invocation{arguments, authority.policy(), arguments.optional_text("value").value_or(""),
                         std::nullopt};

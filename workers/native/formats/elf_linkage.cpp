@@ -258,7 +258,8 @@ class LinkageReader {
     if (header == file_.section_headers.end()) return;
     const std::string_view names =
         value_or_note(image_, file_.parsed.getStringTableForSymtab(*header), "symbol names");
-    for (const ElfSymbol& symbol : value_or_note(image_, file_.parsed.symbols(header), "symbol table")) {
+    const auto symbols = value_or_note(image_, file_.parsed.symbols(header), "symbol table");
+    for (const ElfSymbol& symbol : symbols) {
       const std::string_view name = c_string(names, symbol.st_name);
       if (file_.is_object()) add_linked_symbol(symbol, name, {}, symbol.isUndefined());
       add_symbol(symbol, name, false);
