@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -136,6 +137,10 @@ void SyscallPolicy::install() const {
     });
     if (!allowed) add_rule(filter.get(), SCMP_ACT_ERRNO(refusal.error), refusal.call, {});
   }
+  // Abseil, on which newer releases of RE2 rest, tries to label the memory that it maps.
+  if (std::ranges::count(allowances_, SYS_prctl, &Allowance::call) == 0 &&
+      std::ranges::count(refusals_, SYS_prctl, &Refusal::call) == 0)
+    add_rule(filter.get(), SCMP_ACT_ERRNO(EACCES), SYS_prctl, {{.index = 0, .value = PR_SET_VMA}});
   require_success(seccomp_load(filter.get()), "load");
 }
 

@@ -157,6 +157,13 @@ TEST_P(ShippedPolicy, CannotConnectASocketThatItWasGiven) {
   expect_refused([&] { return connect(given.get(), address, sizeof name); }, "SIGSYS");
 }
 
+TEST_P(ShippedPolicy, CannotLabelMemoryButSurvivesTrying) {
+  EXPECT_EQ(confined([] { return prctl(PR_SET_VMA, PR_SET_VMA_ANON_NAME, 0, 0, "label"); }), "EACCES");
+#ifndef REA_SANITIZED  // whose runtime tries others
+  expect_refused([] { return prctl(PR_SET_DUMPABLE, 1); }, "SIGSYS");
+#endif
+}
+
 TEST_P(ShippedPolicy, CannotTypeIntoATerminal) {
   const Fd file = make_memory_file("no terminal");
   const std::string fate = confined([&] { return ioctl(file.get(), TIOCSTI, "x"); });
