@@ -93,6 +93,8 @@ SyscallPolicy& SyscallPolicy::allow_threads() {
   refuse({SYS_clone3}, ENOSYS);
   allow_if(SYS_clone, {{.index = 0, .value = CLONE_THREAD, .mask = CLONE_THREAD}});
   allow_if(SYS_sched_getaffinity, {{.index = 0, .value = 0}});
+  // Abseil, on which newer releases of RE2 rest, asks for the priority of a thread that must wait.
+  refuse({SYS_sched_getparam, SYS_sched_getscheduler}, ENOSYS);
   return allow({SYS_rseq, SYS_set_robust_list, SYS_rt_sigaction, SYS_sched_yield});
 }
 
@@ -137,7 +139,7 @@ void SyscallPolicy::install() const {
     });
     if (!allowed) add_rule(filter.get(), SCMP_ACT_ERRNO(refusal.error), refusal.call, {});
   }
-  // Abseil, on which newer releases of RE2 rest, tries to label the memory that it maps.
+  // Abseil tries to label the memory that it maps.
   if (std::ranges::count(allowances_, SYS_prctl, &Allowance::call) == 0 &&
       std::ranges::count(refusals_, SYS_prctl, &Refusal::call) == 0)
     add_rule(filter.get(), SCMP_ACT_ERRNO(EACCES), SYS_prctl, {{.index = 0, .value = PR_SET_VMA}});
