@@ -18,6 +18,9 @@ void append_text(std::string& text, const Cell& cell) {
   }
 }
 
+// The most that a scenario may ask for. libvterm 0.3 does not grow its table of rows, so it starts with all.
+constexpr int most_rows = 1000;
+
 void append_colour(std::string& style, const Colour& colour, int selector) {
   const auto& [first, second, third] = colour.values;
   if (colour.kind == Colour::Kind::indexed) style += fmt::format(";{};5;{}", selector, first);
@@ -65,7 +68,7 @@ Emulator& emulator_at(void* address) {
 }  // namespace
 
 Emulator::Emulator(int columns, int rows, std::size_t scrollback_lines)
-    : terminal_(vterm_new(rows, columns), vterm_free),
+    : terminal_(vterm_new(most_rows, columns), vterm_free),
       grid_(columns, rows),
       alternate_grid_(columns, rows),
       columns_(columns),
@@ -93,6 +96,7 @@ Emulator::Emulator(int columns, int rows, std::size_t scrollback_lines)
     return 1;
   };
   VTermState* state = vterm_obtain_state(terminal_.get());
+  vterm_set_size(terminal_.get(), rows, columns);
   vterm_set_utf8(terminal_.get(), 1);
   // The program has long ended: answers to its queries go nowhere.
   vterm_output_set_callback(terminal_.get(), [](const char*, std::size_t, void*) {}, nullptr);
