@@ -112,8 +112,9 @@ def test_an_npm_that_a_script_starts_is_told_from_the_script(any_site):
 def test_a_hook_of_python_cannot_fail_or_become_another_program_unseen(any_site):
     hooks = {"a.pth": b"import absent\n", "sitecustomize.py": b"import os; os.system('echo seen')"}
     answer = any_site.rea.ok("review", wheel(any_site.outside, hooks), "--install")
-    assert effects(answer) == {"failed": ["ModuleNotFoundError: No module named 'absent'"],
-                               "ran_programs": ["sh -c echo seen"]}
+    found = effects(answer)
+    assert found.pop("ran_programs") in (["sh -c echo seen"], ["sh -c -- echo seen"])  # by glibc's release
+    assert found == {"failed": ["ModuleNotFoundError: No module named 'absent'"]}
     hooks = {"a.pth": b"import os; os.execv('/bin/echo', ['echo', 'seen'])\n"}
     answer = any_site.rea.ok("review", wheel(any_site.outside, hooks), "--install")
     assert effects(answer) == {"ran_programs": ["echo seen"]}

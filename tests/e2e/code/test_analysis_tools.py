@@ -249,7 +249,8 @@ def test_a_binary_inside_a_package(rea, mcp, sample, tmp_path):
 
 def test_a_rewritten_target_is_analysed_again(mcp, tmp_path):
     for word in ("alpha", "omega"):
-        program = compile_elf(tmp_path / "program", f'int main(void) {{ return puts("{word} build"); }}')
+        source = f'int puts(const char*); int main(void) {{ return puts("{word} build"); }}'
+        program = compile_elf(tmp_path / "program", source)
         found = answer(mcp, "search_strings", target=str(program), pattern=" build")
         assert [item["value"] for item in found["items"]] == [f"{word} build"]
 
