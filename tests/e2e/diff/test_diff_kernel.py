@@ -58,3 +58,16 @@ def test_nothing_else_passes_for_a_rebuild(rea, tmp_path, both, change):
     module(tmp_path / "old/lib/modules/a.ko", "6.1.0-9", **both)
     module(tmp_path / "new/lib/modules/a.ko", "6.1.0-10", **both, **change)
     assert findings(rea, tmp_path)[0]["level"] in ("high", "medium")
+
+
+def test_names_that_pass_for_hashes_keep_their_partners_in_a_versioned_folder(rea, tmp_path):
+    def release(version, sizes):
+        for name, size in zip(("ad7791", "ad7298"), sizes):
+            path = tmp_path / version / f"lib/modules/{version}/{name}.conf"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"part = {name}\n" + "x = 1\n" * size)
+        return tmp_path / version
+
+    old, new = release("6.12.1", (10, 12)), release("6.12.2", (13, 11))
+    shown = rea.run("diff", old, new, "--path", "6.12.2/ad7791.conf", "--format", "text").stdout
+    assert "6.12.1/ad7791.conf" in shown and "ad7298" not in shown

@@ -89,6 +89,10 @@ class EntryMatcher {
     match(Match::same_path, [](const auto&, std::string_view path) { return "/" + std::string(path); });
     match(Match::versioned_name,
           [&](const auto& entry, auto path) { return without_versions(path) + digest(entry); });
+    // A name such as ad7791.ko passes for a hash, so one that stayed the same comes first.
+    match(Match::versioned_name, [](const auto&, auto path) {
+      return without_versions(folder_of(path)) + '/' + std::string(file_name(path));
+    });
     match(Match::versioned_name, [](const auto&, auto path) { return without_versions(path); });
     match(Match::versioned_name,
           [](const auto&, auto path) { return without_versions(without_archive_tags(path)); });
