@@ -7,6 +7,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <filesystem>
 
 #include "workers/capture/paths.h"
 
@@ -48,6 +49,16 @@ std::vector<Tree> wanted_trees(Plan plan) {
   return trees;
 }
 
+// A read-only mount does not stop a connection, and whoever listens there is outside the sandbox.
+void add_sockets_in(const char* input, std::vector<std::string>& holes) {
+  namespace fs = std::filesystem;
+  if (!fs::is_directory(input)) return;
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(input, fs::directory_options::skip_permission_denied)) {
+    if (!entry.is_symlink() && entry.is_socket()) holes.push_back(entry.path());
+  }
+}
+
 const Tree* innermost(const std::vector<Tree>& trees, std::string_view path) {
   const auto found = std::find_if(trees.rbegin(), trees.rend(),
                                   [&](const Tree& tree) { return is_within(path, tree.path); });
@@ -66,6 +77,7 @@ View View::of(Plan plan) {
   if (plan.getRecordsLookups() && plan.getNetwork() == wire::CaptureNetwork::LOOPBACK) {
     if (auto real = real_path("/etc/resolv.conf")) holes.push_back(std::move(*real));
   }
+  for (const auto input : plan.getInputs()) add_sockets_in(input.cStr(), holes);
   std::sort(holes.begin(), holes.end());
 
   View result;

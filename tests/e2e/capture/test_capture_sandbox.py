@@ -2,6 +2,7 @@
 
 Probes aim only at the test's own fixtures.
 """
+import contextlib
 import errno
 import json
 import os
@@ -357,3 +358,19 @@ for depth in range(300):
     os.rename(str(depth), f"{depth + 1}/d")
 """, record_attempts=False)
     assert record["exit"]["code"] == 0 and not list(site.temporary.iterdir())
+
+
+def test_a_socket_in_a_read_only_input_cannot_be_reached(site):
+    folder = site.outside / "in"
+    (folder / "a").mkdir(parents=True)
+    (folder / "a/notes").write_text("shown")
+    with socket.socket(socket.AF_UNIX) as server, contextlib.chdir(folder):
+        server.bind("a/agent")
+        server.listen()
+        record = site.python(f"""
+import os, socket
+os.chdir("{folder}")
+print(open("a/notes").read())
+try: socket.socket(socket.AF_UNIX).connect("a/agent")
+except OSError: print("refused")""", read_only_inputs=[str(folder)])
+    assert output_of(record) == "shown\nrefused\n"
