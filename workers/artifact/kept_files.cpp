@@ -5,7 +5,9 @@
 namespace rea::artifact {
 namespace {
 
-constexpr std::uint64_t most_bytes = 64 << 20;
+// One wanted file beyond this costs a second pass over the whole stream, which in xz takes seconds. A
+// comparison reads as much of unchanged files anyway.
+constexpr std::uint64_t most_bytes = 256 << 20;
 
 }  // namespace
 

@@ -35,11 +35,11 @@ Entries in_order_of_need(Entries changed, Entries others) {
   return changed;
 }
 
-FetchedBatch fetch(const Call& call, Package& package, const Entries& entries) {
+FetchedBatch fetch(const Call& call, Package& package, const Entries& entries, std::uint64_t max_bytes) {
   std::vector<WantedEntry> wanted;
   for (const ScannedEntry* entry : entries)
     wanted.push_back({.path = package.is_single_file ? "." : entry->path});
-  FetchedBatch batch = wanted.empty() ? FetchedBatch() : package.reader->fetch(call, wanted);
+  FetchedBatch batch = wanted.empty() ? FetchedBatch() : package.reader->fetch(call, wanted, max_bytes);
   for (std::size_t index = 0; index < entries.size(); ++index) {
     const FetchedEntry& fetched = batch.entries[index];
     if (!fetched.unavailable.empty() || fetched.sha256 == entries[index]->sha256) continue;
@@ -65,7 +65,8 @@ Contents::Contents(const Call& call, std::array<Package, 2>& packages, std::span
   std::array<Entries, 2> wanted;
   on_both_sides(call, [&](const Call& part, std::size_t side) {
     wanted[side] = in_order_of_need(std::move(changed[side]), std::move(others[side]));
-    batches_[side] = fetch(part, packages[side], wanted[side]);
+    // The unchanged files that the scan has kept are in the batch already, wanted or not.
+    batches_[side] = fetch(part, packages[side], wanted[side], default_fetch_bytes + most_unchanged_bytes);
   });
   for (std::size_t side = 0; side < 2; ++side) {
     for (std::size_t index = 0; index < wanted[side].size(); ++index)
@@ -83,7 +84,7 @@ Contents::Contents(const Call& call, Package& package) {
     if (has_bytes(&entry)) wanted.push_back(&entry);
   }
   wanted = in_order_of_need(std::move(wanted), {});
-  batches_[0] = fetch(call, package, wanted);
+  batches_[0] = fetch(call, package, wanted, default_fetch_bytes);
   for (std::size_t index = 0; index < wanted.size(); ++index) places_[wanted[index]] = {0, index};
 }
 
