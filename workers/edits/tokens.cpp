@@ -37,8 +37,8 @@ std::size_t mark_length(std::string_view rest) {
   constexpr auto marks = std::to_array<std::string_view>(
       {"===", "!==", ">>>", "<<=", ">>=", "==", "!=", "<=", ">=", "&&", "||", "<<", ">>",
        "->",  "=>",  "::",  "++",  "--",  "+=", "-=", "*=", "|=", "&=", "^=", "?.", "??"});
-  const auto* mark =
-      std::ranges::find_if(marks, [&](std::string_view each) { return rest.starts_with(each); });
+  const auto* mark = std::ranges::find_if(
+      marks, [&](std::string_view each) { return each[0] == rest[0] && rest.starts_with(each); });
   return mark != marks.end() ? mark->size() : 1;
 }
 
