@@ -84,6 +84,18 @@ def test_modules_are_compared_by_what_their_relocations_mean(rea, mcp, tmp_path,
     assert changed(rea, old + ".xz", swapped + ".xz") == {"reset", "wait"}
 
 
+def test_a_place_far_from_an_import_is_told_from_any_other(rea, tmp_path):
+    def module(name, distance, extra=""):
+        source = f"extern char page[]; {extra} char* physical(void) {{ return page + {distance}; }}"
+        return compile_object(tmp_path / name, "x86_64-linux-gnu", "-fno-pic", "-mcmodel=large",
+                              source=source + 'asm("far: movabs $page + %s, %%rax; ret");' % distance)
+
+    old = module("old", "0x80000000")
+    assert changed(rea, old, module("further", "0x80010000")) >= {"far"}
+    assert changed(rea, old, module("moved", "0x80000000", "extern int a; int added(void) { return a; }")) == {
+        "added"}
+
+
 @pytest.mark.parametrize("field, value", [(0, 1 << 40), (8, 200), (12, 1 << 20)],
                          ids=["place", "type", "symbol"])
 def test_a_relocation_that_cannot_be_applied_leaves_the_rest_and_says_so(mcp, tmp_path, field, value):

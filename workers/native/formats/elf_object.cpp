@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
@@ -23,6 +24,12 @@ struct MadeUpSection {
   Address start = 0;
   std::string bytes;
   std::unordered_map<std::uint64_t, Address> places;  // by symbol
+};
+
+// Where the imported variables are taken to be.
+struct Externs {
+  Address start = 0;
+  std::map<std::pair<std::uint64_t, std::int64_t>, Address> places;  // by symbol, and distance from it
 };
 
 template <class Layout>
@@ -100,11 +107,15 @@ class ObjectLinker {
     return 0;
   }
 
-  Address extern_for(std::uint64_t index) {
+  Address extern_for(std::uint64_t index, std::int64_t distance = 0) {
     const Address next = externs_.start + externs_.places.size() * extern_room + extern_room / 2;
-    const auto [entry, is_new] = externs_.places.try_emplace(index, next);
-    if (is_new) image_.symbols.push_back({next, extern_room / 2, name_of(index), true});
-    return entry->second;
+    const auto [entry, is_new] = externs_.places.try_emplace({index, distance}, next);
+    if (!is_new) return entry->second;
+    std::string_view name = name_of(index);
+    if (distance != 0)
+      name = image_.built_names.emplace_back(fmt::format("{}{:+#x}", name.substr(0, 512), distance));
+    image_.symbols.push_back({next, extern_room / 2, name, true});
+    return next;
   }
 
   Address slot_for(std::uint64_t index) {
@@ -185,8 +196,11 @@ class ObjectLinker {
     } else if (rule.target != RelocationTarget::table) {
       target = is_call && import != Pointer::no_import ? stub_for(index) : address_of(index);
     }
-    // Any further, and it would pass for another import.
-    if (target >= externs_.start && addend + extern_room / 2 >= extern_room) return false;
+    // So far from an import it would pass for another, so it is made one of its own.
+    if (target >= externs_.start && addend + extern_room / 2 >= extern_room) {
+      const auto distance = static_cast<std::int64_t>((addend + extern_room / 4) & -(extern_room / 2));
+      target = extern_for(index, distance) - distance;
+    }
     target += addend;
     if (is_pointer) image_.pointers.push_back({place, target});
     image_.has_fixed_addresses |= is_address && section.holds_code();
@@ -241,7 +255,7 @@ class ObjectLinker {
   std::unordered_map<std::string_view, std::uint32_t> imports_;
   MadeUpSection stubs_;
   MadeUpSection slots_;
-  MadeUpSection externs_;
+  Externs externs_;
 };
 
 }  // namespace

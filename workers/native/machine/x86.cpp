@@ -212,8 +212,11 @@ class X86Lifter final : public Lifter {
   void lift_memory(const llvm::MCInst& raw, const Form& form, Instruction& instruction) const {
     const unsigned first = form.memory_operand;
     const unsigned offset = form.is_absolute ? first : first + 3;
-    if (Vocabulary::is_register(raw, offset + 1, fs_) || Vocabulary::is_register(raw, offset + 1, gs_))
-      return;
+    const bool is_in_segment =
+        Vocabulary::is_register(raw, offset + 1, fs_) || Vocabulary::is_register(raw, offset + 1, gs_);
+    // Only Linux's per-CPU variables are named by an address there. Any other offset is a field of the
+    // thread.
+    if (is_in_segment && (form.is_absolute || !Vocabulary::is_register(raw, first, rip_))) return;
     instruction.effect = form.is_store ? Effect::store : Effect::load;
     if (form.shape == Shape::lea) instruction.effect = Effect::sum;
     if (form.shape == Shape::compare_immediate) instruction.effect = Effect::compare;
