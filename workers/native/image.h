@@ -35,6 +35,11 @@ struct Section {
 
   [[nodiscard]] Address end() const { return address + size; }
   [[nodiscard]] bool holds_code() const { return role == Role::code || role == Role::stubs; }
+  // Whether a plain number that falls within it is likely meant as an address. Linux keeps its per-CPU
+  // variables at zero, among all the small numbers.
+  [[nodiscard]] bool has_telling_addresses() const {
+    return role != Role::metadata && (address != 0 || holds_code());
+  }
   [[nodiscard]] bool holds_variables() const {
     return permissions.write && role != Role::slots && !name.starts_with(".data.rel.ro") &&
            !name.ends_with(",__const");

@@ -47,9 +47,9 @@ class StringFinder {
                                         [&](const Pointer& each) { return each.at < section.address; });
     next_start_ = std::lower_bound(starts_.begin(), starts_.end(), section.address);
     // A relocated word can look like text. Guessed pointers are no proof that it is not, but in Go no text is
-    // followed by the zeros that they end with.
+    // followed by the zeros that they end with, and none holds the ones that a kernel's end with.
     if (image_.has_fixed_addresses && image_.format == Format::elf && !image_.is_object &&
-        image_.go.start == 0)
+        image_.go.start == 0 && section.address >> 63 == 0)
       pointer = image_.pointers.end();
     std::size_t position = 0;
     for (; pointer != image_.pointers.end() && pointer->at - section.address < bytes.size(); ++pointer) {

@@ -270,11 +270,12 @@ Address Scanner::skip_padding(Address start, Address limit, bool is_thumb) {
   const bool is_x86 = image_.machine == Machine::x86 || image_.machine == Machine::x86_64;
   const unsigned unit = is_x86 ? 1 : (is_thumb ? 2 : 4);
   Address address = start + -start % unit;
+  const std::string_view all = image_.bytes_from(start).substr(0, limit - start);
   while (address < limit) {
-    const std::string_view bytes = image_.bytes_from(address).substr(0, limit - address);
+    const std::string_view bytes = clamp(all, address - start);
     const std::uint64_t first = read_number(bytes, 0, unit).value_or(0);
-    // Linkers fill with zeros, or with a trap.
-    if (first == 0 || first == (is_x86 ? 0xcc : 0xd4d4d4d4)) {
+    // Linkers fill with zeros, with a trap or with the shortest nop.
+    if (first == 0 || (is_x86 ? first == 0xcc || first == 0x90 : first == 0xd4d4d4d4)) {
       address += unit;
       continue;
     }

@@ -67,7 +67,7 @@ bool ValueFlow::is_program_address(Address address) const {
   // One past the end of an array is an address too.
   const Section* section = image_.section_at(address);
   if (section == nullptr) section = image_.section_at(address - 1);
-  return section != nullptr && section->role != Section::Role::metadata;
+  return section != nullptr && section->has_telling_addresses();
 }
 
 ValueFlow::Snapshot ValueFlow::save() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ipc/shared/words.h"
 #include "workers/native/decompile/routine.h"
 
 namespace rea::native {
@@ -59,6 +60,18 @@ std::optional<Signature> barrier_signature(std::string_view variant, Machine mac
                    .clobbered = 0};
 }
 
+// As the kernel's own __fentry__ does, until tracing is switched on.
+bool only_returns(const Program& program, Address start) {
+  const Image& image = program.image();
+  const std::string_view code = image.bytes_from(start).substr(0, 64);
+  const std::size_t at =
+      code.find_first_not_of('\x90', code.starts_with("\xf3\x0f\x1e\xfa") ? 4 : 0);  // nop, endbr64
+  if (image.machine != Machine::x86_64 || at == code.npos) return false;
+  const Address jump_target = start + at + 5 + sign_extend(read_number(code, at + 1, 4).value_or(0), 32);
+  return code[at] == '\xc3' ||
+         (code[at] == '\xe9' && linked_name(program, jump_target) == "__x86_return_thunk");
+}
+
 }  // namespace
 
 std::optional<Signature> helper_signature(const Program& program, Address target,
@@ -73,10 +86,11 @@ std::optional<Signature> helper_signature(const Program& program, Address target
              : std::nullopt;
 }
 
-bool is_instrumentation(std::string_view name) {
-  return name == "__fentry__" || name == "mcount" || name == "_mcount" || name == "__security_check_cookie" ||
-         name == "__chkstk" || name == "___chkstk_ms" || name == "___chkstk_darwin" ||
-         name == "__rust_probestack";
+bool is_instrumentation(const Program& program, Address target) {
+  return is_one_of(linked_name(program, target),
+                   {"__fentry__", "mcount", "_mcount", "__security_check_cookie", "__chkstk", "___chkstk_ms",
+                    "___chkstk_darwin", "__rust_probestack"}) &&
+         (program.import_behind(target) != nullptr || only_returns(program, target));
 }
 
 bool is_stack_check(const Program& program, Address target, bool is_go) {

@@ -38,10 +38,10 @@ Role role_of(std::string_view name, unsigned type, std::uint64_t flags) {
                           type == elf::SHT_INIT_ARRAY || type == elf::SHT_FINI_ARRAY;
   const bool is_for_unwinding =
       name.starts_with(".eh_frame") || name.starts_with(".gcc_except_table") || name.starts_with(".ARM.ex");
-  // Lists of places in a module's code, for the kernel to patch or unwind.
+  // Lists of places in code, for the kernel to patch or unwind, and its descriptions of itself.
   const bool is_for_kernel =
       name.starts_with(".orc_") || name.ends_with("_sites") ||
-      is_one_of(name, {"__mcount_loc", "__patchable_function_entries", "__versions", ".smp_locks"});
+      is_one_of(name, {"__mcount_loc", "__patchable_function_entries", "__versions", ".smp_locks", ".BTF"});
   return is_content && !is_for_unwinding && !is_for_kernel && (flags & elf::SHF_ALLOC) != 0 ? Role::data
                                                                                             : Role::metadata;
 }

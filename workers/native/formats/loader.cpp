@@ -27,7 +27,7 @@ void guess_pointers(Image& image) {
     for (std::uint64_t at = first; at + image.word_size <= section.bytes.size(); at += image.word_size) {
       const Address target = *read_number(section.bytes, at, image.word_size, image.is_big_endian);
       const Section* home = image.section_at(target);
-      if (home != nullptr && home->role != Section::Role::metadata)
+      if (home != nullptr && home->has_telling_addresses())
         image.pointers.push_back({.at = section.address + at, .target = target});
     }
   }
@@ -115,6 +115,7 @@ std::unique_ptr<Image> load_image(std::string_view bytes) {
   image->file = bytes;
   if (bytes.starts_with("\177ELF"sv)) {
     load_elf(*image);
+    read_linux_kernel(*image);
   } else if (is_thin_macho(bytes)) {
     load_macho(*image);
   } else if (bytes.starts_with("MZ"sv)) {

@@ -35,6 +35,9 @@ void read_objc_names(Image& image);
 // Fills in `image.go`, and adds a name and a hint for each function of a Go program.
 void read_go_table(Image& image);
 
+// Adds the functions, names and constants of a Linux kernel, and the patchable code of it or of a module.
+void read_linux_kernel(Image& image);
+
 // Notes what a Mach-O code signature grants. Its trust is not evaluated.
 void read_code_signature(Image& image, std::string_view signature);
 
