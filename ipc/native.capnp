@@ -204,6 +204,7 @@ struct ComparisonQuery {
   file @4 :Int64 = -1;
   oldFile @5 :Int64 = -1;
   wantsAssembly @6 :Bool;
+  mostInstructions @7 :UInt32;
 }
 
 # A run of one long sequence: all texts, then all functions, entries, unread parts and hunks. So a text crosses

@@ -151,12 +151,16 @@ struct Layout {
   std::vector<PackedFile> files;
 };
 
+// Of each build of one program. It takes a few seconds, and is more than any security update has needed.
+inline constexpr std::uint32_t most_decompiled_instructions = 200'000;
+
 struct ComparisonQuery {
-  std::optional<std::uint32_t> old_document;  // without one, everything is gained
-  bool is_outline_only = false;               // no code or strings are read
-  std::uint32_t most_functions = UINT32_MAX;  // the rest are only counted
-  std::string wanted_function;                // those that answer to it are listed whatever their rank
-  bool wants_assembly = false;                // of those, in place of pseudocode
+  std::optional<std::uint32_t> old_document;                       // without one, everything is gained
+  bool is_outline_only = false;                                    // no code or strings are read
+  std::uint32_t most_functions = UINT32_MAX;                       // the rest are only counted
+  std::uint32_t most_instructions = most_decompiled_instructions;  // of machine code; the rest gets no hunks
+  std::string wanted_function;  // those that answer to it are listed whatever their rank
+  bool wants_assembly = false;  // of those, in place of pseudocode
   // Of a program of several files: only what is in this one, or was in that one. Both count in their layouts.
   std::optional<std::uint32_t> file;
   std::optional<std::uint32_t> old_file;

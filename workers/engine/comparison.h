@@ -38,7 +38,7 @@ class Comparison {
 
   Side before_;
   Side after_;
-  std::uint64_t instructions_left_ = 200'000;  // to decompile, over all files
+  std::uint64_t instructions_left_ = analysis::most_decompiled_instructions;  // over all files
 };
 
 }  // namespace rea::engine

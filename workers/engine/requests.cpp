@@ -22,6 +22,7 @@ analysis::ComparisonQuery comparison_query(wire::code::ComparisonQuery::Reader i
   return {.old_document = number(in.getOldDocument()),
           .is_outline_only = in.getIsOutlineOnly(),
           .most_functions = in.getMostFunctions(),
+          .most_instructions = in.getMostInstructions(),
           .wanted_function = std::string(view(in.getWantedFunction())),
           .wants_assembly = in.getWantsAssembly(),
           .file = number(in.getFile()),

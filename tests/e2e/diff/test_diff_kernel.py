@@ -71,3 +71,29 @@ def test_names_that_pass_for_hashes_keep_their_partners_in_a_versioned_folder(re
     old, new = release("6.12.1", (10, 12)), release("6.12.2", (13, 11))
     shown = rea.run("diff", old, new, "--path", "6.12.2/ad7791.conf", "--format", "text").stdout
     assert "6.12.1/ad7791.conf" in shown and "ad7298" not in shown
+
+
+def test_many_programs_share_what_is_decompiled_and_one_alone_gets_all(rea, tmp_path):
+    def library(side, bound):
+        steps = "".join(f"cells[{n}] += x * {n + 3};" for n in range(300))
+        source = "volatile int cells[300];" + "".join(
+            f"void check{n}(int x) {{ if (x > {bound + n}) return; {steps} }}" for n in range(40))
+        code = Path(compile_object(tmp_path / f"{side}-code", "x86_64-linux-gnu", source=source)).read_bytes()
+        small = Path(compile_object(tmp_path / f"{side}-small", "x86_64-linux-gnu",
+                                    source=f"int limit(void) {{ return {bound}; }}")).read_bytes()
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "large.o").write_bytes(code)
+        for n in range(59):
+            (tmp_path / side / f"small{n}.o").write_bytes(small)
+
+    def with_hunks(*flags):
+        answer = rea.ok("diff", tmp_path / "old", tmp_path / "new", "--all", *flags)
+        return [function for finding in answer["evidence"]["normalized_result"]["findings"]
+                if finding["path"] == "large.o" for function in finding["quoted"]["functions"]
+                if "note" in function]
+
+    library("old", 1000)
+    library("new", 2000)
+    assert len(with_hunks("--path", "large.o")) == 40
+    assert "40 functions changed" in next(
+        each["summary"] for each in findings(rea, tmp_path) if each["path"] == "large.o")

@@ -15,8 +15,6 @@ namespace {
 using analysis::FunctionChange;
 using Forms = std::optional<FunctionForms>;
 
-// In each build. It takes a few seconds, and is more than any security update has needed.
-constexpr std::uint64_t most_decompiled_instructions = 200'000;
 constexpr std::size_t most_unknown_functions = 32;  // whose tables are looked into
 constexpr std::uint16_t weight_of_new_function = 15;
 
@@ -120,9 +118,9 @@ class CodeChanges {
     for (FunctionChange& change : diff_.functions) {
       const bool can_be_shown =
           change.new_address && (change.cause != Cause::unknown || ++unknown <= most_unknown_functions);
-      if (can_be_shown) instructions += std::max(change.old_instructions, change.new_instructions);
-      if (is_wanted(change) || (can_be_shown && instructions <= most_decompiled_instructions))
+      if (is_wanted(change) || (can_be_shown && instructions < query_.most_instructions))
         pairs_.push_back({&change});
+      if (can_be_shown) instructions += std::max(change.old_instructions, change.new_instructions);
     }
   }
 

@@ -235,6 +235,7 @@ ProgramDiff EngineClient::compare(Request request, const ComparisonQuery& query)
     if (query.old_file) out.setOldFile(*query.old_file);
     out.setIsOutlineOnly(query.is_outline_only);
     out.setMostFunctions(query.most_functions);
+    out.setMostInstructions(query.most_instructions);
     out.setWantedFunction(as_data(query.wanted_function));
     out.setWantsAssembly(query.wants_assembly);
     return message;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <map>
 
 #include "ipc/shared/paths.h"
@@ -33,6 +34,11 @@ constexpr std::uint64_t bytes_worth_a_launch = 4 << 20;
 constexpr std::uint64_t all_listed_functions = 100'000;
 constexpr std::uint64_t least_bytes_per_function = 256;
 
+// Decompiling is most of the time, and only the first functions of each program can make the first screen.
+// A large program keeps more than its share.
+constexpr std::uint64_t all_decompiled_instructions = 1'200'000;
+constexpr std::uint64_t most_bytes_per_decompiled_instruction = 1024;
+
 // A manifest speaks for the folder that it is in, or for the one above a folder of metadata.
 std::string scope_of_manifest(std::string_view path) {
   const std::string_view folder = folder_of(path);
@@ -49,6 +55,22 @@ bool lies_in_equal_archives(const EntryPair& pair, const std::array<Package, 2>&
   if (!pair.before->container || !pair.after->container) return false;
   const std::optional<Digest>& digest = packages[1].entries[*pair.after->container].sha256;
   return digest && digest == packages[0].entries[*pair.before->container].sha256;
+}
+
+bool has_new_code(const Examination& file) {
+  return file.report && file.report->form == content::Form::executable && file.report->noise.empty() &&
+         !file.pair.has_same_content() && !file.report->caveats.contains(content::Caveat::same_code);
+}
+
+// A worker that fails on one file leaves only that one unknown.
+void noting_failure(Examination& examination, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Failure& failure) {
+    if (failure.error().code == ErrorCode::cancelled) throw;
+    examination.obstacle = failure.error().message;
+    examination.broke_sandbox = is_sandbox_violation(failure);
+  }
 }
 
 class Examiner {
@@ -92,12 +114,8 @@ class Examiner {
   }
 
   void read(std::span<Examination> examinations) {
+    to_read_ = std::ranges::count_if(examinations, &Examination::needs_reading);
     std::vector<Examination*> others;
-    for (const Examination& examination : examinations) {
-      if (!examination.needs_reading()) continue;
-      ++to_read_;
-      if (examination.pair.after->magic != Magic::none) program_bytes_ += examination.pair.after->size;
-    }
     // Manifests go first, since they give the versions whose bump is noise elsewhere.
     for (Examination& examination : examinations) {
       if (!examination.needs_reading()) continue;
@@ -105,27 +123,28 @@ class Examiner {
         others.push_back(&examination);
         continue;
       }
-      read(call_, content_workers_[0], examination);
+      read(content_workers_[0], examination);
       if (!examination.report) continue;
       for (const content::VersionChange& version : examination.report->versions)
         versions_[scope_of_manifest(examination.pair.path())].push_back(version);
     }
-    // The largest takes longest.
-    std::ranges::stable_sort(others, std::greater(),
-                             [](const Examination* file) { return file->pair.after->size; });
-    std::uint64_t bytes_beside_the_largest = 0;
-    for (std::size_t index = 1; index < others.size(); ++index)
-      bytes_beside_the_largest += others[index]->pair.after->size;
+    in_two_lanes("Comparing files", others,
+                 [&](const Call&, ContentWorker& worker, Examination& file) { read(worker, file); });
+  }
 
-    std::atomic<std::size_t> next = 0;
-    on_both_sides(call_, [&](const Call& part, std::size_t lane) {
-      ContentWorker& worker = content_workers_[bytes_beside_the_largest > bytes_worth_a_launch ? lane : 0];
-      for (std::size_t index = next++; index < others.size(); index = next++) {
-        part.cancellation().check();
-        if (lane == 0) call_.report({static_cast<double>(index), others.size(), "Comparing files"});
-        read(part, worker, *others[index]);
-      }
-    });
+  // Only now is it known how many share the allowances: most of a kernel's modules were merely rebuilt.
+  void read_programs(std::span<Examination> examinations) {
+    std::vector<Examination*> programs;
+    for (Examination& examination : examinations) {
+      if (!has_new_code(examination)) continue;
+      programs.push_back(&examination);
+      program_bytes_ += examination.pair.after->size;
+      if (examination.has_old_bytes()) ++changed_programs_;
+    }
+    in_two_lanes("Comparing programs", programs,
+                 [&](const Call& part, ContentWorker& worker, Examination& file) {
+                   noting_failure(file, [&] { compare_programs(part, comparison_of(file), worker, file); });
+                 });
   }
 
   // Only if there is source that its lines may have gone to.
@@ -204,7 +223,28 @@ class Examiner {
     return question;
   }
 
-  void read(const Call& part, ContentWorker& worker, Examination& examination) {
+  void in_two_lanes(const char* activity, std::vector<Examination*> files,
+                    const std::function<void(const Call&, ContentWorker&, Examination&)>& examine_one) {
+    // The largest takes longest.
+    std::ranges::stable_sort(files, std::greater(),
+                             [](const Examination* file) { return file->pair.after->size; });
+    std::uint64_t bytes_beside_the_largest = 0;
+    for (std::size_t index = 1; index < files.size(); ++index)
+      bytes_beside_the_largest += files[index]->pair.after->size;
+
+    std::atomic<std::size_t> next = 0;
+    on_both_sides(call_, [&](const Call& part, std::size_t lane) {
+      ContentWorker& worker = content_workers_[bytes_beside_the_largest > bytes_worth_a_launch ? lane : 0];
+      for (std::size_t index = next++; index < files.size(); index = next++) {
+        part.cancellation().check();
+        if (lane == 0) call_.report({static_cast<double>(steps_ + index), steps_ + files.size(), activity});
+        examine_one(part, worker, *files[index]);
+      }
+    });
+    steps_ += files.size();
+  }
+
+  void read(ContentWorker& worker, Examination& examination) {
     const ScannedEntry& after = *examination.pair.after;
     const ScannedEntry* before = examination.has_old_bytes() ? examination.pair.before : nullptr;
     examination.obstacle = contents_.obstacle_to(after);
@@ -213,32 +253,31 @@ class Examiner {
     if (!examination.obstacle.empty()) return;
 
     worker.ensure_running();
-    try {
+    noting_failure(examination, [&] {
       examination.report = worker.compare(question_for(examination),
                                           before != nullptr ? contents_.range_of(*before) : std::nullopt,
                                           *contents_.range_of(after));
-      const bool has_new_code = examination.report->noise.empty() && !examination.pair.has_same_content() &&
-                                !examination.report->caveats.contains(content::Caveat::same_code);
-      if (examination.report->form != content::Form::executable || !has_new_code) return;
-      compare_programs(part, comparison_of(before, after), worker, examination);
-    } catch (const Failure& failure) {
-      if (failure.error().code == ErrorCode::cancelled) throw;
-      examination.obstacle = failure.error().message;
-      examination.broke_sandbox = is_sandbox_violation(failure);
-    }
+    });
   }
 
-  [[nodiscard]] ProgramComparison comparison_of(const ScannedEntry* before, const ScannedEntry& after) const {
-    const std::uint64_t share =
-        all_listed_functions * after.size / (std::max(program_bytes_, after.size) + 1);
+  [[nodiscard]] ProgramComparison comparison_of(const Examination& examination) const {
+    const ScannedEntry& after = *examination.pair.after;
+    const ScannedEntry* before = examination.has_old_bytes() ? examination.pair.before : nullptr;
+    const std::uint64_t functions = all_listed_functions * after.size / (program_bytes_ + 1);
+    const std::uint64_t instructions =
+        std::max(all_decompiled_instructions / std::max<std::uint64_t>(changed_programs_, 1),
+                 after.size / most_bytes_per_decompiled_instruction);
     // A program without a program's magic is a compressed one, and then so is its old build.
     const bool has_old_build =
         before != nullptr && (before->magic != Magic::none || after.magic == Magic::none);
-    return {.old_file = has_old_build ? contents_.file_of(*before) : Fd(),
-            .new_file = contents_.file_of(after),
-            .most_functions = std::clamp(after.size / least_bytes_per_function, share, all_listed_functions),
-            .wanted_function = focus_.function.value_or(""),
-            .wants_assembly = focus_.wants_assembly};
+    return {
+        .old_file = has_old_build ? contents_.file_of(*before) : Fd(),
+        .new_file = contents_.file_of(after),
+        .most_functions = std::clamp(after.size / least_bytes_per_function, functions, all_listed_functions),
+        .most_instructions = static_cast<std::uint32_t>(
+            std::min<std::uint64_t>(instructions, analysis::most_decompiled_instructions)),
+        .wanted_function = focus_.function.value_or(""),
+        .wants_assembly = focus_.wants_assembly};
   }
 
   const Call& call_;
@@ -246,7 +285,9 @@ class Examiner {
   Contents contents_;
   std::array<ContentWorker, 2> content_workers_;  // the second only for large comparisons
   std::size_t to_read_ = 0;
-  std::uint64_t program_bytes_ = 0;  // of those to read
+  std::size_t steps_ = 0;            // of progress, which may only grow
+  std::uint64_t program_bytes_ = 0;  // of those with new code
+  std::uint64_t changed_programs_ = 0;
   std::map<std::string, std::vector<content::VersionChange>, std::less<>>
       versions_;  // by the folder that they hold for
 };
@@ -265,6 +306,7 @@ Examined examine(const Call& call, std::array<Package, 2>& packages, const Pairi
   for (Examination& examination : examined.files)
     examination.is_in_equal_archives = lies_in_equal_archives(examination.pair, packages);
   examiner.read(examined.files);
+  examiner.read_programs(examined.files);
   examiner.read_removed_scripts(examined.files);
   examiner.read_bytecode(packages, pairing.pairs, examined.files);
   if (!focus.function) examined.components = examiner.components(packages, pairing.pairs);

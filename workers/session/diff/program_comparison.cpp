@@ -71,6 +71,7 @@ void compare_programs(const Call& call, ProgramComparison comparison, ContentWor
     programs.push_back(engine->compare({call, document}, {.old_document = pairing.old_of[document],
                                                           .is_outline_only = !examination.has_old_bytes(),
                                                           .most_functions = most_functions,
+                                                          .most_instructions = comparison.most_instructions,
                                                           .wanted_function = comparison.wanted_function,
                                                           .wants_assembly = comparison.wants_assembly}));
   }
