@@ -4,6 +4,7 @@ project(rea VERSION 3.0.0 LANGUAGES C CXX
 
 include(.cmake/toolchain.cmake)
 include(.cmake/targets.cmake)
+find_package(Boost 1.81 CONFIG REQUIRED)
 
 add_subdirectory(ipc)
 add_subdirectory(policy)

@@ -1,7 +1,5 @@
 # The Debian package.
 
-find_package(Boost 1.81 REQUIRED)
-
 install(FILES README.md DESTINATION share/doc/rea)
 install(DIRECTORY docs DESTINATION share/doc/rea)
 # `rea doctor` names it by its place beside bin/, which a build tree has too.

@@ -1,5 +1,3 @@
-find_package(Boost 1.81 REQUIRED)
-
 rea_worker(capture Boost::headers)
 # Beast takes minutes to optimize fully, and replay is nowhere near a hot path.
 set_source_files_properties(replay_server.cpp PROPERTIES COMPILE_OPTIONS "-O1;-fno-inline")

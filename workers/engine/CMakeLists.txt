@@ -1,4 +1,2 @@
-find_package(Boost 1.81 REQUIRED)
-
 rea_library(rea_engine rea_edits rea_sandbox Boost::headers)
 rea_use_re2(rea_engine PUBLIC)

@@ -11,8 +11,6 @@ llvm_config(llvm_headers --includedir)
 llvm_config(llvm_libraries --link-static --libfiles object demangle
             x86disassembler x86desc aarch64disassembler aarch64desc armdisassembler armdesc)
 
-find_package(Boost 1.81 REQUIRED)
-
 rea_worker(native rea_engine rea_macho rea_streams rea_decompiler Boost::headers ${llvm_libraries})
 # Each instruction set has its own Shape, Form and so on.
 file(GLOB instruction_sets machine/*.cpp)
