@@ -18,10 +18,21 @@ using elf::slice;
 
 constexpr std::size_t most_sections = 256;
 
+// Newer releases of GNU ld put it after the build id.
+bool is_interpreter_path(const elf::File& file, const Elf64_Shdr& section) {
+  for (std::size_t index = 0; index < file.header.e_phnum; ++index) {
+    const auto segment = read<Elf64_Phdr>(file.bytes, file.header.e_phoff + index * sizeof(Elf64_Phdr));
+    if (segment.p_type != PT_INTERP) continue;
+    return segment.p_offset == section.sh_offset && segment.p_vaddr == section.sh_addr &&
+           segment.p_filesz == section.sh_size && file.body(section).find('\0') + 1 == section.sh_size;
+  }
+  return false;
+}
+
 // Read by the loader alone, which finds it through the headers and the dynamic section.
-bool is_loader_table(const Elf64_Shdr& section) {
-  return section.sh_type != SHT_PROGBITS &&
-         (section.sh_flags & (SHF_EXECINSTR | SHF_WRITE | SHF_ALLOC)) == SHF_ALLOC;
+bool is_loader_table(const elf::File& file, const Elf64_Shdr& section) {
+  return (section.sh_flags & (SHF_EXECINSTR | SHF_WRITE | SHF_ALLOC)) == SHF_ALLOC &&
+         (section.sh_type != SHT_PROGBITS || is_interpreter_path(file, section));
 }
 
 bool holds_address(Elf64_Sxword tag) {
@@ -63,12 +74,13 @@ class Shift {
       const Elf64_Shdr& a = old_.sections[index];
       const Elf64_Shdr& b = new_.sections.at(index);
       const bool is_id = old_.is_build_id(a) && new_.is_build_id(b);
+      const bool is_table = is_loader_table(old_, a);
       const std::uint64_t shift = b.sh_offset - a.sh_offset;
       resized += a.sh_size != b.sh_size ? 1 : 0;
       if ((a.sh_size != b.sh_size && !is_id) || b.sh_addr - a.sh_addr != shift) return false;
-      if (shift != 0 && (!is_loader_table(a) || std::min(shift, -shift) > elf::File::largest_build_id_note))
+      if (shift != 0 && (!is_table || std::min(shift, -shift) > elf::File::largest_build_id_note))
         return false;
-      if (is_loader_table(a)) {
+      if (is_table) {
         shifts_[a.sh_addr] = shift;
         end_shifts_[a.sh_addr + a.sh_size] = shift + b.sh_size - a.sh_size;
       }

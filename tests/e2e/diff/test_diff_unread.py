@@ -1,6 +1,7 @@
 """`rea diff` on programs with parts that are not read as code, and on headers that mislead."""
 import gzip
 import random
+import re
 import struct
 import subprocess
 from pathlib import Path
@@ -8,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from diff_inputs import compile_program
-from elf_edits import (DT_NEEDED, DT_PLTRELSZ, DT_STRSZ, DT_STRTAB, PT_DYNAMIC, PT_GNU_STACK, PT_LOAD,
-                       PT_NOTE, Elf, Section, Segment, Symbol, Tag)
+from elf_edits import (DT_NEEDED, DT_PLTRELSZ, DT_STRSZ, DT_STRTAB, PT_DYNAMIC, PT_GNU_STACK, PT_INTERP,
+                       PT_LOAD, PT_NOTE, Elf, Section, Segment, Symbol, Tag)
 from native_programs import compile_object, link_macho, link_pe, run
 
 PLAIN = 'int puts(const char *); int main(void) { return puts("hello"); }'
@@ -233,6 +234,28 @@ def test_a_table_that_moved_without_its_address_is_not_noise(diff, tmp_path):
     old, new = Elf(tmp_path / "old"), Elf(tmp_path / "new")
     assert diff(old.path, new.path)["status"] == "noise_only"
     new.set(Tag, new.tag(DT_STRTAB), value=old.get(Tag, old.tag(DT_STRTAB)).value)
+    assert diff(old.path, new.save())["status"] != "noise_only"
+
+
+def test_a_build_id_may_push_the_loaders_path_but_no_data(diff, tmp_path):
+    def builds(section):
+        script = run("ld", "-pie", "-z", "separate-code", "--verbose").split("=" * 50)[1]
+        script = re.sub(rf"^ *\{section} +:.*\n", "", script, flags=re.M)
+        script = re.sub(r"(?=^ *\.hash +:)", f"{section} : {{ *({section}) }}\n", script, flags=re.M)
+        (tmp_path / "script").write_text(script)
+        for name, style in (("old", "sha1"), ("new", "0xdeadbeef")):
+            subprocess.run(["gcc", "-w", "-s", f"-Wl,-z,separate-code,--build-id={style}", "-T", "script",
+                            "-o", name, "-x", "c", "-"], cwd=tmp_path, text=True, check=True,
+                           input=PLAIN + '__attribute__((section(".path"))) const char path[] = "/bin/sh";')
+        old, new = Elf(tmp_path / "old"), Elf(tmp_path / "new")
+        assert old.header(section).address != new.header(section).address
+        return old, new
+
+    old, new = builds(".path")
+    assert diff(old.path, new.path)["status"] != "noise_only"
+    old, new = builds(".interp")
+    assert diff(old.path, new.path)["status"] == "noise_only"
+    new.set(Segment, new.segment(PT_INTERP), **old.get(Segment, old.segment(PT_INTERP))._asdict())
     assert diff(old.path, new.save())["status"] != "noise_only"
 
 

@@ -3,7 +3,7 @@ import struct
 from collections import namedtuple
 from pathlib import Path
 
-PT_LOAD, PT_DYNAMIC, PT_NOTE, PT_GNU_STACK = 1, 2, 4, 0x6474E551
+PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_GNU_STACK = 1, 2, 3, 4, 0x6474E551
 DT_NEEDED, DT_PLTRELSZ, DT_STRSZ, DT_STRTAB = 1, 2, 10, 5
 
 Segment = namedtuple("Segment", "type flags offset address physical stored size alignment")
