@@ -188,6 +188,16 @@ def test_a_function_that_logs_its_name_is_given_it(mcp, tmp_path, architecture):
     assert answer(mcp, "procedure_address", procedure="open_door") == expected["open_door@inferred"]
 
 
+def test_a_name_is_followed_across_a_jump_in_thumb(mcp, tmp_path):
+    library = shared_library(tmp_path / "logs", r'''asm(
+        ".thumb; .type door, %function; .thumb_func; door: .fnstart; push {r7, lr};"
+        "ldr r3, 2f; 0: add r3, pc; cbnz r0, 3f; b 1f; 3: pop {r7, pc}; 1: bl __assert_fail; udf #0;"
+        ".p2align 2; 2: .word name - (0b + 4); .fnend;"
+        ".section .rodata; name: .asciz \"open_door\"; .data; .word door");''', "armv7-linux-gnueabihf")
+    mcp.ok("open_binary", path=str(library))
+    assert "open_door@inferred" in {item["value"] for item in all_items(mcp, "list_procedures")}
+
+
 def test_an_inferred_name_neither_hides_a_change_nor_keeps_two_functions_apart(rea, tmp_path):
     old = shared_library(tmp_path / "old", logging_source(), TRIPLES["x86_64"])
     edited = shared_library(tmp_path / "edited", logging_source().replace("work(1) + 1", "work(2) + 1"),

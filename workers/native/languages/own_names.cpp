@@ -153,7 +153,7 @@ class OwnNameFinder {
     auto step = decoder.decode(site, image_.bytes_from(site));
     std::uint32_t holders = step ? bit(step->data) : 0;
     for (int count = 0; count < most_steps && holders != 0; ++count) {
-      const Address next = step->flow == Flow::jump ? step->value : step->end();
+      const Address next = step->flow == Flow::jump ? image_.code_address(step->value) : step->end();
       if (!(step = decoder.decode(next, image_.bytes_from(next)))) break;
       const bool leaves =
           step->flow == Flow::indirect_jump ||
