@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from language_programs import build_go
-from native_programs import (HOST, TRIPLES, answer, compile_elf, compile_object, link_bare_elf, link_macho,
-                             link_pe, run, stripped)
+from native_programs import (DISPATCH_CASES, HOST, TRIPLES, answer, compile_elf, compile_object,
+                             link_bare_elf, link_macho, link_pe, run, stripped)
 
 LIBRARY = ["-O2", "-fPIC", "-shared"]
 
@@ -50,7 +50,7 @@ def test_calls_strings_and_switches_in_each_format(mcp, tmp_path, link):
     assert 'return puts("licence key is missing") + 1;' in check
     assert "return atoi(text) == 4242;" in check
     dispatch = pseudocode(mcp, "dispatch")
-    assert re.findall(r"case (\d):", dispatch) == list("0123456")
+    assert re.findall(r"case (\d+):", dispatch) == [str(case) for case in range(DISPATCH_CASES)]
     assert 'atoi("33") - 4' in dispatch and "goto" not in dispatch
 
 

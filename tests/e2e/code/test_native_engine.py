@@ -7,9 +7,9 @@ import struct
 
 import pytest
 
-from native_programs import (HOST, SAMPLE, TRIPLES, all_items, answer, compile_elf, direct_calls,
-                             function_starts, generated_source, imports_by_readobj, link_bare_elf,
-                             link_macho, link_pe, run, stripped)
+from native_programs import (DISPATCH_CASES, HOST, SAMPLE, TRIPLES, all_items, answer, compile_elf,
+                             direct_calls, function_starts, generated_source, imports_by_readobj,
+                             link_bare_elf, link_macho, link_pe, run, stripped)
 
 
 def needs_toolchain(architecture):
@@ -84,7 +84,7 @@ def test_every_format_and_machine(mcp, tmp_path, build_name):
     assert answer(mcp, "procedure_callers", procedure="getenv") == [main]
 
     blocks = answer(mcp, "analyze_function", procedure="dispatch")["basic_blocks"]["items"]
-    assert max(len(block["successors"]) for block in blocks) == 7
+    assert max(len(block["successors"]) for block in blocks) == DISPATCH_CASES
     if kind == "pe":
         assert answer(mcp, "search_strings", pattern="wide greeting")["total"] == 1
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from native_programs import SAMPLE, TRIPLES, all_items, answer, compile_elf, compile_object, run
+from native_programs import (DISPATCH_CASES, SAMPLE, TRIPLES, all_items, answer, compile_elf, compile_object,
+                             run)
 
 OBJECTS = {
     "x86_64": ["x86_64-linux-gnu", "-fPIC"],
@@ -56,7 +57,7 @@ def test_an_object_file_reads_as_linked_code(mcp, tmp_path, variant):
     assert answer(mcp, "procedure_callers", procedure="getenv") == [
         answer(mcp, "procedure_address", procedure="main")]
     blocks = answer(mcp, "analyze_function", procedure="dispatch")["basic_blocks"]["items"]
-    assert max(len(block["successors"]) for block in blocks) == 7
+    assert max(len(block["successors"]) for block in blocks) == DISPATCH_CASES
 
 
 @pytest.mark.parametrize("variant", ["x86_64", "x86_64-kernel", "arm64-kernel"])

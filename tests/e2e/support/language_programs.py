@@ -59,7 +59,8 @@ int Stranger::first() { return note("first"); }
 int Stranger::second() { return note("second"); }
 #ifdef _WIN32
 #define EXPORT extern "C" __declspec(dllexport)
-int note(const char* text) { return *(volatile char*)text; }
+// Else clang makes copies of it that have the callers' strings in them.
+__attribute__((optnone)) int note(const char* text) { return *(volatile char*)text; }
 extern "C" int _purecall() { return 0; }
 extern const void* const type_info_table __asm__("??_7type_info@@6B@") = nullptr;
 #else

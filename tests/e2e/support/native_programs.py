@@ -8,6 +8,8 @@ import subprocess
 TRIPLES = {"x86_64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}
 HOST = {"x86_64": "x86_64", "aarch64": "arm64"}[platform.machine()]
 
+DISPATCH_CASES = 14  # for arm64, clang 19 makes no jump table of fewer than 13
+
 # It needs no headers, so that it compiles for every platform.
 SAMPLE = r"""
 int puts(const char*);
@@ -32,6 +34,13 @@ KEEP int dispatch(int code) {
     case 4: return add(add(17)) ^ 6;
     case 5: return counter / 7;
     case 6: return puts("six") * 9;
+    case 7: return add(19) - 8;
+    case 8: return puts("eight") ^ 10;
+    case 9: return atoi("99") * 11;
+    case 10: return add(23) | 12;
+    case 11: return counter % 13;
+    case 12: return puts("twelve") - 14;
+    case 13: return atoi("1313") + 15;
     default: return -1;
   }
 }
