@@ -287,6 +287,15 @@ def test_a_result_outlives_microsofts_guard_check(mcp, tmp_path):
     assert "// checks the stack guard" in text and "return arg1 * 3;" in text
 
 
+@pytest.mark.parametrize("architecture", TRIPLES)
+def test_a_count_that_a_callee_compares_with_an_address_stays_a_number(mcp, tmp_path, architecture):
+    open_library(mcp, tmp_path, """
+        __attribute__((noipa)) static int fits(char *at, unsigned long count) {
+          return count < 17 ? *at : (unsigned long)at > count; }
+        int use(char *at, unsigned long count) { return fits(at, count) + 1; }""", architecture=architecture)
+    assert re.match(r"int use\(\w+ \*\w+, (long|uint64_t) arg2\)", pseudocode(mcp, "use"))
+
+
 GO_HELPERS = """package main
 
 type node struct { next *node; sums [16]int }

@@ -55,13 +55,38 @@ void promote_stack(Routine& routine) {
         routine.code.constant(64, 8);
 }
 
+// The values that are ordered against a number below any address, and those that phis make them from.
+std::set<const Node*> counts_in(const Routine& routine) {
+  constexpr std::uint64_t lowest_address = 4096;
+  const auto is_limit = [](const Node* node) {
+    return node->is_constant() && node->number() > 1 && node->number() < lowest_address;
+  };
+  std::vector<const Node*> waiting;
+  for (const Node* node : routine.variables->nodes()) {
+    if (node->op >= ir::Op::ult && node->op <= ir::Op::sle && std::ranges::any_of(node->operands, is_limit))
+      waiting.insert(waiting.end(), node->operands.begin(), node->operands.end());
+  }
+  std::set<const Node*> counts;
+  while (!waiting.empty()) {
+    const Node* node = waiting.back();
+    waiting.pop_back();
+    if (counts.insert(node).second && (node->op == ir::Op::phi || node->op == ir::Op::copy))
+      waiting.insert(waiting.end(), node->operands.begin(), node->operands.end());
+  }
+  return counts;
+}
+
 // Callers learn which values are pointers, and which are signed.
 void refine_signature(Routine& routine) {
   ir::c::Types types(routine.convention.word);
   ir::c::Inference inference(routine.code, *routine.variables, routine.interface, types);
+  const std::set<const Node*> counts = counts_in(routine);
   for (std::size_t index = 0; index < routine.interface.parameters.size(); ++index) {
+    const Node* parameter = routine.interface.parameters[index];
+    // Where a length is compared with addresses, as in memmove, inference takes it for one.
+    if (counts.contains(parameter) && inference.type_of(parameter)->is_pointer()) continue;
     ir::Slot& slot = routine.signature.parameters[index].slot;
-    slot = inference.refined(slot, routine.interface.parameters[index]);
+    slot = inference.refined(slot, parameter);
   }
   if (routine.signature.results.size() == 1)
     routine.signature.results[0].slot = inference.result_slot(routine.code);
