@@ -44,6 +44,17 @@ def test_a_stripped_twin_gives_the_same_functions_and_calls(mcp, tmp_path, archi
     assert calls == direct_calls(program, architecture)
 
 
+def test_vector_code_is_not_taken_for_port_input(mcp, tmp_path):
+    library = compile_elf(tmp_path / "library.so", """
+        int first(int x) { return x + 1; }
+        __attribute__((used, naked)) static void unused(void) { asm("insertps $16, %xmm1, %xmm0; ret"); }
+        int last(int x) { return x + 2; }""", "clang", "x86_64",
+                          ["-O0", "-shared", "-nostdlib", "-fno-asynchronous-unwind-tables"])
+    mcp.ok("open_binary", path=str(stripped(library)))
+    found = {int(item["address"], 16) for item in all_items(mcp, "list_procedures")}
+    assert len(found) == 3 and found == function_starts(library)
+
+
 BUILDS = {
     "elf-x86_64": lambda path: link_bare_elf(path, "x86_64-linux-gnu"),
     "elf-arm64": lambda path: link_bare_elf(path, "aarch64-linux-gnu"),

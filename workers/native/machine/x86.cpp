@@ -171,9 +171,9 @@ class X86Lifter final : public Lifter {
                          "CMP32ri", "CMP32mi", "CMP32i32", "CMP64ri32", "CMP64mi32", "CMP64i32", "ADD64ri32",
                          "ADD64i32", "SUB64ri32", "SUB64i32"});
     form.is_unlikely = starts_with_one_of(
-        name, {"IN8",  "IN32",    "INS",     "OUT",     "FAR",     "LRET", "IRET", "ENTER",
-               "LOOP", "ADD8mr",  "ADC8",    "SBB8",    "XLAT",    "CLI",  "STI",  "XCHG32ar",
-               "LODS", "MOV16sm", "MOV16ms", "MOV32sr", "MOV32rs", "SAHF", "WAIT", "CMC"});
+        name, {"IN8",   "IN32",    "INSB",    "INSW",    "INSL",    "OUT",  "FAR",  "LRET", "IRET",
+               "ENTER", "LOOP",    "ADD8mr",  "ADC8",    "SBB8",    "XLAT", "CLI",  "STI",  "XCHG32ar",
+               "LODS",  "MOV16sm", "MOV16ms", "MOV32sr", "MOV32rs", "SAHF", "WAIT", "CMC"});
 
     const auto* memory = llvm::find_if(operands, [](const llvm::MCOperandInfo& info) {
       return info.OperandType == llvm::MCOI::OPERAND_MEMORY;
