@@ -37,8 +37,8 @@ class RuntimeTypeReader {
     std::vector<std::vector<std::uint32_t>> bases;
     for (std::size_t index = 0; index < found_.classes.size(); ++index)
       bases.push_back(bases_of(sources_[index]));
-    std::vector<std::size_t> last_heir(bases.size(),
-                                       bases.size());  // of which each is known to be an ancestor
+    // By class, the last one among whose ancestors it was listed.
+    std::vector<std::size_t> last_heir(bases.size(), bases.size());
     for (std::uint32_t index = 0; index < bases.size(); ++index) {
       last_heir[index] = index;
       std::vector<std::uint32_t>& ancestors = found_.classes[index].ancestors = {index};

@@ -59,7 +59,7 @@ Shape shape_of(std::string_view name) {
   if (name == "ADDXrx") return Shape::add_extended;
   if (is_one_of(name, {"ORRXrs", "ORRWrs"})) return Shape::move;
   if (is_one_of(name, {"MOVZXi", "MOVZWi"})) return Shape::move_immediate;
-  if (is_one_of(name, {"ORRXri", "ORRWri"})) return Shape::or_immediate;
+  if (name == "ORRXri") return Shape::or_immediate;
   if (is_one_of(name, {"SUBSWri", "SUBSXri"})) return Shape::compare;
   if (starts_with_one_of(name, {"LDUR", "STUR"})) return Shape::unscaled_access;
   if (is_one_of(name, {"LDPXi", "LDPWi", "LDPQi", "LDPDi", "STPXi", "STPWi", "STPQi", "STPDi"}))

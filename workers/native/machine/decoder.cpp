@@ -16,7 +16,7 @@ constexpr std::string_view immediate_mark = "IMMEDIATE_MARK";
 
 constexpr std::size_t most_remembered = 4096;
 
-// Replaces the last `mark`, together with what LLVM says about it that a name makes needless.
+// Replaces the `mark` at `place`, together with what LLVM says about it that a name makes needless.
 void replace_mark(std::string& text, std::size_t place, std::string_view mark, std::string_view name) {
   if (place == std::string::npos) return;
   std::size_t start = place;
