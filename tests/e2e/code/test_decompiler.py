@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from language_programs import build_go
-from native_programs import (HOST, TRIPLES, answer, compile_elf, compile_object, link_bare_elf, link_macho,
-                             link_pe, run, stripped)
+from native_programs import (DISPATCH_CASES, HOST, TRIPLES, answer, compile_elf, compile_object,
+                             link_bare_elf, link_macho, link_pe, run, stripped)
 
 LIBRARY = ["-O2", "-fPIC", "-shared"]
 
@@ -50,7 +50,7 @@ def test_calls_strings_and_switches_in_each_format(mcp, tmp_path, link):
     assert 'return puts("licence key is missing") + 1;' in check
     assert "return atoi(text) == 4242;" in check
     dispatch = pseudocode(mcp, "dispatch")
-    assert re.findall(r"case (\d):", dispatch) == list("0123456")
+    assert re.findall(r"case (\d+):", dispatch) == [str(case) for case in range(DISPATCH_CASES)]
     assert 'atoi("33") - 4' in dispatch and "goto" not in dispatch
 
 
@@ -285,6 +285,15 @@ def test_a_result_outlives_microsofts_guard_check(mcp, tmp_path):
     mcp.ok("open_binary", path=str(tmp_path / "program"))
     text = pseudocode(mcp, "triple")
     assert "// checks the stack guard" in text and "return arg1 * 3;" in text
+
+
+@pytest.mark.parametrize("architecture", TRIPLES)
+def test_a_count_that_a_callee_compares_with_an_address_stays_a_number(mcp, tmp_path, architecture):
+    open_library(mcp, tmp_path, """
+        __attribute__((noipa)) static int fits(char *at, unsigned long count) {
+          return count < 17 ? *at : (unsigned long)at > count; }
+        int use(char *at, unsigned long count) { return fits(at, count) + 1; }""", architecture=architecture)
+    assert re.match(r"int use\(\w+ \*\w+, (long|uint64_t) arg2\)", pseudocode(mcp, "use"))
 
 
 GO_HELPERS = """package main

@@ -7,9 +7,9 @@ import struct
 
 import pytest
 
-from native_programs import (HOST, SAMPLE, TRIPLES, all_items, answer, compile_elf, direct_calls,
-                             function_starts, generated_source, imports_by_readobj, link_bare_elf,
-                             link_macho, link_pe, run, stripped)
+from native_programs import (DISPATCH_CASES, HOST, SAMPLE, TRIPLES, all_items, answer, compile_elf,
+                             direct_calls, function_starts, generated_source, imports_by_readobj,
+                             link_bare_elf, link_macho, link_pe, run, stripped)
 
 
 def needs_toolchain(architecture):
@@ -42,6 +42,17 @@ def test_a_stripped_twin_gives_the_same_functions_and_calls(mcp, tmp_path, archi
         calls |= {(int(edge["source_address"], 16), int(edge["target_address"], 16)) for edge in page["items"]
                   if edge["kind"]["value"] == "call" and edge["target_procedure"]}
     assert calls == direct_calls(program, architecture)
+
+
+def test_vector_code_is_not_taken_for_port_input(mcp, tmp_path):
+    library = compile_elf(tmp_path / "library.so", """
+        int first(int x) { return x + 1; }
+        __attribute__((used, naked)) static void unused(void) { asm("insertps $16, %xmm1, %xmm0; ret"); }
+        int last(int x) { return x + 2; }""", "clang", "x86_64",
+                          ["-O0", "-shared", "-nostdlib", "-fno-asynchronous-unwind-tables"])
+    mcp.ok("open_binary", path=str(stripped(library)))
+    found = {int(item["address"], 16) for item in all_items(mcp, "list_procedures")}
+    assert len(found) == 3 and found == function_starts(library)
 
 
 BUILDS = {
@@ -84,7 +95,7 @@ def test_every_format_and_machine(mcp, tmp_path, build_name):
     assert answer(mcp, "procedure_callers", procedure="getenv") == [main]
 
     blocks = answer(mcp, "analyze_function", procedure="dispatch")["basic_blocks"]["items"]
-    assert max(len(block["successors"]) for block in blocks) == 7
+    assert max(len(block["successors"]) for block in blocks) == DISPATCH_CASES
     if kind == "pe":
         assert answer(mcp, "search_strings", pattern="wide greeting")["total"] == 1
 
