@@ -74,6 +74,10 @@ DataUsage DataReader::usage_of(const Skeleton& function) {
   const std::vector<Address> ends = ends_of_tables(function);
   const auto add = [&](const Step& step, const Use& use) {
     if (!use || function.has_table_at(use.target)) return;
+    // On arm64 a jump table's entries count from a label, which the instruction's own text gives.
+    if (use.kind == ReferenceKind::address && !step.is_indexed && !function.tables.empty() &&
+        std::ranges::binary_search(function.labels, use.target))
+      return;
     // A loop over a table takes the address of its end, which is that of whatever comes next.
     if (use.kind != ReferenceKind::address || !std::ranges::binary_search(ends, use.target) ||
         sized_symbol_holding(use.target) != nullptr || plain_string_at(use.target) != nullptr)
