@@ -2,8 +2,10 @@
 import errno
 import gzip
 import os
+import re
 import stat
 import struct
+import subprocess
 import tarfile
 import zlib
 from collections.abc import Callable
@@ -258,3 +260,16 @@ def test_unreadable_files_and_folders_are_findings(rea: Rea, tmp_path: Path) -> 
     (new / "closed").chmod(0o700)
     assert result["status"] == "unknown" and result["totals"]["removed"] == 0
     assert {finding["path"] for finding in result["findings"]} >= {"run.js", "secret", "closed/a"}
+
+
+def test_a_package_of_the_size_of_a_kernel_is_unpacked_once(rea: Rea, tmp_path: Path) -> None:
+    filler = {f"filler/{number}": bytes(10 << 20) for number in range(10)}
+    old = write(tmp_path / "old.tar", simple_tar({"last.txt": b"1"}))
+    new = write(tmp_path / "new.tar", simple_tar(filler | {"last.txt": b"2"}))
+    subprocess.run(["strace", "-ff", "-o", tmp_path / "calls", "-e", "trace=pread64", "-P", new,
+                    rea.executable, "diff", old, new, "--path", "last.txt"],
+                   env=rea.environment(ASAN_OPTIONS="detect_leaks=0"), capture_output=True, check=True)
+    read = sum(int(count) for calls in tmp_path.glob("calls.*")
+               for count in re.findall(r"= (\d+)$", calls.read_text(), re.MULTILINE))
+    # Once for its own digest, and once for its members.
+    assert round(read / new.stat().st_size) == 2
