@@ -103,6 +103,21 @@ def docker_archive(layout, archive):
     return archive
 
 
+def rpm_database(scratch, packages, more_spec="", install_flags=()):
+    """The rpmdb.sqlite that rpm leaves after installing these: a name, a version and paths for each."""
+    for name, version, paths in packages:
+        spec = write(scratch / f"{name}.spec", "\n".join([
+            f"Name: {name}", "Version: {}\nRelease: {}".format(*version.split("-")), "Summary: -",
+            "License: MIT", "BuildArch: noarch", "AutoReqProv: no", more_spec, "%description", "%install",
+            *(f"install -D /dev/null %{{buildroot}}/{path}" for path in paths), "%files",
+            *(f"/{path}" for path in paths), ""]).encode())
+        tool("rpmbuild", "-bb", "--define", f"_topdir {scratch}", "--define", f"_tmppath {scratch}",
+             "--define", "__os_install_post %{nil}", "--dbpath", scratch / "db", spec)
+    tool("rpm", "--install", "--justdb", "--nodeps", "--ignoresize", "--dbpath", scratch / "db",
+         *install_flags, *sorted(scratch.glob("RPMS/*/*.rpm")))
+    return (scratch / "db/rpmdb.sqlite").read_bytes()
+
+
 def unpacked_by_umoci(layout, bundle):
     """Kind, mode and content by path."""
     rootless = [] if os.geteuid() == 0 else ["--rootless"]

@@ -1,10 +1,13 @@
 #include "workers/artifact/images/installed.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
 #include "ipc/shared/words.h"
 #include "workers/artifact/readers/attributes.h"
+#include "workers/rpm/database.h"
 
 namespace rea::artifact::images {
 namespace {
@@ -55,6 +58,8 @@ class InstalledFiles {
     });
     for_each_in("var/lib/dpkg/status.d", [&](auto, FileSystem::Node& node) { want(node.path); });
     for_each_in("var/lib/pacman/local", [&](auto, FileSystem::Node& node) { want(node.path + "/files"); });
+    const std::string rpm = find_rpm_database();
+    if (rpm.ends_with(".sqlite")) want(rpm);
     for (auto& [origin, text] : texts_)
       text = read_all(*cursor.open(origin), max_bytes_of_lists).value_or("");
 
@@ -66,6 +71,7 @@ class InstalledFiles {
     read_distroless();
     read_apk(text_of(apk));
     read_pacman();
+    if (!rpm.empty()) read_rpm(rpm);
   }
 
  private:
@@ -99,13 +105,16 @@ class InstalledFiles {
   // As ScannedEntry::package.
   std::uint32_t add_package(std::string_view name, std::string_view version) {
     if (name.empty() || facts_.packages.size() == ImageFacts::max_packages) return 0;
-    facts_.packages.push_back({short_text(name), short_text(version)});
+    facts_.packages.push_back({short_text(name), version.empty() ? "unversioned" : short_text(version)});
     return static_cast<std::uint32_t>(facts_.packages.size());
   }
 
   // Packages share folders. Their lists say /bin where that has become a link to /usr/bin.
   void claim(std::string_view path, std::uint32_t package) {
-    FileSystem::Node* node = files_.find(path, FileSystem::LastLink::kept);
+    claim(files_.find(path, FileSystem::LastLink::kept), package);
+  }
+
+  static void claim(FileSystem::Node* node, std::uint32_t package) {
     if (node != nullptr && node->kind != EntryKind::directory && node->package == 0) node->package = package;
   }
 
@@ -183,6 +192,59 @@ class InstalledFiles {
       if (take_line(list) != "%FILES%") return;
       for (std::string_view line; !(line = take_line(list)).empty();) claim(line, package);
     });
+  }
+
+  std::uint64_t size_of(const std::string& path) {
+    const FileSystem::Node* node = files_.find(path, FileSystem::LastLink::followed);
+    if (node == nullptr || node->kind != EntryKind::file) return 0;
+    return node->inode.in(layers_).entry.declared_size.value_or(0);
+  }
+
+  // Empty if there is none. An upgrade can leave an older kind beside the newer.
+  std::string find_rpm_database() {
+    for (const char* name : {"rpmdb.sqlite", "Packages.db", "Packages"}) {
+      for (const char* folder : {"usr/lib/sysimage/rpm/", "var/lib/rpm/", "usr/share/rpm/"})
+        if (std::string path = std::string(folder) + name; size_of(path) > 0) return path;
+    }
+    return {};
+  }
+
+  void read_rpm(const std::string& path) try {
+    if (!path.ends_with(".sqlite"))
+      throw Damage(fmt::format("it is in the {} format", path.ends_with(".db") ? "ndb" : "Berkeley DB"));
+    const std::string_view bytes = text_of(files_.find(path, FileSystem::LastLink::followed));
+    if (bytes.empty()) throw Damage("it is too large");
+    read_rpm_database(std::string(bytes), size_of(path + "-wal") > 0, [&](const InstalledRpm& package) {
+      const std::string epoch = package.epoch.empty() ? "" : package.epoch + ':';
+      claim_files(package.header, add_package(package.name, epoch + package.version));
+    });
+  } catch (const Damage& damage) {
+    if (facts_.packages.size() == ImageFacts::max_packages) return;
+    facts_.packages.push_back(
+        {.name = fmt::format("unknown, RPM's database was not read: {}", damage.what())});
+    claim_rest(*files_.find("", FileSystem::LastLink::kept),
+               static_cast<std::uint32_t>(facts_.packages.size()));
+  }
+
+  void claim_files(const RpmHeader& header, std::uint32_t package) {
+    std::vector<const FileSystem::Node*> folders;
+    for (const std::string_view folder : header.texts(rpm_tag::folder_names))
+      folders.push_back(files_.find(folder, FileSystem::LastLink::followed));
+    const std::vector<std::string_view> names = header.texts(rpm_tag::base_names);
+    const std::vector<std::uint64_t> numbers = header.numbers(rpm_tag::folder_indexes);
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      if (index >= numbers.size() || numbers[index] >= folders.size())
+        throw Damage("its RPM header is corrupt");
+      const FileSystem::Node* folder = folders[numbers[index]];
+      if (folder == nullptr) continue;
+      if (const auto file = folder->children.find(names[index]); file != folder->children.end())
+        claim(file->second.get(), package);
+    }
+  }
+
+  static void claim_rest(FileSystem::Node& node, std::uint32_t package) {
+    claim(&node, package);
+    for (const auto& [name, child] : node.children) claim_rest(*child, package);
   }
 
   ImageFacts& facts_;

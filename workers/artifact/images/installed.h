@@ -10,7 +10,8 @@
 
 namespace rea::artifact::images {
 
-// Sets `runs_as_root` and `packages`, and the `package` of each node that one of them lists.
+// Sets `runs_as_root` and `packages`, and the `package` of each node that one of them lists. If a database
+// cannot be read, the other files get a package without a version, whose name says that theirs is unknown.
 void describe_installed(ImageFacts& facts, FileSystem& files, std::span<const Layer> layers,
                         LayerCursor& cursor);
 

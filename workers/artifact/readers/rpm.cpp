@@ -11,7 +11,7 @@
 #include "workers/artifact/readers/attributes.h"
 #include "workers/artifact/readers/outside.h"
 #include "workers/artifact/readers/readers.h"
-#include "workers/artifact/readers/rpm_header.h"
+#include "workers/artifact/readers/rpm_header_files.h"
 #include "workers/artifact/readers/rpm_stripped_cpio.h"
 
 namespace rea::artifact {
@@ -24,6 +24,19 @@ bool is_size_or_digest(std::uint32_t tag, std::size_t size) {
   static constexpr auto tags = std::to_array<std::uint32_t>({62, 269, 270, 271, 273, 279, 1000, 1004, 1007});
   constexpr std::size_t longest_digest = 65;
   return size <= longest_digest && std::ranges::binary_search(tags, tag);
+}
+
+// The parts of a header's store that hold no value of a tag for which `is_explained` is true. `place` begins
+// with the header.
+std::vector<Source> unexplained(const RpmHeader& header, Source place,
+                                bool (*is_explained)(std::uint32_t tag, std::size_t size)) {
+  Coverage coverage(place.part(0, header.size()));
+  coverage.claim(0, header.store_start());
+  for (const std::uint32_t tag : header.tags()) {
+    if (const auto [start, size] = header.extent_of(tag); is_explained(tag, size))
+      coverage.claim(start, size);
+  }
+  return coverage.gaps();
 }
 
 // The payload's root is the system's, so an absolute name escapes nothing.
@@ -91,12 +104,12 @@ class FileTable {
 class RpmReader final : public Container {
  public:
   // `rest` begins with the main header.
-  RpmReader(const RpmHeader& signature, Source rest) : header_(rest), files_(header_) {
+  RpmReader(std::vector<Source> signatures, Source rest) : header_(rest), files_(header_) {
     applies_owners = true;
     add_header_files(queued_, header_);
-    add_outside(queued_, outside::signing_block, signature.unexplained(is_size_or_digest));
+    add_outside(queued_, outside::signing_block, std::move(signatures));
     add_outside(queued_, outside::headers,
-                header_.unexplained([](std::uint32_t, std::size_t) { return true; }));
+                unexplained(header_, rest, [](std::uint32_t, std::size_t) { return true; }));
     const Source payload = rest.from(header_.size());
     payload_ = is_stripped_cpio(payload) ? open_stripped_cpio(payload, header_) : open_cpio(payload);
   }
@@ -128,7 +141,8 @@ class RpmReader final : public Container {
 
 ContainerPtr open_rpm(Source file) {
   const RpmHeader signature(file.from(lead_size));
-  return std::make_unique<RpmReader>(signature, file.from(lead_size + (signature.size() + 7) / 8 * 8));
+  return std::make_unique<RpmReader>(unexplained(signature, file.from(lead_size), is_size_or_digest),
+                                     file.from(lead_size + (signature.size() + 7) / 8 * 8));
 }
 
 }  // namespace rea::artifact

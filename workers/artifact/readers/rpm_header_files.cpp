@@ -1,3 +1,5 @@
+#include "workers/artifact/readers/rpm_header_files.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,7 +7,6 @@
 #include <set>
 
 #include "workers/artifact/readers/attributes.h"
-#include "workers/artifact/readers/rpm_header.h"
 #include "workers/streams/codecs.h"
 
 namespace rea::artifact {
@@ -17,11 +18,11 @@ struct NamedTag {
 };
 
 constexpr auto metadata_tags = std::to_array<NamedTag>({
-    {"Name", 1000},
-    {"Version", 1001},
-    {"Release", 1002},
-    {"Architecture", 1022},
-    {"License", 1014},
+    {"Name", rpm_tag::name},
+    {"Version", rpm_tag::version},
+    {"Release", rpm_tag::release},
+    {"Architecture", rpm_tag::architecture},
+    {"License", rpm_tag::license},
     {"URL", 1020},
     {"Summary", 1004},
     {"Requires", 1049},
@@ -32,10 +33,10 @@ constexpr auto metadata_tags = std::to_array<NamedTag>({
 
 // Others are shown by their number.
 constexpr auto other_tags = std::to_array<NamedTag>({
-    {"Epoch", 1003},
+    {"Epoch", rpm_tag::epoch},
     {"Description", 1005},
     {"Distribution", 1010},
-    {"Vendor", 1011},
+    {"Vendor", rpm_tag::vendor},
     {"Packager", 1015},
     {"Group", 1016},
     {"OS", 1021},

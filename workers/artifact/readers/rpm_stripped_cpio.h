@@ -3,7 +3,8 @@
 // The payload of a v6 RPM, or of an older one with a file of 4 GiB. An entry has only its number in the
 // header's lists, which say all else about it.
 
-#include "workers/artifact/readers/rpm_header.h"
+#include "workers/artifact/readers/container.h"
+#include "workers/rpm/header.h"
 
 namespace rea::artifact {
 

@@ -38,7 +38,7 @@ class MalformedSource : public std::runtime_error {
 struct Statement {
   std::string_view path;
   std::string_view home;  // the folder or archive that it speaks for: empty, or with a final slash
-  std::string_view text;  // UTF-8, unless it is a program or compressed
+  std::string_view text;  // UTF-8, unless it is a program, a database or compressed
   std::string_view package_name;
   // The bytes of a file of the package, or nothing.
   std::function<std::string_view(const std::string& path)> file_at;

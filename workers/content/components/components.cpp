@@ -141,7 +141,7 @@ class ComponentFinder {
     if (source && bytes->size() > largest_source)
       return note_unread(number, fmt::format("It has over {}.", human_bytes(largest_source)));
 
-    const bool is_text = source && !entry.path.ends_with(".gz");
+    const bool is_text = source && !entry.path.ends_with(".gz") && !entry.path.ends_with(".sqlite");
     const std::string decoded = is_text ? text_of_source(*bytes) : "";
     Statement statement{.path = entry.path,
                         .home = source ? source->second : std::string_view(entry.path),

@@ -8,6 +8,7 @@
 #include "workers/content/components/document.h"
 #include "workers/content/ecosystems/manifest.h"
 #include "workers/content/pattern.h"
+#include "workers/rpm/database.h"
 
 namespace rea::content::components {
 namespace {
@@ -142,6 +143,21 @@ void read_rpm_header(Statement& file) {
   for (Claim& claim : file.claims) claim.vendor = ascii_lower(vendor);
 }
 
+void read_rpm_sqlite(Statement& file) try {
+  const auto distribution = distribution_of(file);
+  const bool has_log = !file.file_at(std::string(file.path) + "-wal").empty();
+  read_rpm_database(std::string(file.text), has_log, [&](const InstalledRpm& package) {
+    Claim& claim = file.add("rpm", package.name, package.version, Witness::database);
+    claim.vendor = distribution.first == "rhel" ? "redhat" : distribution.first;
+    claim.license = package.header.text(rpm_tag::license);
+    claim.qualifiers = {{"arch", std::string(package.header.text(rpm_tag::architecture))},
+                        {"distro", distribution.second},
+                        {"epoch", package.epoch}};
+  });
+} catch (const Damage& damage) {
+  throw MalformedSource(damage.what());
+}
+
 Claim& add_conda_record(Statement& file, const Document& record, Witness witness) {
   Claim& claim = file.add("conda", record["name"].text, record["version"].text, witness);
   claim.license = record["license"].text;
@@ -177,8 +193,9 @@ SourceKinds system_sources() {
          if (!file.path.ends_with(".md5sums")) read_dpkg_status(file);
        }},
       {"(?:usr/)?lib/apk/db/installed", read_apk_database},
-      {R"((?:var/lib|usr/lib/sysimage|usr/share)/rpm/(?:Packages(?:\.db)?|rpmdb\.sqlite))",
-       [](Statement&) { throw MalformedSource("REA does not read RPM's database"); }},
+      {R"((?:var/lib|usr/lib/sysimage|usr/share)/rpm/rpmdb\.sqlite)", read_rpm_sqlite},
+      {R"((?:var/lib|usr/lib/sysimage|usr/share)/rpm/Packages(?:\.db)?)",
+       [](Statement&) { throw MalformedSource("REA reads RPM's database only in the SQLite format"); }},
   };
 }
 

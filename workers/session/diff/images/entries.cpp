@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "ipc/image.h"
+#include "ipc/shared/paths.h"
+#include "ipc/shared/words.h"
 
 namespace rea::explain {
 namespace {
@@ -13,6 +15,12 @@ void restore_root_folder(ScannedEntry& entry) {
   entry.kind = EntryKind::directory;
   entry.outside_members = false;
   entry.sha256.reset();
+}
+
+bool is_rpm_database(std::string_view path) {
+  return is_one_of(folder_of(path), {"usr/lib/sysimage/rpm", "var/lib/rpm", "usr/share/rpm"}) &&
+         is_one_of(file_name(path),
+                   {"rpmdb.sqlite", "rpmdb.sqlite-shm", "rpmdb.sqlite-wal", "Packages.db", "Packages"});
 }
 
 }  // namespace
@@ -38,7 +46,7 @@ std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries) {
 }
 
 bool is_installation_record(const ScannedEntry& entry) {
-  return entry.layer != 0 && entry.path.starts_with("var/lib/dpkg/");
+  return entry.layer != 0 && (entry.path.starts_with("var/lib/dpkg/") || is_rpm_database(entry.path));
 }
 
 content::Use unsurveyed_use(const ScannedEntry* entry) {

@@ -14,8 +14,8 @@ namespace rea::explain {
 // runtimes disagree on stays, and so does the root, as a folder like any other.
 std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries);
 
-// A file of dpkg's database. In a package, one would tamper with the system's. In an image, it only records
-// an installation that is over, and runs nothing.
+// A file of dpkg's or RPM's database. In a package, one would tamper with the system's. In an image, it only
+// records an installation that is over, and runs nothing.
 bool is_installation_record(const ScannedEntry& entry);
 
 // The use of such a file, or of none.

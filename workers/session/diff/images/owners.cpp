@@ -14,21 +14,41 @@
 namespace rea::explain {
 namespace {
 
-using InstalledVersions = std::map<std::string_view, std::string_view>;
+// What an image's databases list.
+struct Installed {
+  std::map<std::string_view, std::string> versions;  // by name; rpm can install several
+  bool is_complete = true;
+};
 
-InstalledVersions installed_in(const Package& package) {
-  InstalledVersions versions;
-  if (!package.image) return versions;
-  for (const auto& [name, version] : package.image->packages) versions.emplace(name, version);
-  return versions;
+// A package without a version stands for those of a database that could not be read.
+Installed installed_in(const ImageFacts& image) {
+  std::map<std::string_view, std::set<std::string_view>> all;
+  for (const auto& [name, version] : image.packages) all[name].insert(version);
+  Installed installed;
+  for (const auto& [name, versions] : all) {
+    std::string& text = installed.versions[name];
+    // Every file of the package gets a copy of this.
+    constexpr std::size_t longest = 1024;
+    for (const std::string_view version : versions)
+      if (text.size() < longest) text.append(text.empty() ? "" : " and ").append(version);
+    if (text.empty()) installed.is_complete = false;
+  }
+  return installed;
 }
 
-Owner owner_named(std::string_view name, const InstalledVersions& before, const InstalledVersions& after) {
-  if (!before.contains(name)) return {fmt::format("{} {}, new", name, after.at(name)), true};
-  if (!after.contains(name)) return {fmt::format("{} {}, removed", name, before.at(name)), true};
-  if (before.at(name) != after.at(name))
-    return {fmt::format("{} {} → {}", name, before.at(name), after.at(name)), true};
-  return {fmt::format("{} {}, the same version in both", name, after.at(name))};
+Owner owner_of(const ImageFacts::Package& package, const Installed& before, const Installed& after) {
+  const auto& [name, version] = package;
+  if (version.empty()) return {name};
+  const auto was = before.versions.find(name);
+  const auto now = after.versions.find(name);
+  const bool is_new = was == before.versions.end();
+  if (is_new || now == after.versions.end()) {
+    if (!(is_new ? before : after).is_complete)
+      return {fmt::format("{} {}, unknown in the {} image", name, version, is_new ? "old" : "new")};
+    return {fmt::format("{} {}, {}", name, version, is_new ? "new" : "removed"), true};
+  }
+  if (was->second != now->second) return {fmt::format("{} {} → {}", name, was->second, now->second), true};
+  return {fmt::format("{} {}, the same version in both", name, now->second)};
 }
 
 bool may_go_behind_package(const Finding& finding) {
@@ -53,14 +73,14 @@ void list_other_files(Finding& leader) {
 }  // namespace
 
 Owners owners_of(const std::array<Package, 2>& packages, std::span<const Examination> files) {
-  const InstalledVersions before = installed_in(packages[0]);
-  const InstalledVersions after = installed_in(packages[1]);
   Owners owners;
   if (!packages[0].image || !packages[1].image) return owners;
+  const Installed before = installed_in(*packages[0].image);
+  const Installed after = installed_in(*packages[1].image);
   for (const Examination& file : files) {
     const Package& package = packages[file.pair.after != nullptr ? 1 : 0];
     if (const std::uint32_t number = package_of(file.pair.latest(), package.entries))
-      owners.emplace(file.pair.path(), owner_named(package.image->packages[number - 1].name, before, after));
+      owners.emplace(file.pair.path(), owner_of(package.image->packages[number - 1], before, after));
   }
   return owners;
 }

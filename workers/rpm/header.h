@@ -4,18 +4,27 @@
 // point into.
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "workers/artifact/readers/container.h"
+#include "workers/streams/bytes.h"
 
-namespace rea::artifact {
+namespace rea {
+
+namespace rpm_tag {
+enum PackageTag : std::uint32_t {
+  name = 1000,
+  version = 1001,
+  release = 1002,
+  epoch = 1003,
+  vendor = 1011,
+  license = 1014,
+  architecture = 1022,
+};
 
 // Lists with an item for each file, but for `folder_names`, which `folder_indexes` points into.
-namespace rpm_tag {
 enum FileTag : std::uint32_t {
   file_sizes = 1028,
   file_modes = 1030,
@@ -36,8 +45,12 @@ enum FileTag : std::uint32_t {
 
 class RpmHeader {
  public:
-  // The header that begins `rest`.
+  static constexpr int max_bytes = 256 << 20;
+
+  // The header that begins `rest`, a part of a package.
   explicit RpmHeader(Source rest);
+  // As the database of installed packages holds it.
+  explicit RpmHeader(std::string blob);
   RpmHeader(const RpmHeader&) = delete;
   RpmHeader& operator=(const RpmHeader&) = delete;
 
@@ -45,13 +58,18 @@ class RpmHeader {
   [[nodiscard]] std::vector<std::uint32_t> tags() const;
 
   // These are empty if the tag is absent, or of another type.
+  [[nodiscard]] std::string_view text(std::uint32_t tag) const;  // the first
   [[nodiscard]] std::vector<std::string_view> texts(std::uint32_t tag) const;
   [[nodiscard]] std::vector<std::uint64_t> numbers(std::uint32_t tag) const;
   [[nodiscard]] std::string_view bytes(std::uint32_t tag) const;
 
-  // The parts of the store that hold no value of a tag for which `is_explained` is true.
-  [[nodiscard]] std::vector<Source> unexplained(bool (*is_explained)(std::uint32_t tag,
-                                                                     std::size_t size)) const;
+  // Offsets from the header's start.
+  struct Extent {
+    std::uint64_t start = 0;
+    std::uint64_t size = 0;
+  };
+  [[nodiscard]] Extent extent_of(std::uint32_t tag) const;
+  [[nodiscard]] std::uint64_t store_start() const { return store_start_; }
 
  private:
   struct Value {
@@ -59,14 +77,12 @@ class RpmHeader {
     std::string_view bytes;
   };
 
+  enum class Repeats : std::uint8_t { refused, replace };
+  void read_index(std::size_t start, Repeats repeats);
+
   std::string bytes_;
-  std::string_view store_;
-  Source store_source_;
+  std::size_t store_start_ = 0;
   std::map<std::uint32_t, Value> values_;
 };
 
-// The header as files under RPM/: scripts, dependencies, and all else that does not only say when and
-// where the package was built.
-void add_header_files(std::deque<Member>& members, const RpmHeader& header);
-
-}  // namespace rea::artifact
+}  // namespace rea

@@ -1,10 +1,8 @@
-#include "workers/artifact/readers/rpm_header.h"
+#include "workers/rpm/header.h"
 
-#include <algorithm>
+#include <utility>
 
-#include "workers/artifact/readers/outside.h"
-
-namespace rea::artifact {
+namespace rea {
 namespace {
 
 enum Type : std::uint8_t {
@@ -33,11 +31,10 @@ std::size_t width_of(std::uint32_t type) {
 }
 
 std::string read_header(Source rest) {
-  constexpr std::uint64_t max_header_bytes = 256 << 20;
   const std::string start = rest.read(0, 16);
   if (!start.starts_with("\x8e\xad\xe8")) throw_corrupt();
   const std::uint64_t size = 16 + std::uint64_t{be32(start, 8)} * 16 + be32(start, 12);
-  if (size > max_header_bytes) throw Damage("its RPM header is over 256 MiB");
+  if (size > RpmHeader::max_bytes) throw Damage("its RPM header is over 256 MiB");
   return rest.read(0, size);
 }
 
@@ -56,18 +53,28 @@ std::string_view values_in(std::string_view rest, std::uint32_t type, std::uint3
 }  // namespace
 
 RpmHeader::RpmHeader(Source rest) : bytes_(read_header(rest)) {
-  const std::string_view index = field(bytes_, 16, std::uint64_t{be32(bytes_, 8)} * 16);
-  store_ = std::string_view(bytes_).substr(16 + index.size());
-  store_source_ = rest.part(16 + index.size(), store_.size());
+  constexpr std::size_t magic_size = 8;
+  read_index(magic_size, Repeats::refused);  // with one, rpm could install what we do not show
+}
+
+// What installing changes, such as relocated paths, follows the signed values that it replaces.
+RpmHeader::RpmHeader(std::string blob) : bytes_(std::move(blob)) {
+  read_index(0, Repeats::replace);
+}
+
+void RpmHeader::read_index(std::size_t start, Repeats repeats) {
+  const std::string_view index = field(bytes_, start + 8, std::uint64_t{be32(bytes_, start)} * 16);
+  store_start_ = start + 8 + index.size();
+  const std::string_view store = std::string_view(bytes_).substr(store_start_);
   std::uint64_t total = 0;
   for (std::size_t position = 0; position < index.size(); position += 16) {
     const std::uint32_t type = be32(index, position + 4);
     const std::uint32_t offset = be32(index, position + 8);
-    if (offset > store_.size()) throw_corrupt();
-    const Value value{type, values_in(store_.substr(offset), type, be32(index, position + 12))};
-    // rpm too refuses values that overlap. With a repeated tag, it could install what we do not show.
-    if ((total += value.bytes.size()) > store_.size() ||
-        !values_.emplace(be32(index, position), value).second)
+    if (offset > store.size()) throw_corrupt();
+    const Value value{type, values_in(store.substr(offset), type, be32(index, position + 12))};
+    const bool is_new = values_.insert_or_assign(be32(index, position), value).second;
+    // rpm too refuses values that overlap.
+    if ((total += value.bytes.size()) > store.size() || (!is_new && repeats == Repeats::refused))
       throw_corrupt();
   }
 }
@@ -76,6 +83,12 @@ std::vector<std::uint32_t> RpmHeader::tags() const {
   std::vector<std::uint32_t> all;
   for (const auto& [tag, value] : values_) all.push_back(tag);
   return all;
+}
+
+std::string_view RpmHeader::text(std::uint32_t tag) const {
+  const auto value = values_.find(tag);
+  if (value == values_.end() || !is_text(value->second.type)) return {};
+  return value->second.bytes.substr(0, value->second.bytes.find('\0'));
 }
 
 std::vector<std::string_view> RpmHeader::texts(std::uint32_t tag) const {
@@ -108,13 +121,9 @@ std::string_view RpmHeader::bytes(std::uint32_t tag) const {
              : "";
 }
 
-std::vector<Source> RpmHeader::unexplained(bool (*is_explained)(std::uint32_t tag, std::size_t size)) const {
-  Coverage coverage(store_source_);
-  for (const auto& [tag, value] : values_) {
-    if (is_explained(tag, value.bytes.size()))
-      coverage.claim(static_cast<std::uint64_t>(value.bytes.data() - store_.data()), value.bytes.size());
-  }
-  return coverage.gaps();
+RpmHeader::Extent RpmHeader::extent_of(std::uint32_t tag) const {
+  const std::string_view bytes = values_.at(tag).bytes;
+  return {static_cast<std::uint64_t>(bytes.data() - bytes_.data()), bytes.size()};
 }
 
-}  // namespace rea::artifact
+}  // namespace rea
