@@ -24,9 +24,8 @@ Decoder::Decoder(StreamPtr input, std::optional<Codec> sequel, StrayBytesPtr str
     : input_(std::move(input)), sequel_(sequel), stray_(std::move(stray)) {}
 
 std::string_view Decoder::next() {
-  // Many a reader wants only the first bytes, to tell the format.
-  constexpr std::size_t first_chunk_size = 4096;
-  const std::span<char> output = output_.span().first(has_begun_ ? chunk_size : first_chunk_size);
+  const std::span<char> output = output_.span().first(next_size_);
+  next_size_ = std::min(next_size_ * 8, chunk_size);
   while (is_inside_member_ || begin_next_member()) {
     const std::string_view available = input_.peek(1);
     const Step done = step(available, output);

@@ -45,6 +45,7 @@ class Decoder : public Stream {
   std::optional<Codec> sequel_;
   StrayBytesPtr stray_;
   Buffer output_{chunk_size};
+  std::size_t next_size_ = 512;  // many a reader wants only the first bytes, to tell the format
   bool has_begun_ = false;
   bool is_inside_member_ = false;
 };
