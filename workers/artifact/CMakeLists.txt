@@ -1,4 +1,4 @@
-rea_worker(artifact rea_macho rea_plist rea_streams)
+rea_worker(artifact rea_macho rea_plist rea_rpm rea_streams)
 target_link_libraries(rea_artifact PRIVATE Boost::headers)
 rea_use(rea_artifact PRIVATE libarchive libdeflate libmspack libudfread)
 rea_use_re2(rea_artifact PRIVATE)
