@@ -131,11 +131,31 @@ def test_acls_and_extended_attributes(diff: Diff, fields: dict, kind: str | None
     assert diff(one_file(**fields), one_file(mtime=9, **fields)) == set()
 
 
-def test_a_top_folder_that_anyone_may_write_to(diff: Diff) -> None:
-    private, usual, shared = (tar_of(tar_entry("./", type=tarfile.DIRTYPE, mode=mode), A)
-                              for mode in (0o700, 0o755, 0o777))
-    assert diff(private, usual) == set()
-    assert {path for _, path in diff(usual, shared)} == {"[member headers]"}
+def with_top(*others: tuple, **fields: object) -> bytes:
+    return tar_of(tar_entry("./", type=tarfile.DIRTYPE, **{"mode": 0o755} | fields), *others or [A])
+
+
+@pytest.mark.parametrize("before, after, kind", [
+    ({"mode": 0o700}, {}, None),
+    ({}, {"mode": 0o777}, "world_writable"),
+    ({"mode": 0o1777}, {"mode": 0o777}, "world_writable"),
+    ({"mode": 0o777}, {"mode": 0o777, "mtime": 9}, None),
+    ({"mode": 0o777}, {}, "mode"),
+    ({}, {"mode": 0o1777}, "mode"),
+    ({}, {"pax_headers": {"SCHILY.acl.access": ACL}}, "access_list"),
+])
+def test_the_top_folder_of_a_tar(diff: Diff, before: dict, after: dict, kind: str | None) -> None:
+    assert diff(with_top(**before), with_top(**after)) == ({(kind, "[root folder]")} if kind else set())
+
+
+def test_an_open_top_folder_is_found_wherever_the_tar_is(rea: Rea, diff: Diff, tmp_path: Path) -> None:
+    usual, shared = with_top(), with_top(mode=0o777)
+    assert diff(simple_zip({"a.tar": usual}), simple_zip({"a.tar": shared})) == {
+        ("world_writable", "a.tar/[root folder]")}
+    assert diff(with_top(tar_entry("./app-1.0/a")), with_top(tar_entry("./app-1.1/a"), mode=0o777)) == {
+        ("world_writable", "[root folder]")}
+    review = rea.ok("review", write(tmp_path / "shared.tar", shared))["evidence"]["normalized_result"]
+    assert [finding["kind"] for finding in review["findings"]] == ["world_writable"]
 
 
 def test_devices(diff: Diff) -> None:

@@ -140,6 +140,7 @@ void FileSystem::apply(Origin origin) {
   const Member& member = origin.in(layers_);
   const ScannedEntry& entry = member.entry;
   if (entry.outside_members) {
+    if (entry.path == image_path::root) return;  // the layer's own entry for it has been applied
     return unseen_.push_back({.path = fmt::format("[layer {}]/{}", layer_, entry.path),
                               .layer = layer_,
                               .header = origin,

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <utility>
 
+#include "ipc/image.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/unicode.h"
 #include "ipc/shared/words.h"
@@ -120,16 +121,25 @@ class TarReader final : public StreamedReader {
     restore_spelling(member.entry.link_target ? *member.entry.link_target : member.hard_link,
                      notes_->unicode_targets);
     member.handle = static_cast<std::size_t>(archive_filter_bytes(handle_->get(), 0));
-    // The top folder itself is no entry, but tar gives its permissions to the folder that it unpacks into.
-    const ScannedEntry& entry = member.entry;
-    if (is_one_of(entry.path, {".", "./", "/"}) &&
-        ((*entry.mode & S_IWOTH) != 0 || !entry.attributes.empty()))
-      gather(notes_->headers,
-             fmt::format("{}: mode {:04o} {}\n", entry.path, *entry.mode, join(entry.attributes, "; ")));
+    if (member.entry.kind == EntryKind::directory && is_one_of(member.entry.path, {".", "./", "/"}))
+      note_root(member.entry);
     auto found = notes_->ambiguities.extract(stored_count_);
     if (!found) return;
     member.entry.ambiguity = std::move(found.mapped());
     is_accounted = false;
+  }
+
+  // The top folder itself is no member, but tar gives its permissions to the folder that it unpacks into.
+  void note_root(const ScannedEntry& folder) {
+    if ((*folder.mode & S_IWOTH) == 0 && folder.attributes.empty()) return;
+    if (root_) {
+      gather(notes_->headers, fmt::format("an earlier ./: mode {:04o} {}\n", *root_->entry.mode,
+                                          join(root_->entry.attributes, "; ")));
+    }
+    root_ = made_member(image_path::root, "");
+    root_->entry.outside_members = true;
+    root_->entry.attributes = folder.attributes;
+    set_mode(root_->entry, *folder.mode);
   }
 
   void finish() override {
@@ -140,6 +150,7 @@ class TarReader final : public StreamedReader {
       limitations.emplace_back(
           "The tar's headers can be read in more than one way, so other tools may find other entries in it.");
     }
+    if (root_) queued_.push_back(std::move(*root_));
     add_outside(queued_, outside::between, std::move(notes_->padding));
     add_outside(queued_, outside::headers, std::move(notes_->headers));
     add_outside(queued_, outside::comment, std::move(notes_->comment));
@@ -150,6 +161,7 @@ class TarReader final : public StreamedReader {
   }
 
   std::shared_ptr<TarNotes> notes_;
+  std::optional<Member> root_;
 };
 
 class CpioReader final : public StreamedReader {

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "workers/session/diff/changelog.h"
+#include "workers/session/diff/images/entries.h"
 #include "workers/session/diff/moved_code.h"
 #include "workers/session/diff/paths.h"
 #include "workers/session/diff/ranking.h"
@@ -185,7 +186,9 @@ class Explainer {
 
   // Other folders are spoken for by what they hold.
   void add_empty_folder(const EntryPair& pair) {
-    if (pair.match == Match::same_path || occupied_folders_.contains(pair.path())) return;
+    if (pair.match == Match::same_path || occupied_folders_.contains(pair.path()) ||
+        is_root_of_tar(pair.latest()))
+      return;
     if (pair.is_paired() && is_routine_rename(pair.before->path, pair.after->path, versions_)) return;
     result_.findings.push_back(
         pair.is_paired()        ? finding_about(pair, Kind::moved, "An empty folder was renamed.")

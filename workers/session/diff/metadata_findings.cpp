@@ -5,6 +5,7 @@
 #include "ipc/late_signature.h"
 #include "ipc/shared/words.h"
 #include "workers/session/diff/examination.h"
+#include "workers/session/diff/images/entries.h"
 
 namespace rea::explain {
 namespace {
@@ -25,9 +26,10 @@ std::string mode_text(const ScannedEntry& entry) {
 
 Finding mode_finding(const EntryPair& pair, Kind kind, std::string reason) {
   Finding finding = finding_about(pair, kind, std::move(reason));
-  finding.summary = pair.before != nullptr
-                        ? fmt::format("mode {} → {}", mode_text(*pair.before), mode_text(*pair.after))
-                        : "added with mode " + mode_text(*pair.after);
+  finding.summary =
+      pair.before != nullptr
+          ? fmt::format("mode {} → {}", mode_text(*pair.before), mode_text(*pair.after))
+          : (is_root_of_tar(*pair.after) ? "now with mode " : "added with mode ") + mode_text(*pair.after);
   if (kind == Kind::setuid && !pair.after->owner.empty()) finding.add_fact("Owner", {pair.after->owner});
   if (kind == Kind::setgid && !pair.after->group.empty()) finding.add_fact("Group", {pair.after->group});
   if (level_of(kind) != Level::critical) finding.likeness = finding.summary;
@@ -219,6 +221,10 @@ Finding finding_about(const EntryPair& pair, Kind kind, std::string reason) {
 void add_metadata_findings(std::vector<Finding>& findings, const EntryPair& pair) {
   add_contradiction(findings, pair, pair.after);
   add_contradiction(findings, pair, pair.before);
+  // It is listed only while it gives unusual rights, so its coming or going is a change of those.
+  if (!pair.is_paired() && is_root_of_tar(pair.latest()) &&
+      (pair.after == nullptr || (!is_open_to_all(pair.after) && pair.after->attributes.empty())))
+    findings.push_back(finding_about(pair, Kind::mode, "Permissions changed, with no new privilege."));
   if (pair.after == nullptr) return;
   add_mode_findings(findings, pair);
   add_privilege_findings(findings, pair);

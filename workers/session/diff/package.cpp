@@ -47,6 +47,7 @@ void Package::scan(const Call& call, const std::string& leaf_name) {
   entries = std::move(scanned.entries);
   image = std::move(scanned.image);
   if (image) unseen = take_unseen(entries);
+  restore_roots_of_tars(entries);
   if (scanned.sha256 && !scanned.accounted) {
     // Equal members prove nothing of the rest, so the archive itself is compared, as a nested one is.
     entries.push_back({.path = "[whole archive]",

@@ -13,7 +13,6 @@ namespace {
 // A scan lists it as an empty file, since no folder can lie outside the members.
 void restore_root_folder(ScannedEntry& entry) {
   entry.kind = EntryKind::directory;
-  entry.outside_members = false;
   entry.sha256.reset();
 }
 
@@ -31,7 +30,10 @@ std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries) {
   std::vector<std::optional<std::uint32_t>> new_positions;
   for (ScannedEntry& entry : entries) {
     const std::string& path = entry.path;
-    if (path == image_path::root) restore_root_folder(entry);
+    if (path == image_path::root) {
+      restore_root_folder(entry);
+      entry.outside_members = false;
+    }
     const bool is_apart = path == image_path::config || path.starts_with(image_path::records) ||
                           path.starts_with(image_path::deleted);
     const bool stays =
@@ -43,6 +45,18 @@ std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries) {
   }
   entries = std::move(seen);
   return unseen;
+}
+
+void restore_roots_of_tars(std::span<ScannedEntry> entries) {
+  for (ScannedEntry& entry : entries) {
+    if (entry.outside_members && entry.kind == EntryKind::file && entry.sha256 && entry.size == 0 &&
+        file_name(entry.path) == image_path::root)
+      restore_root_folder(entry);
+  }
+}
+
+bool is_root_of_tar(const ScannedEntry& entry) {
+  return entry.outside_members && entry.kind == EntryKind::directory;
 }
 
 bool is_installation_record(const ScannedEntry& entry) {

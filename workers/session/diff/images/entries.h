@@ -14,6 +14,10 @@ namespace rea::explain {
 // runtimes disagree on stays, and so does the root, as a folder like any other.
 std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries);
 
+// A tar has a root folder too, if its "./" is open to all or has attributes. It stays outside the members.
+void restore_roots_of_tars(std::span<ScannedEntry> entries);
+bool is_root_of_tar(const ScannedEntry& entry);
+
 // A file of dpkg's or RPM's database. In a package, one would tamper with the system's. In an image, it only
 // records an installation that is over, and runs nothing.
 bool is_installation_record(const ScannedEntry& entry);
