@@ -13,9 +13,10 @@ inline constexpr int plan_descriptor = first_inherited_descriptor;
 inline constexpr int stop_descriptor = plan_descriptor + 1;
 
 inline constexpr int executable_descriptor = plan_descriptor + 2;
-inline constexpr int working_directory_descriptor = plan_descriptor + 3;  // only a filler if there is none
 
-// The declared roots follow in order, then the read-only inputs.
+// The working directory, if there is one, and the declared roots, which need one. The read-only inputs come
+// next.
+inline constexpr int working_directory_descriptor = plan_descriptor + 3;
 inline constexpr int first_root_descriptor = plan_descriptor + 4;
 
 // Stands for an address in memory that the tracer may not read.

@@ -126,7 +126,6 @@ WorkerRecipe capture_recipe(CaptureSite site, std::string_view plan, Fd stop) {
   seal_memory_file(file.get());
 
   WorkerRecipe recipe{.kind = "capture"};
-  if (site.roots.empty()) site.roots.push_back(stop.duplicate());
   for (Fd* descriptor : {&file, &stop, &site.executable})
     recipe.descriptors.push_back(std::move(*descriptor));
   for (Fd& root : site.roots) recipe.descriptors.push_back(std::move(root));

@@ -30,9 +30,9 @@ std::optional<std::string> real_path(const char* path) {
 
 std::vector<Tree> wanted_trees(Plan plan) {
   std::vector<Tree> trees;
+  int descriptor = working_directory_descriptor;
   if (plan.hasWorkingDirectory())
-    trees.push_back({plan.getWorkingDirectory().getCanonical(), true, working_directory_descriptor});
-  int descriptor = first_root_descriptor;
+    trees.push_back({plan.getWorkingDirectory().getCanonical(), true, descriptor++});
   for (const auto root : plan.getRoots()) trees.push_back({root.getCanonical(), true, descriptor++});
   trees.push_back({plan.getExecutable().getCanonical(), false, executable_descriptor});
 
