@@ -34,7 +34,9 @@ bool may_make_socket(const Enforcement& enforcement, int family, int type, int p
   switch (family) {
     // Only a mount namespace hides the host's socket files. Its abstract sockets take a network
     // namespace or Landlock 6.
-    case AF_UNIX: return enforcement.namespaces && (!shares_network || enforcement.landlock_abi >= 6);
+    case AF_UNIX:
+      return enforcement.namespaces && enforcement.input_sockets == InputSockets::unreachable &&
+             (!shares_network || enforcement.landlock_abi >= 6);
     case AF_INET:
     case AF_INET6:
       return enforcement.namespaces || shares_network ||

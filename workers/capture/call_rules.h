@@ -10,11 +10,15 @@
 
 namespace rea::capture {
 
+// Whether the mounts would let the program connect to a socket in one of its read-only inputs.
+enum class InputSockets : std::uint8_t { unreachable, reachable };
+
 // What confines the program on this host.
 struct Enforcement {
   bool namespaces = false;
   unsigned landlock_abi = 0;
   wire::CaptureNetwork network = wire::CaptureNetwork::NONE;
+  InputSockets input_sockets = InputSockets::reachable;
 };
 
 using CallArguments = std::array<std::uint64_t, 6>;

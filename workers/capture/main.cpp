@@ -60,7 +60,9 @@ int main() {
   volunteer_for_the_oom_killer();
   const Plan plan = read_plan();
   Prelude prelude{plan, View::of(plan), open_shim_program()};
-  prelude.namespace_refusal =
-      run_in_namespaces(plan, prelude.view, [&] { serve_capture(std::move(prelude)); });
+  prelude.namespace_refusal = run_in_namespaces(plan, prelude.view, [&](InputSockets sockets) {
+    prelude.input_sockets = sockets;
+    serve_capture(std::move(prelude));
+  });
   serve_capture(std::move(prelude));
 }

@@ -8,6 +8,7 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -100,6 +101,23 @@ class RootBuilder {
             fmt::format("mount {}", quote(path)));
   }
 
+  // An overlay has inodes of its own, to which no socket of the host is bound, whenever it was made. If the
+  // kernel refuses one, as it does for a folder with mounts in it, the copy itself shows and this is false.
+  bool attach_overlaid(const Fd& copy, const std::string& path) {
+    // With nothing to write to, an overlay needs a second layer.
+    mount_new(path, "tmpfs", MS_RDONLY, nullptr);
+    const Fd empty = make_place(path, true);
+    attach(copy, path);
+
+    struct statvfs beneath{};
+    checked(fstatvfs(copy.get(), &beneath), fmt::format("examine the mount of {}", quote(path)));
+    const unsigned long flags =
+        MS_RDONLY | MS_NOSUID | MS_NODEV | ((beneath.f_flag & ST_NOEXEC) != 0 ? MS_NOEXEC : 0);
+    const std::string layers =
+        fmt::format("lowerdir=/proc/self/fd/{}:/proc/self/fd/{}", copy.get(), empty.get());
+    return mount("overlay", here(path).c_str(), "overlay", flags, layers.c_str()) == 0;
+  }
+
   static void link(const std::string& path, const std::string& target) {
     checked(symlink(target.c_str(), here(path).c_str()), fmt::format("link {}", quote(path)));
   }
@@ -171,7 +189,7 @@ void choose_next_pid() {
   [[maybe_unused]] const ssize_t written = write(setting.get(), last.data(), last.size());
 }
 
-void build_file_system(const View& view) {
+InputSockets build_file_system(const View& view) {
   checked(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
   // Before the assembly point covers any of them.
   std::vector<Fd> copies;
@@ -188,14 +206,21 @@ void build_file_system(const View& view) {
   root.mount_scratch("/tmp");
   root.mount_scratch(namespaced_root);
 
+  InputSockets sockets = InputSockets::unreachable;
   // In path order, so that a declared root inside a hidden folder is mounted over the cover.
   auto hole = view.hidden.begin();
   for (std::size_t index = 0; index < copies.size(); ++index) {
-    for (; hole != view.hidden.end() && *hole < view.trees[index].path; ++hole) root.hide(*hole);
-    root.attach(copies[index], view.trees[index].path);
+    const Tree& tree = view.trees[index];
+    for (; hole != view.hidden.end() && *hole < tree.path; ++hole) root.hide(*hole);
+    if (!tree.is_overlaid) {
+      root.attach(copies[index], tree.path);
+    } else if (!root.attach_overlaid(copies[index], tree.path)) {
+      sockets = InputSockets::reachable;
+    }
   }
   for (; hole != view.hidden.end(); ++hole) root.hide(*hole);
   root.enter();
+  return sockets;
 }
 
 // So that the session tells a crash or a violation inside from an ordinary end.
@@ -206,23 +231,24 @@ void build_file_system(const View& view) {
 
 }  // namespace
 
-std::string run_in_namespaces(Plan plan, const View& view, const std::function<void()>& work) {
+std::string run_in_namespaces(Plan plan, const View& view, const std::function<void(InputSockets)>& work) {
   constexpr std::string_view ready = "\n";
   const uid_t user = geteuid();
   const gid_t group = getegid();
   const auto first_process = [&](int channel) {
+    InputSockets sockets = InputSockets::reachable;
     try {
       checked(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the sandbox to its worker");
       map_identity(user, group);
       if (plan.getNetwork() == wire::CaptureNetwork::LOOPBACK) raise_loopback();
-      build_file_system(view);
+      sockets = build_file_system(view);
     } catch (const Failure& refusal) {
       return write_all(channel, refusal.error().message);
     }
     // Also fails if the parent died too soon for its death to be signalled.
     write_all(channel, ready);
     close(channel);
-    work();
+    work(sockets);
   };
 
   std::optional<Helper> inside;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "workers/capture/call_rules.h"
 #include "workers/capture/plan.h"
 #include "workers/capture/view.h"
 
@@ -19,6 +20,6 @@ inline constexpr int namespaced_root_pid = 27183;
 // all that is left in them, and this process ends the same way.
 //
 // Returns only if the host refused some step, and says which.
-std::string run_in_namespaces(Plan plan, const View& view, const std::function<void()>& work);
+std::string run_in_namespaces(Plan plan, const View& view, const std::function<void(InputSockets)>& work);
 
 }  // namespace rea::capture

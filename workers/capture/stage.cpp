@@ -35,7 +35,8 @@ Failure unavailable(std::string message, std::string remedy) {
 
 Enforcement choose_enforcement(const Prelude& prelude) {
   const Plan plan = prelude.plan;
-  Enforcement enforcement{!prelude.namespace_refusal, landlock_abi(), plan.getNetwork()};
+  Enforcement enforcement{!prelude.namespace_refusal, landlock_abi(), plan.getNetwork(),
+                          prelude.input_sockets};
   if (enforcement.namespaces) return enforcement;
 
   if (enforcement.landlock_abi == 0) {
@@ -63,7 +64,8 @@ PathGrants grants_for(const Stage& stage) {
   PathGrants grants;
   const bool namespaces = stage.enforcement.namespaces;
   for (const Tree& tree : stage.prelude.view.trees) {
-    if (tree.descriptor >= 0) {
+    // An overlay is not the folder that the descriptor names.
+    if (tree.descriptor >= 0 && !(namespaces && tree.is_overlaid)) {
       grants.add(tree.descriptor, tree.writable ? PathAccess::modify : PathAccess::execute);
     } else {
       // In the namespaces, mounts already cover the holes.

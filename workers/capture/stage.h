@@ -19,6 +19,7 @@ struct Prelude {
   View view;
   Fd shim_program;
   std::optional<std::string> namespace_refusal;  // set if there are none
+  InputSockets input_sockets = InputSockets::reachable;
 };
 
 // Everything that has to be in place before the tracer confines itself: afterwards it can start no

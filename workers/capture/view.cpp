@@ -7,7 +7,6 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
-#include <filesystem>
 
 #include "workers/capture/paths.h"
 
@@ -45,18 +44,11 @@ std::vector<Tree> wanted_trees(Plan plan) {
   for (const auto root : plan.getExecutableRoots()) add_readable(root.cStr());
   // Often a link into /run.
   if (plan.getNetwork() == wire::CaptureNetwork::HOST) add_readable("/etc/resolv.conf");
-  for (const auto input : plan.getInputs()) trees.push_back({input, false, descriptor++});
-  return trees;
-}
-
-// A read-only mount does not stop a connection, and whoever listens there is outside the sandbox.
-void add_sockets_in(const char* input, std::vector<std::string>& holes) {
-  namespace fs = std::filesystem;
-  if (!fs::is_directory(input)) return;
-  for (const fs::directory_entry& entry :
-       fs::recursive_directory_iterator(input, fs::directory_options::skip_permission_denied)) {
-    if (!entry.is_symlink() && entry.is_socket()) holes.push_back(entry.path());
+  for (const auto input : plan.getInputs()) {
+    trees.push_back({input, false, descriptor, S_ISDIR(status_of(descriptor).st_mode)});
+    ++descriptor;
   }
+  return trees;
 }
 
 const Tree* innermost(const std::vector<Tree>& trees, std::string_view path) {
@@ -77,7 +69,6 @@ View View::of(Plan plan) {
   if (plan.getRecordsLookups() && plan.getNetwork() == wire::CaptureNetwork::LOOPBACK) {
     if (auto real = real_path("/etc/resolv.conf")) holes.push_back(std::move(*real));
   }
-  for (const auto input : plan.getInputs()) add_sockets_in(input.cStr(), holes);
   std::sort(holes.begin(), holes.end());
 
   View result;
@@ -86,8 +77,15 @@ View View::of(Plan plan) {
   std::stable_sort(wanted.begin(), wanted.end(),
                    [](const Tree& a, const Tree& b) { return a.path < b.path; });
   for (Tree& tree : wanted) {
-    const bool adds_nothing = tree.writable ? result.lets_write(tree.path) : result.shows(tree.path);
-    if (!adds_nothing) result.trees.push_back(std::move(tree));
+    const Tree* around = innermost(result.trees, tree.path);
+    const bool is_shown = tree.writable ? result.lets_write(tree.path) : result.shows(tree.path);
+    // Through an overlay, the executable would not be the file that was hashed.
+    if (!is_shown || (around->is_overlaid && tree.descriptor == executable_descriptor)) {
+      result.trees.push_back(std::move(tree));
+    } else if (tree.is_overlaid && !around->is_overlaid && !around->writable) {
+      // Without its descriptor, which Landlock would grant with no regard for the holes.
+      result.trees.push_back({.path = std::move(tree.path), .is_overlaid = true});
+    }
   }
 
   result.hidden.clear();

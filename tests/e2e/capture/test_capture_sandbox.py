@@ -6,14 +6,15 @@ import contextlib
 import errno
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 
 import pytest
 
-from capture_site import (TOOL, Site, attempts_of, on_each_tier, on_this_host, output_of,  # noqa: F401
-                          processes_with, require_namespaces)
+from capture_site import (PYTHON, TOOL, Site, attempts_of, on_each_tier, on_this_host,  # noqa: F401
+                          output_of, processes_with, require_namespaces)
 from harness import wait_until
 
 TRY = """
@@ -360,17 +361,68 @@ for depth in range(300):
     assert record["exit"]["code"] == 0 and not list(site.temporary.iterdir())
 
 
-def test_a_socket_in_a_read_only_input_cannot_be_reached(site):
-    folder = site.outside / "in"
-    (folder / "a").mkdir(parents=True)
-    (folder / "a/notes").write_text("shown")
-    with socket.socket(socket.AF_UNIX) as server, contextlib.chdir(folder):
-        server.bind("a/agent")
-        server.listen()
-        record = site.python(f"""
-import os, socket
-os.chdir("{folder}")
-print(open("a/notes").read())
-try: socket.socket(socket.AF_UNIX).connect("a/agent")
-except OSError: print("refused")""", read_only_inputs=[str(folder)])
-    assert output_of(record) == "shown\nrefused\n"
+REACH = TRY + """
+def unix(kind=socket.SOCK_STREAM): return socket.socket(socket.AF_UNIX, kind)
+os.chdir(sys.argv[1])
+print(open("notes").read())
+open(sys.argv[2] + "/started", "w").close()
+while not os.path.exists(sys.argv[2] + "/listening"): os.sched_yield()
+for name in ("early", "late", "unlisted/early"):
+    attempt(name, lambda: unix().connect(name))
+attempt("datagram", lambda: unix(socket.SOCK_DGRAM).sendto(b"x", "datagram"))
+os.chdir(sys.argv[2])
+attempt("declared", lambda: unix().connect("declared"))
+"""
+
+
+def sockets_reached(site, folder):
+    """Of those that the test binds in `folder`, an input, and in the working directory."""
+    (folder / "unlisted").mkdir(parents=True)
+    (folder / "notes").write_text("shown")
+    with contextlib.ExitStack() as servers:
+        def listen(path, kind=socket.SOCK_STREAM):
+            server = servers.enter_context(socket.socket(socket.AF_UNIX, kind))
+            with contextlib.chdir(path.parent):  # an address is at most 108 bytes
+                server.bind(path.name)
+            if kind == socket.SOCK_STREAM:
+                server.listen()
+
+        for path in (folder / "early", folder / "unlisted/early", site.work / "declared"):
+            listen(path)
+        (folder / "unlisted").chmod(0o111)
+        servers.callback((folder / "unlisted").chmod, 0o755)
+        call = site.client.start_call(TOOL, site.scenario(
+            executable=PYTHON, arguments=["-ISc", REACH, folder, site.work], read_only_inputs=[folder]))
+        wait_until((site.work / "started").exists)
+        listen(folder / "late")
+        listen(folder / "datagram", socket.SOCK_DGRAM)
+        (site.work / "listening").touch()
+        record = site.client.response_to(call)["result"]["structuredContent"]["normalized_result"]
+    notes, *results = output_of(record).splitlines()
+    assert notes == "shown" and len(results) == 5 and record["sandbox"]["tier"] == site.tier
+    return [result.split()[0] for result in results if result.endswith("done")]
+
+
+@pytest.mark.parametrize("parent", ["outside", "programs"])
+def test_no_socket_in_a_read_only_input_can_be_reached(site, parent):
+    assert sockets_reached(site, site.folder / parent / "in") == ["declared"] * (site.tier == "namespaces")
+
+
+def test_an_input_that_holds_a_mount_costs_the_program_its_unix_sockets(rea, build, tmp_path):
+    require_namespaces()
+    site = Site(rea, build, tmp_path)
+    (mount := site.outside / "in/mount").mkdir(parents=True)
+    rea.executable = site.program("rea", f"""exec unshare --map-root-user --mount sh -c \\
+        'mount -t tmpfs none {mount} && exec {rea.executable} "$@"' - "$@" """, tmp_path)
+    assert sockets_reached(site, mount.parent) == []
+
+
+def test_an_input_may_hold_the_executable_and_the_working_directory(site):
+    folder = site.programs / "in"
+    (folder / "work").mkdir(parents=True)
+    shell = shutil.copy("/bin/sh", folder)
+    site.program("greet", "echo hello", folder)
+    record = site.run("../greet > out; touch ../beside", executable=shell, read_only_inputs=[folder],
+                      working_directory=folder / "work")
+    assert record["exit"]["code"] == 1 and not (folder / "beside").exists()
+    assert (folder / "work/out").read_text() == "hello\n"
