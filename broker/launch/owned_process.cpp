@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <charconv>
 #include <csignal>
 #include <ctime>
 #include <filesystem>
@@ -103,6 +104,18 @@ bool is_runnable(const std::filesystem::path& thread) {
   return text.substr(text.rfind(')') + 1).starts_with(" R");
 }
 
+void add_use_of(pid_t process, ProcessorUse& use) {
+  clockid_t clock{};
+  timespec spent{};
+  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &spent) != 0) return;
+  use.spent += std::chrono::seconds(spent.tv_sec) + std::chrono::nanoseconds(spent.tv_nsec);
+  std::error_code unread;
+  for (std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", process), unread), end;
+       thread != end; thread.increment(unread)) {
+    if (is_runnable(thread->path())) ++use.runnable_threads;
+  }
+}
+
 }  // namespace
 
 OwnedProcess OwnedProcess::spawn(const Program& program) {
@@ -152,16 +165,18 @@ std::optional<ExitStatus> OwnedProcess::status() const {
   return ExitStatus{.by_signal = ended.si_code != CLD_EXITED, .number = ended.si_status};
 }
 
-// The child is not yet reaped, so its pid still names it.
+// The child is not yet reaped, so its pid still names it, and the session that it leads.
 ProcessorUse OwnedProcess::processor_use() const {
-  clockid_t clock{};
-  timespec spent{};
-  if (clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &spent) != 0) return {};
-  ProcessorUse use{std::chrono::seconds(spent.tv_sec) + std::chrono::nanoseconds(spent.tv_nsec)};
+  ProcessorUse use;
+  add_use_of(pid_, use);
+  // Not every kernel lists a process's children.
   std::error_code unread;
-  for (std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", pid_), unread), end;
-       thread != end; thread.increment(unread)) {
-    if (is_runnable(thread->path())) ++use.runnable_threads;
+  for (std::filesystem::directory_iterator entry("/proc", unread), end; entry != end;
+       entry.increment(unread)) {
+    const std::string name = entry->path().filename();
+    pid_t process = 0;
+    std::from_chars(name.data(), name.data() + name.size(), process);
+    if (process > 0 && process != pid_ && getsid(process) == pid_) add_use_of(process, use);
   }
   return use;
 }

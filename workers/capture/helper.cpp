@@ -1,6 +1,5 @@
 #include "workers/capture/helper.h"
 
-#include <poll.h>
 #include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "ipc/error.h"
+#include "workers/capture/work_timer.h"
 
 namespace rea::capture {
 
@@ -33,29 +33,28 @@ Helper::Helper(const std::function<void(int channel)>& body, unsigned long names
     }
     _exit(0);
   }
+  pid_ = static_cast<pid_t>(pid);
   pidfd_ = Fd(pidfd);
 }
 
 std::optional<std::string> Helper::finish(std::chrono::milliseconds patience, std::size_t max_bytes) {
-  using Clock = std::chrono::steady_clock;
   shutdown(channel_.get(), SHUT_WR);
 
-  const auto deadline = Clock::now() + patience;
+  const std::array threads{Tracee(pid_)};
   std::string written;
   std::array<char, 65536> buffer;
   ssize_t count = 1;
-  while (count > 0 && written.size() <= max_bytes) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-    pollfd readable{.fd = channel_.get(), .events = POLLIN};
-    if (left <= 0 || poll(&readable, 1, static_cast<int>(left)) == 0) break;
+  for (WorkTimer timer(patience); count > 0 && written.size() <= max_bytes && !timer.has_run_out();) {
+    if (!timer.wait_for(channel_.get(), threads)) continue;
     count = read(channel_.get(), buffer.data(), buffer.size());
     if (count > 0) written.append(buffer.data(), static_cast<std::size_t>(count));
   }
 
   // A helper that has closed its socket by ending already has its status, which this cannot change.
   syscall(SYS_pidfd_send_signal, pidfd_.get(), SIGKILL, nullptr, 0);
-  pollfd exited{.fd = pidfd_.get(), .events = POLLIN};
-  if (poll(&exited, 1, static_cast<int>(patience.count())) <= 0) return std::nullopt;
+  for (WorkTimer timer(patience); !timer.wait_for(pidfd_.get(), threads);) {
+    if (timer.has_run_out()) return std::nullopt;
+  }
   const siginfo_t end = reap();
   if (count != 0 || end.si_code != CLD_EXITED || end.si_status != 0) return std::nullopt;
   return written;

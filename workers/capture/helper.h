@@ -23,13 +23,14 @@ class Helper {
   [[nodiscard]] int channel() const { return channel_.get(); }
   [[nodiscard]] int handle() const { return pidfd_.get(); }
 
-  // Tells the helper to finish, and returns what it wrote if it then ends well within `patience`.
-  // Either way it is reaped.
+  // Tells the helper to finish, and returns what it wrote if it then ends well within `patience`,
+  // as a WorkTimer counts. Either way it is reaped.
   std::optional<std::string> finish(std::chrono::milliseconds patience, std::size_t max_bytes);
 
   siginfo_t reap();
 
  private:
+  pid_t pid_ = 0;  // only to read its state
   Fd pidfd_;
   Fd channel_;
 };

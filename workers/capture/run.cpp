@@ -12,6 +12,7 @@
 #include "ipc/shared/text.h"
 #include "workers/capture/memory_use.h"
 #include "workers/capture/paths.h"
+#include "workers/capture/work_timer.h"
 
 namespace rea::capture {
 namespace {
@@ -20,7 +21,7 @@ using namespace std::chrono_literals;
 using Checkpoint = wire::CapturePlan::Checkpoint;
 
 constexpr Millis memory_check_interval = 100;
-constexpr Millis time_to_die = 20'000;
+constexpr auto time_to_die = 20s;
 constexpr std::size_t max_replay_log_bytes = 32 << 20;
 
 // So that a busy program cannot keep the timers, or a cancellation, waiting.
@@ -152,6 +153,8 @@ void Run::check_executable(Tracee root) const {
 }
 
 void Run::follow_root() {
+  WorkTimer dying(time_to_die);
+  Millis last_tick = 0;
   while (!lineage_.root_has_ended()) {
     const Millis now = clock_.now();
     const Millis idle_deadline = last_output_ + plan_.getIdleTimeoutMs();
@@ -160,8 +163,11 @@ void Run::follow_root() {
       lineage_.kill_root();
     }
     if (ending_) {
-      if (now > plan_.getTimeoutMs() + time_to_die)
-        throw capture_failure("The program could not be killed.", {});
+      if (now - last_tick >= WorkTimer::tick.count()) {
+        dying.count_tick(lineage_.threads());
+        last_tick = now;
+      }
+      if (dying.has_run_out()) throw capture_failure("The program could not be killed.", {});
       turn(now + memory_check_interval);
     } else {
       turn(std::min(
@@ -274,13 +280,12 @@ bool Run::end_processes() {
   tracer_.before_resuming = nullptr;
   tracer_.on_first_execution = nullptr;
   lineage_.kill_all();
-  for (const Millis deadline = clock_.now() + time_to_die; clock_.now() < deadline;) {
+  for (WorkTimer timer(time_to_die); !timer.has_run_out();) {
     const Tracer::Progress progress = tracer_.handle_next();
     if (progress == Tracer::Progress::nothing_left) return true;
     if (progress == Tracer::Progress::handled_one) continue;
-    pollfd children{stage_.child_signals.get(), POLLIN};
-    poll(&children, 1, 100);
-    discard_signal(children.fd);
+    if (timer.wait_for(stage_.child_signals.get(), lineage_.threads()))
+      discard_signal(stage_.child_signals.get());
   }
   return false;
 }
