@@ -47,10 +47,13 @@ SyscallPolicy& SyscallPolicy::allow_if(long call, std::initializer_list<Argument
 }
 
 SyscallPolicy& SyscallPolicy::refuse(std::initializer_list<long> calls, int error) {
-  for (const long call : calls) {
-    std::erase_if(refusals_, [&](const Refusal& earlier) { return earlier.call == call; });
-    refusals_.push_back({call, error});
-  }
+  for (const long call : calls) refuse_if(call, {}, error);
+  return *this;
+}
+
+SyscallPolicy& SyscallPolicy::refuse_if(long call, std::initializer_list<ArgumentIs> conditions, int error) {
+  std::erase_if(refusals_, [&](const Refusal& earlier) { return earlier.call == call; });
+  refusals_.push_back({call, error, conditions});
   return *this;
 }
 
@@ -85,6 +88,8 @@ SyscallPolicy SyscallPolicy::for_serving() {
 #ifdef SYS_open
   policy.refuse({SYS_open}, EACCES);
 #endif
+  // Abseil tries to label the memory that it maps.
+  policy.refuse_if(SYS_prctl, {{.index = 0, .value = PR_SET_VMA}}, EACCES);
   return policy.allow_sanitizer_runtime();
 }
 
@@ -133,16 +138,10 @@ void SyscallPolicy::install() const {
   require_success(seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_TSYNC, 1), "configure");
 
   for (const auto& [call, conditions] : allowances_) add_rule(filter.get(), SCMP_ACT_ALLOW, call, conditions);
-  for (const Refusal& refusal : refusals_) {
-    const bool allowed = std::any_of(allowances_.begin(), allowances_.end(), [&](const Allowance& allowance) {
-      return allowance.call == refusal.call;
-    });
-    if (!allowed) add_rule(filter.get(), SCMP_ACT_ERRNO(refusal.error), refusal.call, {});
+  for (const auto& [call, error, conditions] : refusals_) {
+    if (std::ranges::count(allowances_, call, &Allowance::call) == 0)
+      add_rule(filter.get(), SCMP_ACT_ERRNO(error), call, conditions);
   }
-  // Abseil tries to label the memory that it maps.
-  if (std::ranges::count(allowances_, SYS_prctl, &Allowance::call) == 0 &&
-      std::ranges::count(refusals_, SYS_prctl, &Refusal::call) == 0)
-    add_rule(filter.get(), SCMP_ACT_ERRNO(EACCES), SYS_prctl, {{.index = 0, .value = PR_SET_VMA}});
   require_success(seccomp_load(filter.get()), "load");
 }
 

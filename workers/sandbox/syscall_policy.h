@@ -24,6 +24,8 @@ class SyscallPolicy {
   // Fails the calls with `error` instead of killing, for a library's harmless probe. A call that
   // any rule allows is not affected.
   SyscallPolicy& refuse(std::initializer_list<long> calls, int error);
+  // The same for one use of a call. Either takes the place of an earlier refusal of that call.
+  SyscallPolicy& refuse_if(long call, std::initializer_list<ArgumentIs> conditions, int error);
 
   // What every worker needs: memory that is never executable, its RPC socket, reading the
   // descriptors it holds, the clock, and ending itself. Opening a path fails with EACCES.
@@ -50,6 +52,7 @@ class SyscallPolicy {
   struct Refusal {
     long call;
     int error;
+    std::vector<ArgumentIs> conditions;
   };
 
   SyscallPolicy& allow_sanitizer_runtime();
