@@ -30,18 +30,12 @@ class Pattern {
   // Takes a match off the start of `rest`.
   template <class... Groups>
   bool take(std::string_view& rest, Groups*... groups) const {
-    re2::StringPiece left = piece(rest);
-    if (!RE2::Consume(&left, re_, groups...)) return false;
-    rest = {left.data(), left.size()};
-    return true;
+    return advance(rest, [&](re2::StringPiece* left) { return RE2::Consume(left, re_, groups...); });
   }
   // Takes all up to the end of the first match.
   template <class... Groups>
   bool take_next(std::string_view& rest, Groups*... groups) const {
-    re2::StringPiece left = piece(rest);
-    if (!RE2::FindAndConsume(&left, re_, groups...)) return false;
-    rest = {left.data(), left.size()};
-    return true;
+    return advance(rest, [&](re2::StringPiece* left) { return RE2::FindAndConsume(left, re_, groups...); });
   }
 
   // The first match between the two offsets, or its group of that number. The text around them is context.
@@ -76,6 +70,14 @@ class Pattern {
  private:
   // Where RE2 takes Abseil's view, a standard one may not convert to it.
   static re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
+
+  template <class Consume>
+  static bool advance(std::string_view& rest, Consume consume) {
+    re2::StringPiece left = piece(rest);
+    if (!consume(&left)) return false;
+    rest = {left.data(), left.size()};
+    return true;
+  }
 
   RE2 re_;
 };
