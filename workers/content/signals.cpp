@@ -108,6 +108,30 @@ std::string percent_decoded(std::string_view text) {
   return decoded;
 }
 
+// `found` is a view into `bytes`. A certificate gives the tag and the length of a URL before it, and the
+// fields that follow open with what reads as "0" or "1" and a length. Anything else there is part of the URL,
+// so that two odd bytes in front cannot hide the end of a host.
+std::string_view within_der_field(std::string_view bytes, std::string_view found) {
+  std::string_view before = bytes.substr(0, found.data() - bytes.data());
+  if (before.size() < 2) return found;
+  std::size_t length = static_cast<unsigned char>(before.back());
+  before.remove_suffix(1);
+  if (length >= 0x80 && before.ends_with('\x81')) {
+    before.remove_suffix(1);
+  } else if (before.size() >= 2 && before[before.size() - 2] == '\x82' &&
+             static_cast<unsigned char>(before.back()) <= max_line_bytes >> 8) {
+    length += std::size_t{static_cast<unsigned char>(before.back())} << 8;
+    before.remove_suffix(2);
+  }
+  constexpr char uri_tag = '\x86';
+  constexpr char ia5_string_tag = '\x16';
+  if (!before.ends_with(uri_tag) && !before.ends_with(ia5_string_tag)) return found;
+  for (std::size_t tag = length; tag < found.size(); tag += 2) {
+    if (found[tag] != '0' && found[tag] != '1') return found;
+  }
+  return found.substr(0, length);
+}
+
 std::vector<std::string_view> readable_runs(std::string_view bytes) {
   constexpr std::size_t shortest = 8;
   std::vector<std::string_view> runs;
@@ -239,12 +263,8 @@ std::vector<std::string_view> urls_in(std::string_view text) {
       if (!lead.ends_with(scheme)) continue;
       const auto found = rest.find(text, at + 3, at + max_line_bytes, RE2::ANCHOR_START);
       if (!found) continue;
-      std::string_view url = text.substr(at - scheme.size(), scheme.size() + 3 + found->size());
-      // In a certificate, its length precedes it, and the next field begins with what reads as "0".
-      if (const std::size_t start = at - scheme.size(); start >= 2 && text[start - 2] == '\x86') {
-        const auto length = static_cast<unsigned char>(text[start - 1]);
-        if (length < url.size() && url[length] == '0') url = url.substr(0, length);
-      }
+      std::string_view url =
+          within_der_field(text, text.substr(at - scheme.size(), scheme.size() + 3 + found->size()));
       while (url.ends_with('.') || url.ends_with(':')) url.remove_suffix(1);
       urls.push_back(url);
       break;
@@ -310,7 +330,12 @@ void observe_advisories(Report& report, std::string_view added, std::string_view
 
 std::string readable_text(std::string_view bytes) {
   std::string text;
-  for (const std::string_view run : readable_runs(bytes)) text.append(run) += '\n';
+  for (const std::string_view run : readable_runs(bytes)) {
+    // The length of a field may be readable too.
+    const std::size_t end =
+        std::min(within_der_field(bytes, run).size(), 1 + within_der_field(bytes, run.substr(1)).size());
+    text.append(run.substr(0, end)) += '\n';
+  }
   return text;
 }
 

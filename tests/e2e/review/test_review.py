@@ -147,11 +147,15 @@ def test_a_line_counts_once(rea: Rea, tmp_path: Path) -> None:
     assert (place["line"], place["function"]) == (2, "load")
 
 
-def test_an_address_in_a_certificate_ends_where_its_field_does(rea: Rea, tmp_path: Path) -> None:
-    url = b"http://ocsp.acme.dev"
-    (tmp_path / "signed").write_bytes(bytes(20) + b"\x86" + bytes([len(url)]) + url + b"0N\6\10")
-    hosts = kinds(review(rea, tmp_path / "signed"))["hosts"]
-    assert hosts["quoted"]["facts"][0]["values"] == ["ocsp.acme.dev"]
+@pytest.mark.parametrize("header, after, host", [
+    (b"\x86\x14", b"0N\6\10", "ocsp.acme.dev"),
+    (b"\x16\x14", b"0a0_\xa0", "ocsp.acme.dev"),
+    (b"\x86\x14", b"0.evil.dev\0", "ocsp.acme.dev0.evil.dev"),
+])
+def test_an_address_in_a_certificate_ends_where_its_field_does(rea: Rea, tmp_path: Path, header: bytes,
+                                                               after: bytes, host: str) -> None:
+    (tmp_path / "signed").write_bytes(bytes(20) + header + b"http://ocsp.acme.dev" + after)
+    assert kinds(review(rea, tmp_path / "signed"))["hosts"]["quoted"]["facts"][0]["values"] == [host]
 
 
 def test_a_debian_package_leads_with_privileges_then_scripts_and_services(rea: Rea, tmp_path: Path) -> None:

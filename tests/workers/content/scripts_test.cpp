@@ -169,6 +169,16 @@ TEST(Parser, ManyHereDocumentsHideNoCommand) {
   }
 }
 
+TEST(Urls, EndWithTheirFieldInACertificate) {
+  for (const std::size_t length : {20U, 48U, 127U, 128U, 255U, 256U, 300U}) {
+    const std::string url = "https://" + std::string(length - 11, 'a') + ".hu";
+    std::string bytes = length < 128 ? "\x86" : length < 256 ? "\x16\x81" : "\x86\x82\x01";
+    bytes += static_cast<char>(length) + url + "0a\x06\x08";
+    EXPECT_EQ(urls_in(bytes), std::vector<std::string_view>{url}) << length;
+    EXPECT_EQ(urls_in(readable_text(bytes)), std::vector<std::string_view>{url}) << length;
+  }
+}
+
 TEST(References, AreFoldedAtEitherScrutiny) {
   for (const Scrutiny scrutiny : {Scrutiny::routine, Scrutiny::thorough}) {
     const auto loads = [&](std::string_view text, Language language, const std::string& module) {
