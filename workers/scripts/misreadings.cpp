@@ -35,6 +35,16 @@ bool is_misread(Node node, std::string_view text) {
   }
 }
 
+// The shell takes a backslash and a line end out of a word. Its grammar ends the word there.
+bool is_cut_by_continuation(Node node, std::string_view text) {
+  std::string_view rest = text.substr(node.end());
+  if (node.weight() > 1 || node.text().empty() || !rest.starts_with("\\\n")) return false;
+  if (node.next_sibling() && is_one_of(node.parent().type(), {"string", "heredoc_body"})) return false;
+  while (rest.starts_with("\\\n")) rest.remove_prefix(2);
+  const bool is_operator = node.is(Kind::token) && node.text().find_first_of(";&|(<>") != text.npos;
+  return !is_operator && !rest.empty() && std::string_view(" \t\n;&|)<>").find(rest.front()) == text.npos;
+}
+
 }  // namespace
 
 std::optional<std::string> respelled_for(Grammar grammar, std::string_view text) {
@@ -56,8 +66,10 @@ std::optional<std::string> respelled_for(Grammar grammar, std::string_view text)
 }
 
 std::optional<std::uint32_t> first_misreading(const SyntaxTree& tree) {
-  for (NodeId id = 0; tree.grammar() == Grammar::javascript && id < tree.size(); ++id) {
-    if (is_misread(tree[id], tree.text())) return tree[id].begin();
+  if (tree.grammar() != Grammar::javascript && tree.grammar() != Grammar::shell) return std::nullopt;
+  const auto is_wrong = tree.grammar() == Grammar::shell ? is_cut_by_continuation : is_misread;
+  for (NodeId id = 0; id < tree.size(); ++id) {
+    if (is_wrong(tree[id], tree.text())) return tree[id].begin();
   }
   return std::nullopt;
 }

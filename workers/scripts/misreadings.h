@@ -14,7 +14,7 @@ namespace rea::scripts {
 // A text of the same length and meaning that the grammar reads rightly, if `text` is not one.
 std::optional<std::string> respelled_for(Grammar grammar, std::string_view text);
 
-// The first line end or comment that JavaScript takes otherwise than the tree says.
+// The first line end or comment that JavaScript or the shell takes otherwise than the tree says.
 std::optional<std::uint32_t> first_misreading(const SyntaxTree& tree);
 
 }  // namespace rea::scripts

@@ -11,6 +11,7 @@ namespace rea::scripts {
 namespace {
 
 constexpr std::string_view unknown_word = "*";
+constexpr std::string_view command_ends = "\n;&|()`";
 constexpr std::size_t longest_variable = 2048;
 constexpr std::string_view name_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
@@ -55,6 +56,24 @@ std::string output_of(Node substitution) {
   return std::string(unknown_word);
 }
 
+// The command at the start of `rest`, which is left at its end, without the line continuations in it.
+std::string take_continued_command(std::string_view& rest) {
+  std::string command;
+  while (!rest.empty() && command_ends.find(rest.front()) == rest.npos) {
+    const std::string_view next = rest.substr(0, rest.front() == '\\' ? 2 : 1);
+    if (next != "\\\n") command += next;
+    rest.remove_prefix(next.size());
+  }
+  return command;
+}
+
+// Of the line that `at` is in, or of the first of those that it continues.
+std::size_t start_of_continued_line(std::string_view text, std::size_t at) {
+  std::size_t start = text.rfind('\n', at) + 1;
+  while (start >= 2 && text[start - 2] == '\\') start = text.rfind('\n', start - 2) + 1;
+  return start;
+}
+
 class ShellReader {
  public:
   ShellReader(std::string_view text, ShellListener& listener) : text_(text), listener_(listener) {}
@@ -71,12 +90,22 @@ class ShellReader {
 
   // Without regard for quotes, here-documents or the patterns of a case.
   void read_loosely(std::size_t at, std::size_t end) {
+    std::size_t joined_until = 0;
     for (bool is_piped = false; at < end;) {
       std::string_view rest = text_.substr(at, end - at);
       const bool is_comment = trim(rest.substr(0, 64)).starts_with("# ");
-      const std::string_view part = rest.substr(0, rest.find_first_of(is_comment ? "\n`(" : "\n;&|()`"));
+      const std::string_view part = rest.substr(0, rest.find_first_of(is_comment ? "\n`(" : command_ends));
       const Range range{static_cast<std::uint32_t>(at), static_cast<std::uint32_t>(at + part.size())};
-      if (!trim(part).starts_with('#')) read_loose_command(part, {.is_piped = is_piped, .range = range});
+      const bool is_command = !trim(part).starts_with('#');
+      // Its lines are read apart as well, since a backslash continues nothing in a comment or a batch file.
+      if (is_command && at >= joined_until && part.ends_with('\\')) {
+        std::string_view after = rest;
+        const std::string joined = take_continued_command(after);
+        joined_until = end - after.size();
+        read_loose_command(
+            joined, {.is_piped = is_piped, .range = {range.begin, static_cast<std::uint32_t>(joined_until)}});
+      }
+      if (is_command) read_loose_command(part, {.is_piped = is_piped, .range = range});
       is_piped = rest.substr(part.size()).starts_with('|');
       at += part.size() + 1;
     }
@@ -318,7 +347,7 @@ bool read_shell_commands(std::string_view text, ShellListener& listener, std::si
       text.size() <= longest_parsed ? SyntaxTree::parse(text, Grammar::shell) : std::nullopt;
   if (tree) reader.read_tree(*tree);
   if (tree && !tree->first_error()) return true;
-  reader.read_loosely(tree ? text.rfind('\n', *tree->first_error()) + 1 : 0, text.size());
+  reader.read_loosely(tree ? start_of_continued_line(text, *tree->first_error()) : 0, text.size());
   return false;
 }
 

@@ -169,6 +169,22 @@ TEST(Parser, ManyHereDocumentsHideNoCommand) {
   }
 }
 
+TEST(Parser, ALineContinuationHidesNoCommand) {
+  // The second start cannot be parsed.
+  for (const std::string start : {"#!/bin/sh\n", "#!/bin/sh\n)\n"}) {
+    for (const char* command : {"wg\\\net $u", "w\\\n\\\nge\\\nt $u", "'wg'\\\net $u", "\"wg\\\net\" $u",
+                                "sudo \\\n wg\\\net $u", "x=$(cu\\\nrl $u)", "ab=wget; $a\\\nb $u",
+                                "echo a\\\n#b; wget $u", "# a\\\nwget $u", "echo a\\\\\nwget $u"}) {
+      EXPECT_TRUE(topics_of(find_capabilities("a.sh", start + command + "\n")).contains(Topic::uses_network))
+          << start << command;
+    }
+    EXPECT_TRUE(find_references(start + "sh ./jo\\\nb\n", Language::shell, "a")
+                    .found.contains({Reference::Manner::script, "./job", Language::shell}))
+        << start;
+  }
+  EXPECT_TRUE(find_capabilities("a.sh", "echo wg\\\net \\\n  x\n").empty());
+}
+
 TEST(Urls, EndWithTheirFieldInACertificate) {
   for (const std::size_t length : {20U, 48U, 127U, 128U, 255U, 256U, 300U}) {
     const std::string url = "https://" + std::string(length - 11, 'a') + ".hu";
