@@ -248,6 +248,12 @@ void read_files(View& view, const JsonView& files) {
             [](const auto& a, const auto& b) { return a.second < b.second; });
 }
 
+// To repeat in a hint. The record holds only the start of a very long one.
+std::string as_typed(const JsonView& parameters, const std::string& name, const char* placeholder) {
+  if (parameters[name + "_sha256"].is_string()) return placeholder;
+  return parameters[name].optional_string().value_or("");
+}
+
 }  // namespace
 
 std::string Hunk::header() const {
@@ -287,9 +293,9 @@ View view_of(const Json& value) {
                                               count_of(group["files"])};
                               }),
             .next_cursor = text_of(result["next_cursor"]),
-            .path = evidence["parameters"]["path"].optional_string().value_or(""),
+            .path = as_typed(evidence["parameters"], "path", "PATH"),
             .kind = evidence["parameters"]["kind"].optional_string().value_or(""),
-            .function = evidence["parameters"]["function"].optional_string().value_or(""),
+            .function = as_typed(evidence["parameters"], "function", "NAME"),
             .limitations = list_of(evidence["limitations"], text_of),
             .evidence_id = text_of(evidence["evidence_id"]),
             .is_installation = root["installation"].is_object(),

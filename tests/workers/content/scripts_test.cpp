@@ -178,8 +178,8 @@ TEST(Parser, ALineContinuationHidesNoCommand) {
       EXPECT_TRUE(topics_of(find_capabilities("a.sh", start + command + "\n")).contains(Topic::uses_network))
           << start << command;
     }
-    EXPECT_TRUE(find_references(start + "sh ./jo\\\nb\n", Language::shell, "a")
-                    .found.contains({Reference::Manner::script, "./job", Language::shell}))
+    EXPECT_TRUE(find_references(start + "./jo\\\nb\n", Language::shell, "a")
+                    .found.contains({Reference::Manner::script, "./job"}))
         << start;
   }
   EXPECT_TRUE(find_capabilities("a.sh", "echo wg\\\net \\\n  x\n").empty());

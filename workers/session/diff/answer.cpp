@@ -6,6 +6,7 @@
 #include <charconv>
 #include <utility>
 
+#include "ipc/shared/digest.h"
 #include "ipc/shared/text.h"
 #include "workers/session/diff/quoting.h"
 
@@ -120,10 +121,12 @@ FindingsPage page_of_excerpts(std::span<const Finding> findings, Cursor next, st
 
 FindingsPage page_of_everything(std::span<const Finding> findings, Cursor next, std::size_t room) {
   constexpr std::size_t list_names_bytes = 40;
+  // So that one place always fits, though JSON may double its path.
+  const std::size_t longest_path = std::max(path_bytes, room / 8);
   FindingsPage page;
   for (; next.finding < findings.size(); ++next.finding, next.detail = 0) {
     const Finding& finding = findings[next.finding];
-    std::vector<Detail> details = details_of(finding, part_bytes, next.detail, room);
+    std::vector<Detail> details = details_of(finding, part_bytes, next.detail, room, longest_path);
     Excerpt part{.more_functions = finding.more_functions,
                  .more_hunks = finding.more_hunks,
                  .more_places = finding.more_places};
@@ -248,6 +251,14 @@ void write_levels(JsonWriter& out, std::span<const Finding> findings) {
   for (const Level level : {Level::critical, Level::high, Level::low, Level::medium})
     out.field(name_of(level), std::ranges::count(findings, level, &Finding::level));
   out.end_object();
+}
+
+void write_parameter(JsonWriter& out, const std::string& name, std::string_view text) {
+  if (JsonWriter().value(text).finish().text().size() <= 2 * path_bytes) {
+    out.field(name, text);
+  } else {
+    out.field(name, inert(text, path_bytes)).field(name + "_sha256", sha256(text).hex());
+  }
 }
 
 CanonicalJson write_answer(const Explanation& explanation, const AnswerRequest& request) {

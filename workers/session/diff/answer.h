@@ -39,6 +39,8 @@ FindingsPage page_of(std::span<const Finding> findings, const Cursor& start, Dep
 CanonicalJson whole_finding(const Finding& finding);
 // How many findings there are of each level.
 void write_levels(JsonWriter& out, std::span<const Finding> findings);
+// A parameter that would crowd out the answer is cut short, and NAME_sha256 stands for all of it.
+void write_parameter(JsonWriter& out, const std::string& name, std::string_view text);
 
 inline constexpr std::size_t cursor_bytes = 32;
 inline constexpr std::string_view untrusted_notice =

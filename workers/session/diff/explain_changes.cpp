@@ -150,9 +150,9 @@ class Comparison {
     out.begin_object();
     if (inquiry_.wants_assembly) out.field("assembly", true);
     if (inquiry_.cursor) out.field("cursor", *inquiry_.cursor);
-    if (inquiry_.function) out.field("function", *inquiry_.function);
+    if (inquiry_.function) write_parameter(out, "function", *inquiry_.function);
     out.field("left_manifest_id", packages_[0].manifest_id).field("max_bytes", inquiry_.max_bytes);
-    if (!path_.empty()) out.field("path", path_);
+    if (!path_.empty()) write_parameter(out, "path", path_);
     return out.field("right_manifest_id", packages_[1].manifest_id).end_object().finish();
   }
 

@@ -19,6 +19,7 @@ using Texts = std::span<const std::string>;
 constexpr std::size_t brief_value_bytes = 120;
 constexpr std::size_t brief_fact_bytes = 200;
 constexpr std::size_t brief_line_bytes = 150;
+constexpr std::size_t brief_path_bytes = 300;
 constexpr std::size_t brief_gist_bytes = 160;
 constexpr std::size_t function_name_bytes = 160;
 
@@ -57,15 +58,13 @@ Detail fact_detail(std::string_view label, const std::vector<std::string>& value
   return {Detail::List::facts, out.finish()};
 }
 
-Detail place_detail(const Place& place, bool is_brief) {
-  const std::size_t place_path_bytes = is_brief ? 300 : 4096;
-  const std::size_t text_bytes = is_brief ? brief_line_bytes : content::max_line_bytes;
+Detail place_detail(const Place& place, std::size_t longest_path, std::size_t text_bytes) {
   JsonWriter out;
   out.begin_object();
   if (!place.function.empty()) out.field("function", inert(place.function, brief_value_bytes));
   out.field("level", name_of(place.level));
   if (place.line > 0) out.field("line", place.line);
-  out.field("path", inert(place.path, place_path_bytes));
+  out.field("path", inert(place.path, longest_path));
   if (!place.reach.empty()) out.field("reach", place.reach);
   if (!place.text.empty()) out.field("text", inert(place.text, text_bytes));
   return {Detail::List::places, out.end_object().finish()};
@@ -374,7 +373,7 @@ Excerpt excerpt_of(const Finding& finding, std::size_t max_bytes) {
   }
   for (const Place& place :
        std::span(finding.places).first(std::min(finding.places.size(), finding.brief_places))) {
-    if (!add(place_detail(place, true), excerpt.more_places, max_bytes)) break;
+    if (!add(place_detail(place, brief_path_bytes, brief_line_bytes), excerpt.more_places, max_bytes)) break;
   }
   for (Detail& detail : excerpt_of_functions(finding.functions, max_bytes - std::min(used, max_bytes))) {
     if (detail.list == Detail::List::functions) --excerpt.more_functions;
@@ -401,7 +400,7 @@ Excerpt excerpt_of(const Finding& finding, std::size_t max_bytes) {
 }
 
 std::vector<Detail> details_of(const Finding& finding, std::size_t part_bytes, std::size_t first,
-                               std::size_t max_bytes) {
+                               std::size_t max_bytes, std::size_t longest_path) {
   DetailWindow window(first, max_bytes);
   for (const Fact& fact : finding.facts) {
     for (Texts rest = fact.values; !rest.empty() && !window.is_full();) {
@@ -410,7 +409,8 @@ std::vector<Detail> details_of(const Finding& finding, std::size_t part_bytes, s
       window.add([&] { return fact_detail(fact.label, values, rest.empty() ? fact.more : 0); });
     }
   }
-  for (const Place& place : finding.places) window.add([&] { return place_detail(place, false); });
+  for (const Place& place : finding.places)
+    window.add([&] { return place_detail(place, longest_path, content::max_line_bytes); });
   for (const FunctionChange& function : finding.functions) {
     window.add([&] { return function_detail(function, 120, part_bytes / 5, 0); });
     for (const Hunk& hunk : function.hunks) add_parts(window, hunk, function.name.view(), true, part_bytes);

@@ -39,8 +39,9 @@ Excerpt excerpt_of(const Finding& finding, std::size_t max_bytes);
 
 // Every detail, with long facts and hunks in parts of about `part_bytes`, so that they can be paged. They
 // start at `first`. If there are more than `max_bytes` of them, those that pass it are followed by just one.
+// The path of a place is cut at `longest_path`.
 std::vector<Detail> details_of(const Finding& finding, std::size_t part_bytes, std::size_t first = 0,
-                               std::size_t max_bytes = SIZE_MAX);
+                               std::size_t max_bytes = SIZE_MAX, std::size_t longest_path = SIZE_MAX);
 
 // The parts of an excerpt of code. A hunk has its function's name for a heading.
 Detail brief_function_detail(const FunctionChange& function, std::size_t hunks_shown);

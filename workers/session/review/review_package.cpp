@@ -198,7 +198,7 @@ class PackageReview {
     if (inquiry_.wants_every_place) out.field("all", true);
     if (inquiry_.cursor) out.field("cursor", *inquiry_.cursor);
     if (inquiry_.kind) out.field("kind", *inquiry_.kind);
-    if (!path_.empty()) out.field("path", path_);
+    if (!path_.empty()) explain::write_parameter(out, "path", path_);
     return out.end_object().finish();
   }
 

@@ -25,7 +25,9 @@ CanonicalJson component_json(const Component& component, const Components& compo
                              std::size_t max_bytes) {
   const std::size_t text_bytes = std::max<std::size_t>(max_bytes / texts_per_page, 120);
   JsonWriter out;
-  out.begin_object().field("purl", component.purl).field("presence", name_of(component.presence));
+  constexpr std::size_t usual_purl_bytes = 600;
+  out.begin_object().field("purl", inert(component.purl, std::max(2 * text_bytes, usual_purl_bytes)));
+  out.field("presence", name_of(component.presence));
   for (const auto& [key, value] : {std::pair("name", &component.name),
                                    {"version", &component.version},
                                    {"requirement", &component.requirement},
