@@ -9,27 +9,19 @@
 namespace rea {
 
 // The host policy, the environment and the policy file, combined. Each member is named for its variable.
-// Roots are canonical and other paths absolute; a path that is not set is empty.
+// Roots are canonical and other paths absolute; a path that is not set is empty. What only makes a ceiling or
+// a grant is not here, but in Configuration::ceilings() and administrator_grant().
 struct Settings {
   std::vector<std::string> evidence_roots;
   std::vector<std::string> investigation_input_roots;
-  std::vector<std::string> analysis_snapshot_roots;
-  std::vector<std::string> reference_roots;
   std::vector<std::string> reference_secret_patterns;
-  std::optional<std::vector<std::string>> target_roots;
 
-  std::vector<std::string> artifact_extract_roots = {"/"};
-  bool artifact_native_mount_enabled = false;
   bool artifact_integrity_continue_enabled = false;
 
   bool process_capture_enabled = false;
-  bool process_capture_auto_grant = true;
   bool process_allow_external_network = false;
   std::vector<std::string> process_executable_roots;
-  std::vector<std::string> process_working_roots;
-  std::vector<std::string> process_allowed_env;
 
-  bool permission_auto_grant = true;
   std::string permission_project_root;
   std::string permission_project_store;
   std::string policy_file;

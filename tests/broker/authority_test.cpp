@@ -229,7 +229,6 @@ TEST_F(AuthorityTest, TheEnvironmentStaysTheMaximum) {
   set("REA_TARGET_ROOTS_JSON", R"(["@/a"])");
   set("REA_PROCESS_CAPTURE_ENABLED", "false");
   set("REA_ARTIFACT_NATIVE_MOUNT_ENABLED", "true");
-  set("REA_PROCESS_ALLOWED_ENV_JSON", R"(["A", "B"])");
   set("REA_REFERENCE_SECRET_PATTERNS_JSON", R"(["*.key"])");
   link("@/a/out", "@/z");
   use_policy_file(R"(
@@ -240,21 +239,29 @@ TEST_F(AuthorityTest, TheEnvironmentStaysTheMaximum) {
     process_capture_enabled = true
     artifact_native_mount_enabled = false
     artifact_integrity_continue_enabled = true
-    process_allowed_env = ["B", "C"]
     reference_secret_patterns = ["*.pem"]
     mcp_toolset = "core")");
-  const Settings settings = *Configuration(environment()).settings();
+  const Configuration configuration(environment());
+  const Settings& settings = *configuration.settings();
+  const Rules rules{.ceilings = configuration.ceilings()};
   EXPECT_THAT(settings.evidence_roots, ElementsAre(at("@/a/b")));
-  EXPECT_THAT(settings.reference_roots, ElementsAre(at("@/a/b")));
-  EXPECT_THAT(settings.analysis_snapshot_roots, ElementsAre());
+  EXPECT_THAT(rules.ceiling(Capability::reference_read)->roots, ElementsAre(at("@/a/b")));
+  EXPECT_THAT(rules.ceiling(Capability::snapshot_read)->roots, ElementsAre());
   EXPECT_THAT(settings.investigation_input_roots, ElementsAre(at("@/z")));
-  EXPECT_THAT(settings.target_roots.value(), ElementsAre(at("@/a")));
+  EXPECT_THAT(rules.ceiling(Capability::target_read)->roots, ElementsAre(at("@/a")));
   EXPECT_FALSE(settings.process_capture_enabled);
-  EXPECT_FALSE(settings.artifact_native_mount_enabled);
+  EXPECT_EQ(rules.ceiling(Capability::native_mount), nullptr);
   EXPECT_TRUE(settings.artifact_integrity_continue_enabled);
-  EXPECT_THAT(settings.process_allowed_env, ElementsAre("B"));
   EXPECT_THAT(settings.reference_secret_patterns, ElementsAre("*.pem", "*.key"));
   EXPECT_EQ(settings.mcp_toolset, McpToolset::core);
+}
+
+TEST_F(AuthorityTest, ACaptureMayUseOnlyTheVariablesThatBothPlacesAllow) {
+  set("REA_PROCESS_CAPTURE_ENABLED", "true");
+  set("REA_PROCESS_ALLOWED_ENV_JSON", R"(["A", "B"])");
+  use_policy_file(R"(process_allowed_env = ["B", "C"])");
+  const Rules rules{.ceilings = Configuration(environment()).ceilings()};
+  EXPECT_THAT(rules.ceiling(Capability::process_capture)->environment_names, ElementsAre("B"));
 }
 
 TEST_F(AuthorityTest, MovingALinkDoesNotMoveTheEnvironmentsCeiling) {

@@ -81,8 +81,7 @@ Json sandbox_report(const HostLayers& host) {
       layer("landlock", host.landlock_abi > 0 ? "" : "The kernel does not offer it.",
             fmt::format("ABI {}: the kernel limits the paths that a worker can open.", host.landlock_abi),
             "Until it does, workers that parse open no paths at all. Use Linux 5.13 or later with `landlock` "
-            "in "
-            "the lsm= boot parameter; in a container, allow the landlock_* system calls."),
+            "in the lsm= boot parameter; in a container, allow the landlock_* system calls."),
       layer("namespaces", host.namespaces_refusal,
             "A captured program gets a private file system, process table and loopback.",
             namespaces_remedy()),

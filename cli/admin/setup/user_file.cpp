@@ -159,8 +159,11 @@ Replacement replace_with_backup(const std::string& path, const std::optional<std
     write_file(real_path, after, permissions, /*replaces=*/before.has_value());
     result.failed_step = "readback";
     if (read_user_file(path) != after) {
-      before ? write_file(real_path, *before, permissions, /*replaces=*/true)
-             : void(unlink(real_path.c_str()));
+      if (before) {
+        write_file(real_path, *before, permissions, /*replaces=*/true);
+      } else {
+        unlink(real_path.c_str());
+      }
       throw ConfigError("did not read back as it was written, and was restored");
     }
     result.failed_step.clear();
