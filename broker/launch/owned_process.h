@@ -44,7 +44,7 @@ class OwnedProcess {
 
   // How the child ended, or nothing while it runs. It stays unreaped.
   [[nodiscard]] std::optional<ExitStatus> status() const;
-  // With that of the programs it has started, such as swift-demangle. Whatever cannot be read is zero.
+  // With that of the helpers in its session, such as swift-demangle. Whatever cannot be read is zero.
   [[nodiscard]] ProcessorUse processor_use() const;
 
  private:
