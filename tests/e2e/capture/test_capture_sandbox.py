@@ -397,7 +397,7 @@ def sockets_reached(site, folder):
         listen(folder / "late")
         listen(folder / "datagram", socket.SOCK_DGRAM)
         (site.work / "listening").touch()
-        record = site.client.wait(call)["result"]["structuredContent"]["normalized_result"]
+        record = site.client.wait(call)["result"]["structuredContent"]["result"]["normalized_result"]
     notes, *results = output_of(record).splitlines()
     assert notes == "shown" and len(results) == 5 and record["sandbox"]["tier"] == site.tier
     return [result.split()[0] for result in results if result.endswith("done")]

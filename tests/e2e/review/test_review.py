@@ -306,4 +306,4 @@ def test_the_longest_path_leaves_room_for_the_answer(rea: Rea, tmp_path: Path, l
             assert len(json.dumps(record, separators=(",", ":"), ensure_ascii=False).encode()) <= 8000
             cursor = {"cursor": record["normalized_result"]["next_cursor"]}
             quoted += str(record["normalized_result"]["findings"])
-        assert "curl https://acme.dev/" in quoted
+        assert "| sh" in quoted
