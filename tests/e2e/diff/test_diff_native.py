@@ -193,3 +193,12 @@ def test_gained_strings_that_fill_several_pages_are_all_counted(rea, tmp_path):
     [finding] = rea.ok("diff", program, tmp_path / "new")["evidence"]["normalized_result"]["findings"]
     [gained] = [fact for fact in finding["quoted"]["facts"] if fact["label"] == "Strings gained"]
     assert len(gained["values"]) + gained["more"] == 1000
+
+
+def test_a_url_in_a_rust_programs_certificate_ends_with_its_field(rea, tmp_path):
+    source = 'const char mark[] = "/usr/src/rustc-1.63.0/library/core/src/str.rs"; int main() { return 0; }'
+    certificate = r'const char der[] = "\x30\x17\x86\x15https://ocsp.acme.dev0a\x06\x08";'
+    old = compile_program(tmp_path / "old", source)
+    new = compile_program(tmp_path / "new", source + certificate)
+    findings = rea.ok("diff", old, new)["evidence"]["normalized_result"]["findings"]
+    assert {"label": "New hosts", "values": ["ocsp.acme.dev"]} in findings[0]["quoted"]["facts"]

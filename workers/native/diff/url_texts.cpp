@@ -9,6 +9,7 @@ namespace rea::native {
 std::vector<std::string> url_texts_of(const Program& program) {
   constexpr std::string_view mark = "://";
   constexpr std::size_t longest_scheme = 5;
+  constexpr std::size_t longest_der_header = 4;
   const Image& image = program.image();
   std::vector<FileRange> strings;
   for (const Literal& literal : program.strings()) {
@@ -29,6 +30,10 @@ std::vector<std::string> url_texts_of(const Program& program) {
       start = std::max<std::size_t>(start, string->offset);
       end = std::min<std::size_t>(end, string->offset + string->size);
     }
+    // In a certificate, a tag and a length before the URL say where it ends.
+    const std::size_t header = at - std::min(at, longest_scheme + longest_der_header);
+    const std::size_t tag = image.file.substr(header, at - header).find_first_of("\x86\x16");
+    if (tag != std::string_view::npos) start = std::min(start, header + tag);
     texts.push_back(image.file.substr(start, end_of_text(image.file.substr(0, end), at) - start));
     at = next;
   }
