@@ -40,7 +40,8 @@ std::string_view trimmed(std::string_view bytes) {
 }
 
 bool is_text(std::string_view bytes) {
-  return std::ranges::all_of(bytes, [](char c) { return c == '\0' || c == '\t' || c == '\n' || c >= ' '; });
+  return std::ranges::all_of(bytes,
+                             [](signed char c) { return c == '\0' || c == '\t' || c == '\n' || c >= ' '; });
 }
 
 // Such a word is named after what it points to, and is no object of its own.
@@ -49,10 +50,6 @@ bool is_import_in_table(const Image& image, Address address) {
   const Section* section = image.section_at(address);
   return image.format != Format::pe && pointer != nullptr && pointer->is_import() && section != nullptr &&
          section->role == Section::Role::data;
-}
-
-std::span<const Edge> edges_to_address(const Program& program, Address address) {
-  return all_within(program.code().edges, address, address + 1, &Edge::target);
 }
 
 }  // namespace
@@ -230,7 +227,7 @@ DataReader::Tally DataReader::walk_from(Address root, bool is_indexed) {
     tally.pointees.insert(tally.pointees.end(), object.pointees.begin(), object.pointees.end());
     for (const Address link : object.links) meet(link, next == 0, is_thorough);
     if (const std::optional<Address> rest = continuation_of(visit.start, object)) {
-      const bool is_taken = std::ranges::any_of(edges_to_address(program_, *rest), [](const Edge& edge) {
+      const bool is_taken = std::ranges::any_of(program_.edges_to(*rest), [](const Edge& edge) {
         return edge.kind == ReferenceKind::address || edge.kind == ReferenceKind::pointer;
       });
       if (!is_taken || visit.may_span_objects)
@@ -383,7 +380,7 @@ void DataReader::identify_variable(std::string& out, Address address) {
   if (program_.names().original_holding(address) != nullptr) return;
   std::string users;
   put(users, address - image_.section_at(address)->address);
-  for (const Edge& edge : edges_to_address(program_, address)) {
+  for (const Edge& edge : program_.edges_to(address)) {
     const Function* user = program_.function_holding(edge.source);
     if (user == nullptr || !afford(work_per_object)) continue;
     const Name* name = program_.names().original(user->start);

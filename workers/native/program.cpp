@@ -74,6 +74,10 @@ const Function* Program::function_holding(Address address) const {
   return function != nullptr && (address < function->end || address == function->start) ? function : nullptr;
 }
 
+std::span<const Edge> Program::edges_to(Address target) const {
+  return all_within(code_.edges, target, target + 1, &Edge::target);
+}
+
 const Literal* Program::string_at(Address address) const {
   return first_at(strings_.literals, address, &Literal::address);
 }

@@ -40,6 +40,7 @@ class Program {
   [[nodiscard]] const Digest& file_digest() const;
 
   [[nodiscard]] const Function* function_holding(Address address) const;
+  [[nodiscard]] std::span<const Edge> edges_to(Address target) const;
   [[nodiscard]] const Literal* string_at(Address address) const;
   // The `size` bytes at `address`, if they are constant and all printable UTF-8: a string of Go or Rust.
   [[nodiscard]] std::optional<std::string_view> text_at(Address address, std::uint64_t size) const;

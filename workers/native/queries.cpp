@@ -40,10 +40,6 @@ std::optional<Item> imported_procedure(const Program& program, Address address) 
       std::string(name.ends_with("@got") || name.ends_with("@iat") ? name.substr(0, name.size() - 4) : name)};
 }
 
-std::span<const Edge> edges_to(const Program& program, Address start, Address end) {
-  return all_within(program.code().edges, start, end, &Edge::target);
-}
-
 // Stubs and slots only pass a reference on, so those who use them take their place.
 std::vector<Edge> edges_through_linkage(const Program& program, Address address) {
   std::vector<Address> aliases{address};
@@ -53,7 +49,7 @@ std::vector<Edge> edges_through_linkage(const Program& program, Address address)
 
   std::vector<Edge> found;
   for (std::size_t index = 0; index < aliases.size(); ++index) {
-    for (const Edge& edge : edges_to(program, aliases[index], aliases[index] + 1)) {
+    for (const Edge& edge : program.edges_to(aliases[index])) {
       const Function* source = program.function_holding(edge.source);
       const Section* section = program.image().section_at(edge.source);
       if (source != nullptr && source->is_stub()) {
@@ -136,7 +132,7 @@ void add_scan(const Program& program, const Body& body, std::vector<Edge> outgoi
   const Address end = body.steps[procedure.scanned - 1].end();
 
   std::vector<Edge> incoming = edges_through_linkage(program, body.start);
-  const auto within = edges_to(program, body.start + 1, end);
+  const auto within = all_within(program.code().edges, body.start + 1, end, &Edge::target);
   incoming.insert(incoming.end(), within.begin(), within.end());
   incoming.insert(incoming.end(), possible_calls.begin(), possible_calls.end());
   std::copy_if(outgoing.begin(), outgoing.end(), std::back_inserter(incoming),

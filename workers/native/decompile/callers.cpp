@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "workers/native/sorted.h"
-
 namespace rea::native {
 namespace {
 
@@ -89,7 +87,7 @@ ir::Bits registers_set_for(const Program& program, Address call, Semantics& sema
 
 std::size_t count_usual_arguments(const Program& program, Address target, const CallingConvention& convention,
                                   Semantics& semantics, std::size_t thread) {
-  const auto edges = all_within(program.code().edges, target, target + 1, &Edge::target);
+  const auto edges = program.edges_to(target);
   std::vector<std::size_t> counts;
   for (const Edge& edge : edges.first(std::min(edges.size(), most_call_sites))) {
     if (edge.kind != ReferenceKind::call && edge.kind != ReferenceKind::jump) continue;
@@ -104,7 +102,7 @@ std::size_t count_usual_arguments(const Program& program, Address target, const 
 
 ResultUse result_use(const Routine& callee, Semantics& semantics) {
   const Address start = callee.function.start;
-  const auto edges = all_within(callee.program.code().edges, start, start + 1, &Edge::target);
+  const auto edges = callee.program.edges_to(start);
   if (edges.empty()) return {};
   SiteReader reader(callee, semantics);
   const auto is_call = [](const Edge& edge) { return edge.kind == ReferenceKind::call; };

@@ -75,9 +75,7 @@ bool Parts::is_another_function(Address target) const {
     return edge.kind != ReferenceKind::jump || source == nullptr ||
            (source != other && source->start != function_.start);
   };
-  return other->is_stub() ||
-         std::ranges::any_of(all_within(program_.code().edges, target, target + 1, &Edge::target),
-                             is_from_elsewhere);
+  return other->is_stub() || std::ranges::any_of(program_.edges_to(target), is_from_elsewhere);
 }
 
 const Step* Parts::step_at(Address address) const {

@@ -24,8 +24,7 @@ constexpr std::size_t line_length = 96;
 Address likely_end(const Program& program, Address start) {
   const auto users_of = [&](Address address) {
     std::set<const Function*> users;
-    for (const Edge& edge : all_within(program.code().edges, address, address + 1, &Edge::target))
-      users.insert(program.function_holding(edge.source));
+    for (const Edge& edge : program.edges_to(address)) users.insert(program.function_holding(edge.source));
     return users;
   };
   const std::set<const Function*> own = users_of(start);

@@ -87,7 +87,7 @@ edits::Code rows_of(const NamedBuild& build, const UsedData& data, unsigned widt
 
 std::string users_of(const NamedBuild& build, Address address) {
   std::vector<Address> users;
-  for (const Edge& edge : all_within(build.program().code().edges, address, address + 1, &Edge::target)) {
+  for (const Edge& edge : build.program().edges_to(address)) {
     if (const Function* user = build.program().function_holding(edge.source)) users.push_back(user->start);
   }
   sort_distinct(users);

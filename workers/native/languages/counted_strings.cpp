@@ -266,7 +266,7 @@ CountedStrings find_counted_strings(const Program& program) {
       if (!used.empty()) pieces.push_back({object, 0});
     }
     if (used.empty()) continue;
-    for (const Edge& edge : all_within(program.code().edges, object, object + 1, &Edge::target)) {
+    for (const Edge& edge : program.edges_to(object)) {
       if (edge.kind != ReferenceKind::address) continue;
       for (const Address target : used)
         found.implied_edges.push_back({target, edge.source, ReferenceKind::address});

@@ -42,7 +42,7 @@ std::uint64_t go_constant_size(const Program& program, Address address) {
   if (counted_string_at(program, address) == nullptr) return interface_table_size(program, address);
   // Code that copies a longer constant reads its next field.
   const Address next = address + 2 * word;
-  const auto edges = all_within(program.code().edges, next, next + 1, &Edge::target);
+  const auto edges = program.edges_to(next);
   const auto is_read = [](const Edge& edge) { return edge.kind == ReferenceKind::read; };
   return !edges.empty() && std::ranges::none_of(edges, is_read) ? 2 * word : 0;
 }
@@ -58,8 +58,7 @@ bool ends_go_constant(const Program& program, Address address) {
   // Go has no constant arrays, so no code takes the address of a part of a constant.
   const auto is_taken = [](const Edge& edge) { return edge.kind == ReferenceKind::address; };
   return is_among_go_constants(program.image(), address) &&
-         (std::ranges::any_of(all_within(program.code().edges, address, address + 1, &Edge::target),
-                              is_taken) ||
+         (std::ranges::any_of(program.edges_to(address), is_taken) ||
           go_type_at(program, address) != nullptr || interface_table_size(program, address) > 0);
 }
 

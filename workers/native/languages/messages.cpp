@@ -87,7 +87,7 @@ std::vector<InferredName> Messages::stub_names() const {
 std::vector<Edge> Messages::implied_edges(const Program& program) const {
   std::vector<Edge> edges;
   for (const auto& [stub, selector] : stubs_) {
-    for (const Edge& call : all_within(program.code().edges, stub, stub + 1, &Edge::target))
+    for (const Edge& call : program.edges_to(stub))
       edges.push_back({selector.address, call.source, ReferenceKind::address});
   }
   return edges;

@@ -96,7 +96,7 @@ class OwnNameFinder {
     if (arguments_.empty()) return {};
     for (const Literal& literal : program_.strings()) {
       if (starts_with_a_name(literal.text)) {
-        for (const Edge& edge : edges_to(literal.address)) format_sites_.push_back(edge.source);
+        for (const Edge& edge : program_.edges_to(literal.address)) format_sites_.push_back(edge.source);
       } else if (const std::string_view name = function_name_in(literal.text); !name.empty()) {
         add_uses(literal, name);
       }
@@ -116,10 +116,6 @@ class OwnNameFinder {
   }
 
  private:
-  [[nodiscard]] std::span<const Edge> edges_to(Address target) const {
-    return all_within(program_.code().edges, target, target + 1, &Edge::target);
-  }
-
   [[nodiscard]] std::string_view linked_name_of(Address callee) const {
     if (const analysis::Import* import = program_.import_behind(callee)) return import->name;
     const Name* own = program_.names().original(program_.own_function_behind(callee));
@@ -128,7 +124,7 @@ class OwnNameFinder {
 
   void add_uses(const Literal& literal, std::string_view name) {
     constexpr std::ptrdiff_t most_tries = 3;
-    const std::span<const Edge> edges = edges_to(literal.address);
+    const std::span<const Edge> edges = program_.edges_to(literal.address);
     if (edges.empty() || image_.read(literal.address + literal.size, 1) != 0) return;
     for (auto edge = edges.begin(); edge != edges.end();) {
       const Function* function = program_.function_holding(edge->source);
@@ -200,7 +196,8 @@ class OwnNameFinder {
         repeated < 2 || 6 * repeated < functions)
       return false;
     std::vector<const Function*> callers;
-    for (const Edge& edge : edges_to(callee)) callers.push_back(program_.function_holding(edge.source));
+    for (const Edge& edge : program_.edges_to(callee))
+      callers.push_back(program_.function_holding(edge.source));
     sort_distinct(callers);
     return 2 * functions >= callers.size();
   }
