@@ -94,6 +94,7 @@ interface Content {
     isProgram @2 :Bool;
     linkTarget @3 :Data;
     bytes @4 :Source;  # absent if they were not fetched
+    isRecord @5 :Bool;
   }
 
   struct Use {

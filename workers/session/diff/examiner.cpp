@@ -89,18 +89,18 @@ class Examiner {
     for (const bool is_new : {false, true}) {
       for (const EntryPair& pair : pairs) {
         const ScannedEntry* entry = is_new ? pair.after : pair.before;
-        if (entry == nullptr || entry->kind == EntryKind::directory || is_installation_record(*entry))
-          continue;
+        if (entry == nullptr || entry->kind == EntryKind::directory) continue;
         indexes[entry] = files.size();
         files.push_back({{entry->path, is_new, entry->magic != Magic::none, entry->link_target},
-                         contents_.range_of(*entry)});
+                         contents_.range_of(*entry),
+                         is_installation_record(*entry)});
       }
     }
     content::Survey found = content_workers_[0].survey_or_gap(files, examined.gaps);
     examined.old_abilities = std::move(found.old_abilities);
     const auto use_of = [&](const ScannedEntry* entry) {
       const auto index = indexes.find(entry);
-      return index == indexes.end() ? unsurveyed_use(entry) : found.uses[index->second];
+      return index == indexes.end() ? content::Use() : use_of_entry(*entry, found.uses[index->second]);
     };
     for (const EntryPair& pair : pairs) {
       Examination examination{.pair = pair, .old_use = use_of(pair.before), .use = use_of(&pair.latest())};

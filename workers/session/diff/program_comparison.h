@@ -15,7 +15,7 @@ struct ProgramComparison {
   Fd old_file;  // none if the old file is no program, or there is none
   Fd new_file;
   std::size_t most_functions = 0;       // to list, in all its documents together
-  std::uint32_t most_instructions = 0;  // to decompile, in each
+  std::uint32_t most_instructions = 0;  // of machine code to decompile, in each
   std::string wanted_function;
   bool wants_assembly = false;
 };

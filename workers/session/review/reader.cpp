@@ -164,15 +164,16 @@ class Reader {
     std::vector<ReviewedFile*> files;
     for (ReviewedFile& file : files_) {
       const ScannedEntry& entry = file.entry();
-      file.use = explain::unsurveyed_use(&entry);
-      if (entry.kind == EntryKind::directory || explain::is_installation_record(entry)) continue;
-      surveyed.push_back(
-          {{entry.path, true, entry.magic != Magic::none, entry.link_target}, contents_.range_of(entry)});
+      if (entry.kind == EntryKind::directory) continue;
+      surveyed.push_back({{entry.path, true, entry.magic != Magic::none, entry.link_target},
+                          contents_.range_of(entry),
+                          explain::is_installation_record(entry)});
       files.push_back(&file);
     }
     content::Survey found = workers_[0].survey_or_gap(surveyed, gaps);
     for (std::size_t index = 0; index < files.size(); ++index) {
-      content::Use& use = files[index]->use = std::move(found.uses[index]);
+      content::Use& use = files[index]->use =
+          explain::use_of_entry(files[index]->entry(), std::move(found.uses[index]));
       if (use.via) files[index]->reached_from = files[*use.via]->entry().path;
       // Whoever asks about one file means to use it, whatever it is called.
       if (!is_single_file_ || use.is_manifest) continue;

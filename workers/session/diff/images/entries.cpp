@@ -63,9 +63,12 @@ bool is_installation_record(const ScannedEntry& entry) {
   return entry.layer != 0 && (entry.path.starts_with("var/lib/dpkg/") || is_rpm_database(entry.path));
 }
 
-content::Use unsurveyed_use(const ScannedEntry* entry) {
+content::Use use_of_entry(const ScannedEntry& entry, content::Use surveyed) {
+  // A system's own scripts name these files all the time, so a guess is not enough.
+  if (!is_installation_record(entry) || (surveyed.runs != content::Trigger::none && !surveyed.is_guess))
+    return surveyed;
   // A maintainer's script would run if its package were removed, so it is still compared as code.
-  const bool is_data = entry != nullptr && is_installation_record(*entry) && !entry->executable;
+  const bool is_data = !entry.executable;
   // As in any manifest, the addresses in the rest are for people.
   return {.role = is_data ? content::Role::data : content::Role::code, .is_manifest = is_data};
 }

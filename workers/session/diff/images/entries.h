@@ -22,8 +22,8 @@ bool is_root_of_tar(const ScannedEntry& entry);
 // records an installation that is over, and runs nothing.
 bool is_installation_record(const ScannedEntry& entry);
 
-// The use of such a file, or of none.
-content::Use unsurveyed_use(const ScannedEntry* entry);
+// What the survey found, unless this is such a file and nothing is sure to run it.
+content::Use use_of_entry(const ScannedEntry& entry, content::Use surveyed);
 
 // As ScannedEntry::package, but a member of an archive has that of the archive.
 std::uint32_t package_of(const ScannedEntry& entry, std::span<const ScannedEntry> entries);
