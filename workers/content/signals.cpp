@@ -126,10 +126,15 @@ std::string_view within_der_field(std::string_view bytes, std::string_view found
   constexpr char uri_tag = '\x86';
   constexpr char ia5_string_tag = '\x16';
   if (!before.ends_with(uri_tag) && !before.ends_with(ia5_string_tag)) return found;
+  // An address in numbers may have a 0 or a 1 in every other place.
+  const std::string_view kept = found.substr(0, length);
+  if (std::ranges::none_of(kept.substr(std::min(kept.find("://"), kept.size())),
+                           [](unsigned char c) { return std::isalpha(c) != 0; }))
+    return found;
   for (std::size_t tag = length; tag < found.size(); tag += 2) {
     if (found[tag] != '0' && found[tag] != '1') return found;
   }
-  return found.substr(0, length);
+  return kept;
 }
 
 std::vector<std::string_view> readable_runs(std::string_view bytes) {
