@@ -113,8 +113,9 @@ class RootBuilder {
     checked(fstatvfs(copy.get(), &beneath), fmt::format("examine the mount of {}", quote(path)));
     const unsigned long flags =
         MS_RDONLY | MS_NOSUID | MS_NODEV | ((beneath.f_flag & ST_NOEXEC) != 0 ? MS_NOEXEC : 0);
+    // Without xino, files would seem to be on another device than their folders.
     const std::string layers =
-        fmt::format("lowerdir=/proc/self/fd/{}:/proc/self/fd/{}", copy.get(), empty.get());
+        fmt::format("xino=on,lowerdir=/proc/self/fd/{}:/proc/self/fd/{}", copy.get(), empty.get());
     return mount("overlay", here(path).c_str(), "overlay", flags, layers.c_str()) == 0;
   }
 

@@ -64,6 +64,7 @@ PathGrants grants_for(const Stage& stage) {
   PathGrants grants;
   const bool namespaces = stage.enforcement.namespaces;
   for (const Tree& tree : stage.prelude.view.trees) {
+    if (tree.is_only_overlay) continue;
     // An overlay is not the folder that the descriptor names.
     if (tree.descriptor >= 0 && !(namespaces && tree.is_overlaid)) {
       grants.add(tree.descriptor, tree.writable ? PathAccess::modify : PathAccess::execute);

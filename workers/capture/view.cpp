@@ -83,8 +83,7 @@ View View::of(Plan plan) {
     if (!is_shown || (around->is_overlaid && tree.descriptor == executable_descriptor)) {
       result.trees.push_back(std::move(tree));
     } else if (tree.is_overlaid && !around->is_overlaid && !around->writable) {
-      // Without its descriptor, which Landlock would grant with no regard for the holes.
-      result.trees.push_back({.path = std::move(tree.path), .is_overlaid = true});
+      result.trees.emplace_back(std::move(tree)).is_only_overlay = true;
     }
   }
 

@@ -17,6 +17,7 @@ struct Tree {
   int descriptor = -1;  // if the broker opened it, that and nothing else is what `path` must name
   // An input folder. A read-only mount does not stop a connection to a socket in it, and an overlay does.
   bool is_overlaid = false;
+  bool is_only_overlay = false;  // the tree around it grants it, with regard for the holes
 };
 
 // The part of the host's file system that the program sees, as plain data. Both tiers enforce it.

@@ -417,6 +417,13 @@ def test_an_input_that_holds_a_mount_costs_the_program_its_unix_sockets(rea, bui
     assert sockets_reached(site, mount.parent) == []
 
 
+def test_an_input_is_all_on_one_device(site):
+    (folder := site.outside / "in/inner").mkdir(parents=True)
+    (folder / "notes").write_text("shown")
+    record = site.run(f"du -xa {folder.parent} | wc -l", read_only_inputs=[folder.parent])
+    assert output_of(record) == "3\n"
+
+
 def test_an_input_may_hold_the_executable_and_the_working_directory(site):
     folder = site.programs / "in"
     (folder / "work").mkdir(parents=True)
