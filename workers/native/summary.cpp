@@ -149,6 +149,10 @@ FunctionSummary summarize(Referents& referents, DataReader& data, const Function
   DataUsage usage = data.usage_of(*skeleton);
   summary.data = usage.digests;
   summary.pointees = std::move(usage.pointees);
+  // A browser's two builds have over a million functions, and these lists are half of what each costs.
+  for (auto* addresses : {&summary.callees, &summary.variables, &summary.pointees})
+    addresses->shrink_to_fit();
+  for (auto* texts : {&summary.imports, &summary.strings}) texts->shrink_to_fit();
   return summary;
 }
 

@@ -276,10 +276,12 @@ class FunctionComparison {
   SharedText shared(TextId text) { return shared_.try_emplace(text, texts_[text]).first->second; }
 
   ListChange<SharedText> shared(const ListChange<TextId>& change) {
-    ListChange<SharedText> result;
-    for (const TextId text : change.gained) result.gained.push_back(shared(text));
-    for (const TextId text : change.lost) result.lost.push_back(shared(text));
-    return result;
+    const auto all = [&](const std::vector<TextId>& ids) {
+      std::vector<SharedText> texts(ids.size());
+      std::ranges::transform(ids, texts.begin(), [&](TextId id) { return shared(id); });
+      return texts;
+    };
+    return {all(change.gained), all(change.lost)};
   }
 
   TextTable texts_;

@@ -261,6 +261,7 @@ CallGraph::CallGraph(std::span<const FunctionSummary> summaries, TextTable& text
       strings(summaries.size()) {
   for (Index index = 0; index < functions.size(); ++index) {
     names.push_back(texts.id_of(functions[index].name));
+    callees[index].reserve(functions[index].callees.size());
     for (const std::string_view name : functions[index].imports) imports[index].push_back(texts.id_of(name));
     for (const std::string_view text : functions[index].strings) strings[index].push_back(texts.id_of(text));
     for (const Address address : functions[index].callees) {
