@@ -38,7 +38,7 @@ struct Section {
   // Whether a plain number that falls within it is likely meant as an address. Linux keeps its per-CPU
   // variables at zero, among all the small numbers.
   [[nodiscard]] bool has_telling_addresses() const {
-    return role != Role::metadata && (address != 0 || holds_code());
+    return role != Role::metadata && (address != 0 || name != ".data..percpu");
   }
   [[nodiscard]] bool holds_variables() const {
     return permissions.write && role != Role::slots && !name.starts_with(".data.rel.ro") &&

@@ -1,9 +1,14 @@
 """A stripped Linux kernel still has its own symbols."""
 
+import gzip
+import random
+
 import pytest
 
+from installers import bz_image
 from kernels import link_kernel
-from native_programs import all_items, answer
+from native_programs import all_items, answer, compile_elf, link_pe
+from packages import write
 
 MOVED = ('long early = 3; IN(".data..percpu") long naps; '
          'void added(void) { void printk(const char*); printk("an earlier text"); jiffies = early; }')
@@ -43,9 +48,8 @@ def test_code_that_only_moved_is_unchanged_and_all_of_it_is_read(rea, tmp_path):
 
 def test_a_small_number_is_no_per_cpu_variable(rea, tmp_path):
     finding, = findings(rea, tmp_path, refused="task->uid == 0x3000")
-    (function,) = finding["quoted"]["functions"]
-    assert function["name"] == "may_write"
-    assert any(line.startswith("+") and "0x3000" in line for line in function["hunks"][0]["lines"])
+    assert changed(finding) == {"may_write"}
+    assert "+  if (arg1->field_1230 != 0x3000)" in finding["quoted"]["hunks"][0]["lines"]
 
 
 def test_code_that_is_patched_in_while_booting_is_compared(rea, tmp_path):
@@ -58,3 +62,23 @@ def test_other_bytes_after_the_kernel_are_not_taken_for_its_relocations(rea, tmp
     new.write_bytes(new.read_bytes() + b"\x10\x00\x00\x81")
     finding, = rea.ok("diff", old, new, "--all")["evidence"]["normalized_result"]["findings"]
     assert (finding["level"], finding["kind"]) == ("high", "not_examined")
+
+
+def test_the_kernel_in_a_vmlinuz_is_one_of_its_documents(rea, tmp_path):
+    kernel = link_kernel(tmp_path / "vmlinux")[0].read_bytes()
+    efi_header = link_pe(tmp_path / "stub", "x86_64").read_bytes()[:0x180]
+    image = write(tmp_path / "vmlinuz", efi_header + bz_image(gzip.compress(kernel), len(kernel))[0x180:])
+    assert "write refused" in rea.run("decompile", image, "may_write", "--document", "vmlinux").stdout
+
+
+@pytest.mark.parametrize("section", [".BTF", "__kcrctab", ".call_sites"])
+def test_a_program_cannot_keep_a_payload_in_a_kernels_table(rea, tmp_path, section):
+    def program(seed):
+        noise = ",".join(map(str, random.Random(seed).randbytes(70_000)))
+        return compile_elf(tmp_path / seed, f"""
+            __attribute__((section("{section}"))) const char payload[] = {{{noise}}};
+            __attribute__((section("__param"))) const int parameter = 1;
+            int main(void) {{ return 0; }}""", flags=["-O2", "-no-pie"])
+
+    first = rea.ok("diff", program("old"), program("new"))["evidence"]["normalized_result"]["findings"][0]
+    assert (first["level"], first["kind"]) == ("high", "not_examined")

@@ -97,6 +97,17 @@ def test_a_place_far_from_an_import_is_told_from_any_other(rea, tmp_path):
         "added"}
 
 
+def test_a_far_place_does_not_hide_the_value_of_an_absolute_symbol(rea, tmp_path):
+    def module(name, value):
+        code = compile_object(tmp_path / name, "x86_64-linux-gnu",
+                              source='void f(void) { asm("movabs $far + 0x10000, %rax"); }')
+        run("ld.lld", "-r", f"--defsym=far={value}", code, "-o", tmp_path / name)
+        return tmp_path / name
+
+    result = rea.ok("diff", module("old", "0xffffffff81000000"), module("new", "0xffffffff82000000"))
+    assert result["evidence"]["normalized_result"]["status"] == "unknown"
+
+
 @pytest.mark.parametrize("field, value", [(0, 1 << 40), (8, 200), (12, 1 << 20)],
                          ids=["place", "type", "symbol"])
 def test_a_relocation_that_cannot_be_applied_leaves_the_rest_and_says_so(mcp, tmp_path, field, value):

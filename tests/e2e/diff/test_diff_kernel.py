@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from native_programs import compile_object
+from packages import write
 
 MODULE = r"""
 #define IN(name) __attribute__((section(name), used))
@@ -73,27 +74,24 @@ def test_names_that_pass_for_hashes_keep_their_partners_in_a_versioned_folder(re
     assert "6.12.1/ad7791.conf" in shown and "ad7298" not in shown
 
 
-def test_many_programs_share_what_is_decompiled_and_one_alone_gets_all(rea, tmp_path):
-    def library(side, bound):
+def test_many_programs_share_the_decompiler_and_one_alone_has_all_of_it(rea, tmp_path):
+    def release(side, bound):
+        def code(name, source):
+            return Path(compile_object(tmp_path / name, "x86_64-linux-gnu", source=source)).read_bytes()
+
         steps = "".join(f"cells[{n}] += x * {n + 3};" for n in range(300))
-        source = "volatile int cells[300];" + "".join(
-            f"void check{n}(int x) {{ if (x > {bound + n}) return; {steps} }}" for n in range(40))
-        code = Path(compile_object(tmp_path / f"{side}-code", "x86_64-linux-gnu", source=source)).read_bytes()
-        small = Path(compile_object(tmp_path / f"{side}-small", "x86_64-linux-gnu",
-                                    source=f"int limit(void) {{ return {bound}; }}")).read_bytes()
-        (tmp_path / side).mkdir()
-        (tmp_path / side / "large.o").write_bytes(code)
+        write(tmp_path / side / "large.o", code("large", "volatile int cells[300];" + "".join(
+            f"void check{n}(int x) {{ if (x > {bound + n}) return; {steps} }}" for n in range(40))))
+        small = code("small", f"int limit(void) {{ return {bound}; }}")
         for n in range(59):
-            (tmp_path / side / f"small{n}.o").write_bytes(small)
+            write(tmp_path / side / f"small{n}.o", small)
 
-    def with_hunks(*flags):
+    def explained(*flags):
         answer = rea.ok("diff", tmp_path / "old", tmp_path / "new", "--all", *flags)
-        return [function for finding in answer["evidence"]["normalized_result"]["findings"]
-                if finding["path"] == "large.o" for function in finding["quoted"]["functions"]
-                if "note" in function]
+        large, = (each for each in answer["evidence"]["normalized_result"]["findings"] if each["path"] == "large.o")
+        assert large["summary"].startswith("40 functions changed")
+        return sum("note" in function for function in large["quoted"]["functions"])
 
-    library("old", 1000)
-    library("new", 2000)
-    assert len(with_hunks("--path", "large.o")) == 40
-    assert "40 functions changed" in next(
-        each["summary"] for each in findings(rea, tmp_path) if each["path"] == "large.o")
+    release("old", 1000)
+    release("new", 2000)
+    assert 10 < explained() < explained("--path", "large.o") == 40

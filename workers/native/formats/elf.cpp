@@ -30,7 +30,7 @@ std::string architecture_name(unsigned code) {
   return elf::convertEMachineToArchName(static_cast<std::uint16_t>(code)).lower();
 }
 
-Role role_of(std::string_view name, unsigned type, std::uint64_t flags) {
+Role role_of(std::string_view name, unsigned type, std::uint64_t flags, bool is_object) {
   if ((flags & elf::SHF_EXECINSTR) != 0)
     return name.starts_with(".plt") || name == ".iplt" ? Role::stubs : Role::code;
   if (name.starts_with(".got")) return Role::slots;
@@ -38,12 +38,11 @@ Role role_of(std::string_view name, unsigned type, std::uint64_t flags) {
                           type == elf::SHT_INIT_ARRAY || type == elf::SHT_FINI_ARRAY;
   const bool is_for_unwinding =
       name.starts_with(".eh_frame") || name.starts_with(".gcc_except_table") || name.starts_with(".ARM.ex");
-  // Lists of places in code, for the kernel to patch or unwind, and its descriptions of itself.
-  const bool is_for_kernel =
-      name.starts_with(".orc_") || name.ends_with("_sites") ||
-      is_one_of(name, {"__mcount_loc", "__patchable_function_entries", "__versions", ".smp_locks", ".BTF"});
-  return is_content && !is_for_unwinding && !is_for_kernel && (flags & elf::SHF_ALLOC) != 0 ? Role::data
-                                                                                            : Role::metadata;
+  const bool is_for_patching = is_one_of(name, {"__mcount_loc", "__patchable_function_entries"}) ||
+                               (is_object && is_list_for_kernel(name));
+  return is_content && !is_for_unwinding && !is_for_patching && (flags & elf::SHF_ALLOC) != 0
+             ? Role::data
+             : Role::metadata;
 }
 
 template <class Layout>
@@ -186,7 +185,7 @@ class ElfLoader {
             in_memory.empty() ? std::uint64_t{header.sh_offset} : in_memory.data() - image_.file.data(),
             bytes,
             {true, (flags & elf::SHF_WRITE) != 0, (flags & elf::SHF_EXECINSTR) != 0},
-            role_of(name, header.sh_type, flags),
+            role_of(name, header.sh_type, flags, file_.is_object()),
             is_loaded};
   }
 

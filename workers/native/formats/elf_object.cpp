@@ -198,6 +198,7 @@ class ObjectLinker {
     }
     // So far from an import it would pass for another, so it is made one of its own.
     if (target >= externs_.start && addend + extern_room / 2 >= extern_room) {
+      if (!symbols_[index].isUndefined() && !symbols_[index].isCommon()) return false;
       const auto distance = static_cast<std::int64_t>((addend + extern_room / 4) & -(extern_room / 2));
       target = extern_for(index, distance) - distance;
     }

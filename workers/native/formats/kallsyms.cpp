@@ -96,6 +96,9 @@ class KallsymsReader {
       names_.push_back(name);
     }
     at = aligned(at);
+    // Nothing else may lie among the tables, since none of their bytes is read as data.
+    const std::size_t markers_end = aligned(at + 4 * markers.size());
+    if (markers_end != token_table_ && aligned(markers_end + 3 * count) != token_table_) return false;
     return std::ranges::all_of(
         markers, [&](std::size_t marker) { return number(std::exchange(at, at + 4), 4) == marker; });
   }

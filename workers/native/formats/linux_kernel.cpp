@@ -10,9 +10,18 @@
 namespace rea::native {
 namespace {
 
+// No process could load it, so a program cannot pass for one to have its data overlooked.
 bool is_kernel(const Image& image) {
-  return !image.is_object && image.has_fixed_addresses && image.section_named("__param") != nullptr &&
-         image.section_named(".init.text") != nullptr;
+  const auto is_in_upper_half = [&](const analysis::Segment& segment) {
+    return segment.start >> (8 * image.word_size - 1) != 0;
+  };
+  const auto is_high_or_per_cpu = [&](const analysis::Segment& segment) {
+    return segment.start == 0 || is_in_upper_half(segment);
+  };
+  const Section* text = image.section_named(".text");
+  return !image.is_object && image.has_fixed_addresses && text != nullptr && text->is_loaded &&
+         image.section_named("__param") != nullptr && std::ranges::any_of(image.segments, is_in_upper_half) &&
+         std::ranges::all_of(image.segments, is_high_or_per_cpu);
 }
 
 // Makes a section of what follows `start` in the one that holds it.
@@ -30,13 +39,13 @@ Section* split_section(Image& image, Address start, std::string name) {
   image.sections[index].size = before;
   image.sections.push_back(std::move(rest));
   image.order_sections();
-  return &image.sections[index + 1];
+  return &image.sections[image.section_at(start) - image.sections.data()];
 }
 
-// The linker's name for where some kind of code starts or ends, which would hide that of a function there.
-bool is_boundary(std::string_view name) {
-  return is_one_of(name, {"_text", "_stext", "_sinittext"}) || name.starts_with("__start_") ||
-         name.starts_with("__stop_") ||
+// A second name that the linker gives a place, such as where some kind of code ends.
+bool is_alias(std::string_view name) {
+  return is_one_of(name, {"_text", "_stext", "_sinittext"}) || name.starts_with("__pi_") ||
+         name.starts_with("__start_") || name.starts_with("__stop_") ||
          (name.starts_with("__") &&
           (name.ends_with("_start") || name.ends_with("_end") || name.ends_with("_array")));
 }
@@ -50,7 +59,7 @@ void add_kernel_symbols(Image& image, std::vector<Kallsyms::Entry> entries) {
     const auto next = std::ranges::upper_bound(entries, entry.address, {}, &Kallsyms::Entry::address);
     const Address end = next != entries.end() ? std::min(next->address, section->end()) : section->end();
     // Of two names for one place, that with a size is shown.
-    const bool has_size = section->name != ".rodata" && !is_boundary(entry.name);
+    const bool has_size = section->name != ".rodata" && !is_alias(entry.name);
     image.add_symbol(entry.address, std::move(entry.name));
     if (has_size) image.symbols.back().size = end - entry.address;
     if (section->holds_code()) image.function_hints.push_back({entry.address, end});
@@ -66,13 +75,16 @@ void read_kernel_symbols(Image& image) {
   if (Section* own = split_section(image, table->start, "kallsyms")) own->role = Section::Role::metadata;
 }
 
-// Distances and checksums, which change with every build and pass for text or for packed code.
-void mark_kernel_tables(Image& image) {
+void correct_roles(Image& image) {
   for (Section& section : image.sections) {
-    if (section.role == Section::Role::data &&
+    // Linux 7 marks it as code, but does not map it so.
+    if (section.name == ".data") section.role = Section::Role::data;
+    // Distances and checksums, which change with every build and pass for text or for packed code.
+    const bool is_table =
+        is_list_for_kernel(section.name) ||
         is_one_of(section.name, {"__ksymtab", "__ksymtab_gpl", "__kcrctab", "__kcrctab_gpl", "__ex_table",
-                                 "__bug_table", ".altinstructions", ".ibt_endbr_seal", ".pci_fixup"}))
-      section.role = Section::Role::metadata;
+                                 "__bug_table", ".altinstructions", ".ibt_endbr_seal", ".pci_fixup", ".BTF"});
+    if (is_table && section.role == Section::Role::data) section.role = Section::Role::metadata;
   }
 }
 
@@ -109,13 +121,14 @@ void read_appended_relocations(Image& image) {
 
 // Room for the kernel to patch before each function, which is only padding until then.
 void drop_prefix_symbols(Image& image) {
-  const auto is_prefix = [](const Symbol& symbol) { return symbol.name.starts_with("__pfx_"); };
+  const auto is_prefix = [](const auto& symbol) { return symbol.name.starts_with("__pfx_"); };
   std::vector<Address> prefixes;
   for (const Symbol& symbol : image.symbols) {
     if (is_prefix(symbol)) prefixes.push_back(symbol.address);
   }
   sort_distinct(prefixes);
   std::erase_if(image.symbols, is_prefix);
+  if (image.is_object) std::erase_if(image.outline.linkage.exports, is_prefix);
   std::erase_if(image.function_hints,
                 [&](const FunctionHint& hint) { return std::ranges::binary_search(prefixes, hint.start); });
 }
@@ -132,12 +145,19 @@ void declare_replacements(Image& image) {
 
 }  // namespace
 
+bool is_list_for_kernel(std::string_view section) {
+  return section.starts_with(".orc_") || section.ends_with("_sites") ||
+         is_one_of(section, {"__versions", ".smp_locks"});
+}
+
 void read_linux_kernel(Image& image) {
   if (is_kernel(image)) {
+    correct_roles(image);
     read_kernel_symbols(image);
-    mark_kernel_tables(image);
     protect_constants(image);
-    if (image.section_named(".text") != nullptr) read_appended_relocations(image);
+    read_appended_relocations(image);
+  } else if (!image.is_object) {
+    return;
   }
   drop_prefix_symbols(image);
   declare_replacements(image);

@@ -37,6 +37,8 @@ void read_go_table(Image& image);
 
 // Adds the functions, names and constants of a Linux kernel, and the patchable code of it or of a module.
 void read_linux_kernel(Image& image);
+// Whether a section of a kernel or module lists places in its code, to patch or unwind, or its imports.
+bool is_list_for_kernel(std::string_view section);
 
 // Notes what a Mach-O code signature grants. Its trust is not evaluated.
 void read_code_signature(Image& image, std::string_view signature);

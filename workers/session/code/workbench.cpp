@@ -90,6 +90,11 @@ Workbench::Choice Workbench::choose(const Call& call) {
   if (is_compressed_file(*target) && (document.empty() || document == own_name)) {
     if (auto binary = open_member(call, *target, ".", why_not)) return {std::move(binary), "", target};
   }
+  // A vmlinuz or an installer is a program that holds others.
+  if (is_one_of(target->format, {"pe", "elf"}) && !may_hold_members(*target) && !document.empty() &&
+      document != own_name && !is_slice_name(document)) {
+    if (auto binary = open_member(call, *target, document, why_not)) return {std::move(binary), "", target};
+  }
   const bool names_target =
       document.empty() || !may_hold_members(*target) ||
       (!target->executable.empty() &&
