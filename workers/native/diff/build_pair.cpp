@@ -82,9 +82,8 @@ void BuildPair::compare() {
   after.strings = {};
   malloc_trim(0);
   analysis::ProgramDiff diff = compare_outlines(before.summary, after.summary);
-  const Counterparts counterparts = add_function_changes(diff, before.summary, after.summary);
-  before = {};
-  after = {};
+  const Counterparts counterparts =
+      add_function_changes(diff, std::move(before.summary), std::move(after.summary));
   if (old_.program) {
     diff.compilers =
         engine::change_between(compilers_of(old_.program->image()), compilers_of(new_.program->image()));

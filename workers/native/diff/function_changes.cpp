@@ -118,24 +118,16 @@ class FunctionComparison {
     match_variables();
   }
 
-  Counterparts add_to(analysis::ProgramDiff& diff) && {
-    // A browser has half a million changes, so they are made in their place and only once.
-    std::vector<std::tuple<Index, Index, Cause>> changed;
+  // Counts the functions that are the same, and notes the others.
+  Counterparts compare(analysis::FunctionTotals& totals) {
     for (Index index = 0; index < matching_.new_of.size(); ++index) {
       if (const auto cause = difference_of(index))
-        changed.emplace_back(index, matching_.new_of[index], *cause);
+        changed_.emplace_back(index, matching_.new_of[index], *cause);
     }
-    diff.totals.unchanged += matching_.new_of.size() - changed.size();
+    totals.unchanged += matching_.new_of.size() - changed_.size();
     for (Index index = 0; index < matching_.old_of.size(); ++index) {
-      if (matching_.old_of[index] == no_function) changed.emplace_back(no_function, index, Cause::code);
+      if (matching_.old_of[index] == no_function) changed_.emplace_back(no_function, index, Cause::code);
     }
-    diff.functions.reserve(changed.size());
-    for (const auto& [old_index, new_index, cause] : changed)
-      diff.functions.push_back(change_of(old_index, new_index, cause));
-    std::ranges::sort(diff.functions, {}, [](const FunctionChange& change) {
-      return std::tuple(-change.appraisal.weight, !change.old_address, change.old_address,
-                        change.new_address);
-    });
 
     Counterparts counterparts{.variables = std::move(variables_)};
     for (Index index = 0; index < matching_.new_of.size(); ++index) {
@@ -146,6 +138,19 @@ class FunctionComparison {
       if (before.data != after.data) counterparts.with_other_data.insert(after.address);
     }
     return counterparts;
+  }
+
+  // Takes what each function uses from the graphs, and not from the summaries.
+  std::vector<FunctionChange> describe_changes() {
+    std::vector<FunctionChange> changes;
+    changes.reserve(changed_.size());
+    for (const auto& [old_index, new_index, cause] : changed_)
+      changes.push_back(change_of(old_index, new_index, cause));
+    std::ranges::sort(changes, {}, [](const FunctionChange& change) {
+      return std::tuple(-change.appraisal.weight, !change.old_address, change.old_address,
+                        change.new_address);
+    });
+    return changes;
   }
 
  private:
@@ -289,6 +294,7 @@ class FunctionComparison {
   Build new_;
   FunctionMatching matching_;
   VariableMatching variables_;
+  std::vector<std::tuple<Index, Index, Cause>> changed_;
   std::unordered_set<TextId> new_imports_;
   std::unordered_set<TextId> new_strings_;
   std::unordered_map<TextId, SharedText> shared_;
@@ -296,9 +302,16 @@ class FunctionComparison {
 
 }  // namespace
 
-Counterparts add_function_changes(analysis::ProgramDiff& diff, const BinarySummary& before,
-                                  const BinarySummary& after) {
-  return FunctionComparison(before, after, diff).add_to(diff);
+Counterparts add_function_changes(analysis::ProgramDiff& diff, BinarySummary before, BinarySummary after) {
+  FunctionComparison comparison(before, after, diff);
+  Counterparts counterparts = comparison.compare(diff.totals);
+  // A browser has half a million changes, which need the memory that these lists hold.
+  for (BinarySummary* build : {&before, &after}) {
+    for (FunctionSummary& function : build->functions)
+      function = {function.address, function.name, function.inferred_name, function.instruction_count};
+  }
+  diff.functions = comparison.describe_changes();
+  return counterparts;
 }
 
 }  // namespace rea::native

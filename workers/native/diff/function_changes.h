@@ -19,7 +19,6 @@ struct Counterparts {
 
 // Matches the functions of two builds, counts those that are the same, and lists the others by what their
 // calls and strings promise. `diff` already says which imports were gained.
-Counterparts add_function_changes(analysis::ProgramDiff& diff, const BinarySummary& before,
-                                  const BinarySummary& after);
+Counterparts add_function_changes(analysis::ProgramDiff& diff, BinarySummary before, BinarySummary after);
 
 }  // namespace rea::native
