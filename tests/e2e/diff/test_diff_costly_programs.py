@@ -1,5 +1,6 @@
 """Programs whose comparison could cost far more than their size."""
 import hostile_programs
+from native_programs import compile_object
 
 
 def findings(rea, builds, *flags):
@@ -32,3 +33,18 @@ def test_functions_past_the_limit_are_counted_and_can_be_asked_for(rea, tmp_path
     last = hex(hostile_programs.PAGE + 6 * 2999)
     [function] = findings(rea, builds, "--function", last)[0]["quoted"]["functions"]
     assert function["new_address"] == last
+
+
+def test_tables_past_the_allowance_are_not_shown_and_still_count(rea, tmp_path):
+    def build(name, last):
+        return compile_object(tmp_path / name, "x86_64-linux-gnu", "-fno-pic", source="".join(
+            f"const long table{n}[30000] = {{1, [29999] = {last}}}; long at{n}(int x) {{ return table{n}[x]; }}"
+            for n in range(12)))
+
+    builds = build("old", 5), build("new", 6)
+    [finding] = findings(rea, builds, "--path", "new.o", "--all")
+    assert finding["summary"].startswith("12 functions changed")
+    shown = {hunk["heading"] for hunk in finding["quoted"]["hunks"]}
+    assert 0 < len(shown) < 12
+    left = min({f"at{n}" for n in range(12)} - shown)
+    assert "6," in findings(rea, builds, "--function", left)[0]["quoted"]["hunks"][0]["lines"][-1]

@@ -16,6 +16,8 @@ using analysis::FunctionChange;
 using Forms = std::optional<FunctionForms>;
 
 constexpr std::size_t most_unknown_functions = 32;  // whose tables are looked into
+// Code can name every place in a large table, and each is read on to the table's end.
+constexpr std::uint64_t table_bytes_per_instruction = 8;
 constexpr std::uint16_t weight_of_new_function = 15;
 
 edits::Words traits_of(const edits::Code& code) {
@@ -219,6 +221,7 @@ class CodeChanges {
   struct TableChanges {
     bool of_values = false;
     bool of_positions = false;
+    bool is_complete = true;
   };
 
   // Each change is shown under the first function that uses it.
@@ -236,8 +239,13 @@ class CodeChanges {
         changes.of_values |= old_type == nullptr || old_type->own != type->own;
         continue;
       }
+      if (table_bytes_read_ > table_bytes_per_instruction * query_.most_instructions && !is_wanted(change) &&
+          !data_changes_.contains({old_data.address, new_data.address})) {
+        changes.is_complete = false;
+        continue;
+      }
       const auto [known, is_first_user] = data_changes_.try_emplace({old_data.address, new_data.address});
-      if (is_first_user) known->second = compare_data(old_, old_data, new_, new_data);
+      if (is_first_user) known->second = compare_data(old_, old_data, new_, new_data, table_bytes_read_);
       const std::vector<content::Hunk>& hunks = known->second;
       if (hunks.empty()) continue;
       const bool is_position = is_source_position(new_.program(), new_data);
@@ -264,6 +272,8 @@ class CodeChanges {
         tables.of_positions || before.line_numbers != after.line_numbers || !change.strings.empty();
     if (tables.of_values) {
       change.cause = Cause::data;
+    } else if (!tables.is_complete) {
+      return;
     } else if (change.cause == Cause::data) {
       // The digest takes in what a table points to, and may take in its neighbours.
       change.cause = has_other_lines ? Cause::line_numbers : Cause::unknown;
@@ -280,6 +290,7 @@ class CodeChanges {
   NamedBuild new_;
   std::vector<Pair> pairs_;
   bool is_recompiled_ = false;
+  std::uint64_t table_bytes_read_ = 0;
   std::map<std::int64_t, std::size_t> shifts_;  // how many line numbers have moved by each distance
   std::map<std::pair<Address, Address>, std::vector<content::Hunk>> data_changes_;
 };

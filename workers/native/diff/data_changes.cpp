@@ -139,9 +139,15 @@ std::optional<UsedData> table_behind(const NamedBuild& build, const Pointer& poi
 }  // namespace
 
 std::vector<content::Hunk> compare_data(const NamedBuild& before, const UsedData& old_data,
-                                        const NamedBuild& after, const UsedData& new_data) {
+                                        const NamedBuild& after, const UsedData& new_data,
+                                        std::uint64_t& bytes_read) {
   const std::string users = users_of(after, new_data.address);
-  std::vector<content::Hunk> hunks = compare_rows(before, old_data, after, new_data, users);
+  const auto compare = [&](const UsedData& old_table, const UsedData& new_table) {
+    bytes_read +=
+        std::max(bytes_of(before.program(), old_table).size(), bytes_of(after.program(), new_table).size());
+    return compare_rows(before, old_table, after, new_table, users);
+  };
+  std::vector<content::Hunk> hunks = compare(old_data, new_data);
   const auto old_pointers = pointers_in(before.program(), old_data);
   const auto new_pointers = pointers_in(after.program(), new_data);
   if (old_pointers.size() != new_pointers.size()) return hunks;
@@ -150,7 +156,7 @@ std::vector<content::Hunk> compare_data(const NamedBuild& before, const UsedData
     const std::optional<UsedData> new_table = table_behind(after, new_pointers[index]);
     if (!old_table || !new_table || is_source_position(after.program(), *new_table)) continue;
     // Nothing says where such a table ends, so only an edit in place is believed.
-    std::vector<content::Hunk> more = compare_rows(before, *old_table, after, *new_table, users);
+    std::vector<content::Hunk> more = compare(*old_table, *new_table);
     if (more.size() == 1 && more[0].lines.size() == 3) hunks.push_back(std::move(more[0]));
   }
   return hunks;
