@@ -10,7 +10,7 @@ from kernels import link_kernel
 from native_programs import all_items, answer, compile_elf, link_pe
 from packages import write
 
-MOVED = ('long early = 3; IN(".data..percpu") long naps; '
+MOVED = ('long early = 3; IN(".data..percpu") long naps;\n'
          'void added(void) { void printk(const char*); printk("an earlier text"); jiffies = early; }')
 
 
@@ -31,7 +31,8 @@ def test_functions_and_variables_have_the_names_in_kallsyms(mcp, tmp_path, relea
         assert int(answer(mcp, "procedure_address", procedure=name), 16) == addresses[name]
     code = answer(mcp, "procedure_pseudo_code", procedure="may_write")
     assert 'printk("write refused\\n")' in code and "return booted" in code and "__fentry__" not in code
-    assert {item["value"] for item in all_items(mcp, "list_strings")} == {"write refused\n", "kernel started\n"}
+    assert {item["value"] for item in all_items(mcp, "list_strings")} == {
+        "write refused\n", "kernel started\n", "bad length", "fs/write.c"}
 
 
 def test_damaged_tables_give_no_names(mcp, tmp_path):
@@ -55,6 +56,11 @@ def test_a_small_number_is_no_per_cpu_variable(rea, tmp_path):
 def test_code_that_is_patched_in_while_booting_is_compared(rea, tmp_path):
     finding, = findings(rea, tmp_path, patch="sfence")
     assert (finding["level"], changed(finding)) == ("medium", {".altinstr_replacement"})
+
+
+def test_a_warning_counts_by_its_message(rea, tmp_path):
+    finding, = findings(rea, tmp_path, warning="bad offset")
+    assert "warn" in changed(finding)
 
 
 def test_other_bytes_after_the_kernel_are_not_taken_for_its_relocations(rea, tmp_path):

@@ -15,6 +15,7 @@ SECTIONS {{
     __start_ro_after_init = .; *(.data..ro_after_init)
   }}
   __param : {{ *(__param) }}
+  __bug_table : {{ *(__bug_table) }}
   .data : {{ *(.data .bss) }}
   .init.text : {{ *(.init.text) }}
   .altinstr_replacement : {{ *(.altinstr_replacement) }}
@@ -41,6 +42,11 @@ int may_write(struct task* task) {
   if (%(refused)s) { printk("write refused\n"); return -1; }
   return booted;
 }
+void warn(void) {
+  asm volatile("1: lea 2f(%%%%rip), %%%%rdi; .pushsection __bug_table, \"aw\"; "
+               "2: .long 1b - ., %%c0 - ., %%c1 - .; .short %%c2, 0; .popsection"
+               : : "i"("%(warning)s"), "i"("fs/write.c"), "i"(__LINE__) : "rdi");
+}
 IN(".init.text") void start_kernel(void) { booted = 1; printk("kernel started\n"); }
 asm(".pushsection .altinstr_replacement, \"ax\"; .rept 60; call wake; %(patch)s; .endr; .popsection");
 #define FILLER(n) long filler##n(void) { return jiffies + 1##n; }
@@ -50,7 +56,7 @@ asm(".pushsection .altinstr_replacement, \"ax\"; .rept 60; call wake; %(patch)s;
   TEN(n##5) TEN(n##6) TEN(n##7) TEN(n##8) TEN(n##9)
 HUNDRED(1) HUNDRED(2) HUNDRED(3)
 """
-USUAL = {"extra": "", "refused": "task->uid == 0x2000", "patch": "lfence"}
+USUAL = {"extra": "", "refused": "task->uid == 0x2000", "patch": "lfence", "warning": "bad length"}
 
 
 def kallsyms(symbols, release):

@@ -50,8 +50,8 @@ bool is_alias(std::string_view name) {
           (name.ends_with("_start") || name.ends_with("_end") || name.ends_with("_array")));
 }
 
-// The table has no sizes. A function or variable reaches to the next; a constant may have nameless ones after
-// it.
+// The table has no sizes. Each symbol reaches to the next, except where a compiler puts nameless data
+// between.
 void add_kernel_symbols(Image& image, std::vector<Kallsyms::Entry> entries) {
   for (Kallsyms::Entry& entry : entries) {
     const Section* section = image.section_at(entry.address);
@@ -59,7 +59,9 @@ void add_kernel_symbols(Image& image, std::vector<Kallsyms::Entry> entries) {
     const auto next = std::ranges::upper_bound(entries, entry.address, {}, &Kallsyms::Entry::address);
     const Address end = next != entries.end() ? std::min(next->address, section->end()) : section->end();
     // Of two names for one place, that with a size is shown.
-    const bool has_size = section->name != ".rodata" && !is_alias(entry.name);
+    const bool has_size =
+        (section->holds_code() || section->bytes.empty() || section->name == ".data..percpu") &&
+        !is_alias(entry.name);
     image.add_symbol(entry.address, std::move(entry.name));
     if (has_size) image.symbols.back().size = end - entry.address;
     if (section->holds_code()) image.function_hints.push_back({entry.address, end});

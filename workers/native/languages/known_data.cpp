@@ -28,6 +28,21 @@ std::uint64_t interface_table_size(const Program& program, Address address) {
   return methods <= most_methods ? 2 * word + 8 + methods * word : 0;
 }
 
+// In Linux 7, a WARN() on x86-64 passes its record: the distances to itself, to its message and to its
+// file's name, then its line and its flags. The first and the line change whenever code moves.
+std::optional<std::string> describe_warning(const Image& image, const Section& section, Address address) {
+  constexpr std::uint64_t record_size = 16;
+  if (section.name != "__bug_table" || (section.role != Section::Role::metadata && !image.is_object) ||
+      section.size % record_size != 0 || (address - section.address) % record_size != 0)
+    return std::nullopt;
+  const auto text_at = [&](Address field) {
+    const std::int64_t distance = sign_extend(image.read(field, 4).value_or(0), 32);
+    return distance != 0 ? c_string(image.bytes_from(field + distance).substr(0, 1024)) : "";
+  };
+  return fmt::format("warning {} {} {}", image.read(address + 14, 2).value_or(0), text_at(address + 8),
+                     text_at(address + 4));
+}
+
 }  // namespace
 
 const GoType* go_type_at(const Program& program, Address address) {
@@ -76,8 +91,9 @@ std::optional<std::string> linker_made(const Program& program, Address address) 
   const Image& image = program.image();
   if (address >= image.go.module && address < image.go.module_end)
     return fmt::format("module{}", address - image.go.module);
-  const Section* section = image.is_object ? image.section_at(address) : nullptr;
-  if (section == nullptr || section->role != Section::Role::externs) return std::nullopt;
+  const Section* section = image.section_at(address);
+  if (section == nullptr) return std::nullopt;
+  if (section->role != Section::Role::externs) return describe_warning(image, *section, address);
   const Name* name = program.names().original_holding(address);
   if (name == nullptr) name = program.names().original(program.names().next_after(address));
   return name != nullptr ? fmt::format("{}+{}", name->linked, address - name->address) : "";

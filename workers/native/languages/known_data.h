@@ -25,7 +25,7 @@ bool ends_go_constant(const Program& program, Address address);
 const Literal* counted_string_at(const Program& program, Address place);
 
 // What `address` stands for, if it lies in something that says nothing but where the linker put things: Go's
-// record of its module, or the room that was made up for an imported variable.
+// record of its module, Linux's of a warning, or the room that was made up for an imported variable.
 std::optional<std::string> linker_made(const Program& program, Address address);
 
 }  // namespace rea::native
