@@ -93,8 +93,8 @@ def test_a_place_far_from_an_import_is_told_from_any_other(rea, tmp_path):
 
     old = module("old", "0x80000000")
     assert changed(rea, old, module("further", "0x80010000")) >= {"far"}
-    assert changed(rea, old, module("moved", "0x80000000", "extern int a; int added(void) { return a; }")) == {
-        "added"}
+    moved = module("moved", "0x80000000", "extern int a; int added(void) { return a; }")
+    assert changed(rea, old, moved) == {"added"}
 
 
 def test_a_far_place_does_not_hide_the_value_of_an_absolute_symbol(rea, tmp_path):

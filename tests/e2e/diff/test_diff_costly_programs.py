@@ -38,7 +38,8 @@ def test_functions_past_the_limit_are_counted_and_can_be_asked_for(rea, tmp_path
 def test_tables_past_the_allowance_are_not_shown_and_still_count(rea, tmp_path):
     def build(name, last):
         return compile_object(tmp_path / name, "x86_64-linux-gnu", "-fno-pic", source="".join(
-            f"const long table{n}[30000] = {{1, [29999] = {last}}}; long at{n}(int x) {{ return table{n}[x]; }}"
+            f"const long table{n}[30000] = {{1, [29999] = {last}}};"
+            f"long at{n}(int x) {{ return table{n}[x]; }}"
             for n in range(12)))
 
     builds = build("old", 5), build("new", 6)

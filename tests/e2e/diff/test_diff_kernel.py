@@ -35,8 +35,8 @@ def module(path, release, is_signed=True, **changes):
     path.write_bytes(lzma.compress(data) if path.suffix == ".xz" else data)
 
 
-def findings(rea, folder):
-    answer = rea.ok("diff", folder / "old", folder / "new", "--all")
+def findings(rea, folder, *flags):
+    answer = rea.ok("diff", folder / "old", folder / "new", "--all", *flags)
     return answer["evidence"]["normalized_result"]["findings"]
 
 
@@ -87,8 +87,7 @@ def test_many_programs_share_the_decompiler_and_one_alone_has_all_of_it(rea, tmp
             write(tmp_path / side / f"small{n}.o", small)
 
     def explained(*flags):
-        answer = rea.ok("diff", tmp_path / "old", tmp_path / "new", "--all", *flags)
-        large, = (each for each in answer["evidence"]["normalized_result"]["findings"] if each["path"] == "large.o")
+        large, = (each for each in findings(rea, tmp_path, *flags) if each["path"] == "large.o")
         assert large["summary"].startswith("40 functions changed")
         return sum("note" in function for function in large["quoted"]["functions"])
 

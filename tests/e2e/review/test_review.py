@@ -161,7 +161,8 @@ def test_an_address_in_a_certificate_ends_where_its_field_does(rea: Rea, tmp_pat
 
 def test_two_bytes_do_not_hide_an_address_in_numbers(rea: Rea, tmp_path: Path) -> None:
     (tmp_path / "data").write_bytes(bytes(20) + b"\x16\x07http://151.101.171.140/\0")
-    assert kinds(review(rea, tmp_path / "data"))["hosts"]["quoted"]["facts"][0]["values"] == ["151.101.171.140"]
+    hosts = kinds(review(rea, tmp_path / "data"))["hosts"]
+    assert hosts["quoted"]["facts"][0]["values"] == ["151.101.171.140"]
 
 
 def test_a_debian_package_leads_with_privileges_then_scripts_and_services(rea: Rea, tmp_path: Path) -> None:
