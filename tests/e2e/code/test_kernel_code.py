@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import struct
 
 import pytest
 
@@ -40,6 +41,23 @@ def test_damaged_tables_give_no_names(mcp, tmp_path):
     kernel.write_bytes(kernel.read_bytes().replace(b"\x0aTmay_write", b"\x09Tmay_write"))
     mcp.ok("open_binary", path=str(kernel))
     assert {item["value"] for item in all_items(mcp, "list_names")} == {".altinstr_replacement"}
+
+
+def test_tables_with_other_bytes_among_them_are_not_passed_over(mcp, tmp_path):
+    kernel, _ = link_kernel(tmp_path / "vmlinux", stowaway=b"\0a hidden text\0\0")
+    mcp.ok("open_binary", path=str(kernel))
+    assert "a hidden text" in {item["value"] for item in all_items(mcp, "list_strings")}
+
+
+def test_a_kernel_whose_sections_are_all_empty_opens(mcp, tmp_path):
+    kernel, _ = link_kernel(tmp_path / "vmlinux")
+    data = bytearray(kernel.read_bytes())
+    table, count = struct.unpack_from("<Q12xH", data, 0x28)
+    for header in range(table, table + 64 * count, 64):
+        if data[header + 8] & 2:  # loaded
+            struct.pack_into("<Q", data, header + 32, 0)
+    mcp.ok("open_binary", path=str(write(kernel, bytes(data))))
+    assert all_items(mcp, "list_procedures") == []
 
 
 def test_code_that_only_moved_is_unchanged_and_all_of_it_is_read(rea, tmp_path):

@@ -59,7 +59,7 @@ HUNDRED(1) HUNDRED(2) HUNDRED(3)
 USUAL = {"extra": "", "refused": "task->uid == 0x2000", "patch": "lfence", "warning": "bad length"}
 
 
-def kallsyms(symbols, release):
+def kallsyms(symbols, release, stowaway):
     """The tables of that release of Linux, for rows of address, type and name."""
     alignment = 4 if release >= (7, 0) else 8
     tokens = [bytes([code]) if 32 < code < 127 else b"" for code in range(256)]
@@ -76,6 +76,7 @@ def kallsyms(symbols, release):
         return b"".join(struct.pack("<i", offset_of(index, row[0])) for index, row in enumerate(symbols))
 
     head = joined(struct.pack("<I", len(names)), b"".join(names), struct.pack(f"<{len(markers)}I", *markers))
+    head += stowaway
     middle = joined(b"\0".join(tokens) + b"\0", struct.pack("<256H", *starts))
     order = bytes(3 * len(names))
     if release >= (7, 0):
@@ -87,7 +88,7 @@ def kallsyms(symbols, release):
     return head + middle + places + order if release >= (6, 4) else places + head + joined(order) + middle
 
 
-def link_kernel(output, release=(6, 12), **changes):
+def link_kernel(output, release=(6, 12), stowaway=b"", **changes):
     """Returns its file, and the address of each symbol."""
     code = compile_object(output, "x86_64-linux-gnu", "-fno-pic", "-mcmodel=kernel", "-fno-common",
                           source=SOURCE % (USUAL | changes))
@@ -104,7 +105,8 @@ def link_kernel(output, release=(6, 12), **changes):
     symbols = [(int(address, 16), kind, name)
                for address, kind, name in map(str.split, run("llvm-nm-19", "-n", output).splitlines())]
     # Later releases have no variables at zero.
-    tables.write_bytes(kallsyms([row for row in symbols if release < (6, 15) or row[0] >= TEXT], release))
+    listed = [row for row in symbols if release < (6, 15) or row[0] >= TEXT]
+    tables.write_bytes(kallsyms(listed, release, stowaway))
     link("--strip-all")
     # What the boot code adjusts if it moves the kernel.
     output.write_bytes(output.read_bytes() + struct.pack(
