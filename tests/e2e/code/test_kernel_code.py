@@ -8,7 +8,7 @@ import pytest
 
 from installers import bz_image
 from kernels import link_kernel
-from native_programs import all_items, answer, compile_elf, link_pe
+from native_programs import all_items, answer, compile_elf, compile_object, link_pe
 from packages import write
 
 MOVED = ('long early = 3; IN(".data..percpu") long naps;\n'
@@ -106,3 +106,14 @@ def test_a_program_cannot_keep_a_payload_in_a_kernels_table(rea, tmp_path, secti
 
     first = rea.ok("diff", program("old"), program("new"))["evidence"]["normalized_result"]["findings"][0]
     assert (first["level"], first["kind"]) == ("high", "not_examined")
+
+
+def test_a_table_of_an_object_does_not_pass_for_a_warning(rea, tmp_path):
+    def module(name, limit):
+        return compile_object(tmp_path / name, "x86_64-linux-gnu", "-fno-pic", source=f"""
+            __attribute__((section("__bug_table"))) int limits[4] = {{{limit}}};
+            int limit(long index) {{ return limits[index]; }}""")
+
+    result = rea.ok("diff", module("old", 5), module("new", 6))["evidence"]["normalized_result"]
+    assert "unchanged" not in result["findings"][0]["summary"]
+    assert changed(result["findings"][0]) == {"limit"}

@@ -32,8 +32,10 @@ std::uint64_t interface_table_size(const Program& program, Address address) {
 // file's name, then its line and its flags. The first and the line change whenever code moves.
 std::optional<std::string> describe_warning(const Image& image, const Section& section, Address address) {
   constexpr std::uint64_t record_size = 16;
-  if (section.name != "__bug_table" || (section.role != Section::Role::metadata && !image.is_object) ||
-      section.size % record_size != 0 || (address - section.address) % record_size != 0)
+  // Any other file could keep its own data under that name.
+  const bool is_in_kernel = section.role == Section::Role::metadata && address >> 63 != 0;
+  if (section.name != "__bug_table" || !is_in_kernel || section.size % record_size != 0 ||
+      (address - section.address) % record_size != 0)
     return std::nullopt;
   const auto text_at = [&](Address field) {
     const std::int64_t distance = sign_extend(image.read(field, 4).value_or(0), 32);
