@@ -260,7 +260,7 @@ class Lifting {
   bool add_call(Address target, Node* pointer, bool is_jump) {
     semantics_.flush(builder_);
     const std::string_view name = linked_name(program_, target);
-    if (is_instrumentation(program_, target)) return true;
+    if (is_instrumentation(program_, target, name)) return true;
     if (const auto number = retpoline_register(name)) pointer = builder_.read(general_register(*number, 64));
     CallSite site{.address = code_.origin,
                   .target = target,

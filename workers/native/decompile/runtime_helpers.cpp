@@ -86,10 +86,9 @@ std::optional<Signature> helper_signature(const Program& program, Address target
              : std::nullopt;
 }
 
-bool is_instrumentation(const Program& program, Address target) {
-  return is_one_of(linked_name(program, target),
-                   {"__fentry__", "mcount", "_mcount", "__security_check_cookie", "__chkstk", "___chkstk_ms",
-                    "___chkstk_darwin", "__rust_probestack"}) &&
+bool is_instrumentation(const Program& program, Address target, std::string_view name) {
+  return is_one_of(name, {"__fentry__", "mcount", "_mcount", "__security_check_cookie", "__chkstk",
+                          "___chkstk_ms", "___chkstk_darwin", "__rust_probestack"}) &&
          (program.import_behind(target) != nullptr || only_returns(program, target));
 }
 

@@ -16,7 +16,7 @@ std::optional<Signature> helper_signature(const Program& program, Address target
 
 // These keep every register and do nothing that the source asked for. Only an import, or a function that
 // just returns, is trusted to be what it is called, or a program could hide its own code behind such a name.
-bool is_instrumentation(const Program& program, Address target);
+bool is_instrumentation(const Program& program, Address target, std::string_view name);
 
 // Whether it is called only when the stack is short or smashed.
 bool is_stack_check(const Program& program, Address target, bool is_go);

@@ -116,7 +116,7 @@ class KallsymsReader {
         text += tokens_[token];
         if (text.size() > longest_symbol + 1) return std::nullopt;
       }
-      table.entries.push_back({.type = text.front(), .name = text.substr(1)});
+      table.entries.push_back({.name = text.substr(1)});  // after the letter of its type
     }
     const std::size_t offsets_size = aligned(4 * names_.size());
     const std::size_t tokens_end = token_index_ + 2 * token_count;

@@ -12,7 +12,6 @@ namespace rea::native {
 struct Kallsyms {
   struct Entry {
     Address address = 0;
-    char type = 0;  // as `nm` gives it
     std::string name;
   };
 
