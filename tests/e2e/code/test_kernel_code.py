@@ -117,3 +117,16 @@ def test_a_table_of_an_object_does_not_pass_for_a_warning(rea, tmp_path):
     result = rea.ok("diff", module("old", 5), module("new", 6))["evidence"]["normalized_result"]
     assert "unchanged" not in result["findings"][0]["summary"]
     assert changed(result["findings"][0]) == {"limit"}
+
+
+@pytest.mark.parametrize("section, is_linked", [(".call_sites", False), ("__mcount_loc", True)])
+def test_a_table_counts_whatever_its_section_is_called(rea, tmp_path, section, is_linked):
+    def build(name, limit):
+        source = f"""__attribute__((section("{section}"))) int limits[4] = {{{limit}}};
+                     int main(int index) {{ return limits[index]; }}"""
+        if is_linked:
+            return compile_elf(tmp_path / name, source, "clang", "x86_64", ["-O2", "-fno-pic", "-no-pie"])
+        return compile_object(tmp_path / name, "x86_64-linux-gnu", "-fno-pic", source=source)
+
+    finding = rea.ok("diff", build("old", 5), build("new", 6))["evidence"]["normalized_result"]["findings"][0]
+    assert "main" in {function["name"] for function in finding["quoted"].get("functions", [])}

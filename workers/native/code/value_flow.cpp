@@ -67,7 +67,8 @@ bool ValueFlow::is_program_address(Address address) const {
   // One past the end of an array is an address too.
   const Section* section = image_.section_at(address);
   if (section == nullptr) section = image_.section_at(address - 1);
-  return section != nullptr && section->has_telling_addresses();
+  // Only its name may make a section metadata, and code that reads a table there depends on its values.
+  return section != nullptr && (section->has_telling_addresses() || section->role == Section::Role::metadata);
 }
 
 ValueFlow::Snapshot ValueFlow::save() {
