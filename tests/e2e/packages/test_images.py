@@ -3,6 +3,7 @@ import gzip
 import json
 import random
 import subprocess
+from pathlib import Path
 
 import pytest
 from container_images import (INDEX, MANIFEST, Layout, docker_archive, docker_files, file_system_of, folder,
@@ -264,6 +265,20 @@ def test_a_compressed_layer_must_have_its_diff_id(rea, tmp_path):
                                                       files))["code"] == "artifact_integrity_mismatch"
 
 
+LARGE = random.Random(1).randbytes(300_000)
+
+
+@pytest.mark.parametrize("is_folder", [False, True])
+def test_large_files_of_a_plain_layer_are_hashed_where_they_lie(rea, tmp_path, is_folder):
+    layer = {f"{'long/' * 30}{size}": LARGE[-size:] for size in (1, 65535, 65536, 131073, 300_000)}
+    layer["program"] = Path("/bin/sh").read_bytes()
+    files = docker_files(layer)
+    listing = Listing(
+        rea, write_tree(tmp_path / "image", files) if is_folder else write(tmp_path / "i", simple_tar(files)))
+    assert {path: listing.files[path] for path in layer} == hashes(layer)
+    assert listing.entries["program"]["node"]["format"] == "elf"
+
+
 def without_layer(files):
     return {path: data for path, data in files.items() if not data.startswith(b"\x1f\x8b")}
 
@@ -277,6 +292,9 @@ def without_layer(files):
     (oci_files(Env=[1]), "is not a text"),
     (oci_files({"a": b""}, edit=lambda text: text.replace(b"diff_ids", b"other")), "has 1 layer and"),
     (oci_files(simple_tar({"a": b"x" * 100})[:550]), "truncated"),
+    (docker_files(simple_tar({"a": LARGE})[:len(LARGE)]), "truncated"),
+    (docker_files([tar_entry("a", b"x", pax_headers={"SCHILY.realsize": "70000"}), tar_entry("b", LARGE)]),
+     "with 1 of its 70000 bytes"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_broken_image_is_refused_and_still_opens_as_stored(rea, tmp_path, files, cause):
     image = write(tmp_path / "image", simple_tar(files))

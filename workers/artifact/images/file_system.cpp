@@ -22,9 +22,11 @@ constexpr std::string_view opaque_whiteout = ".wh..wh..opq";
 constexpr int most_links_in_a_path = 40;
 // One link can have two thousand components, and every entry could lead through forty such.
 constexpr std::uint64_t steps_earned_by_a_path = 64;
+constexpr std::size_t usual_depth = 16;
 
 std::vector<std::string_view> components_of(std::string_view path) {
   std::vector<std::string_view> names;
+  names.reserve(usual_depth);
   while (!path.empty()) {
     const std::string_view name = path.substr(0, path.find('/'));
     path.remove_prefix(std::min(name.size() + 1, path.size()));
@@ -35,15 +37,21 @@ std::vector<std::string_view> components_of(std::string_view path) {
 
 // Runtimes drop a stored name's ".." before they look for links.
 std::vector<std::string_view> cleaned_components_of(std::string_view path) {
-  std::vector<std::string_view> names;
-  for (const std::string_view name : components_of(path)) {
+  std::vector<std::string_view> names = components_of(path);
+  std::size_t kept = 0;
+  for (const std::string_view name : names) {
     if (name != "..") {
-      names.push_back(name);
-    } else if (!names.empty()) {
-      names.pop_back();
+      names[kept++] = name;
+    } else if (kept > 0) {
+      --kept;
     }
   }
+  names.resize(kept);
   return names;
+}
+
+bool has_dot_dot(std::string_view path) {
+  return path.find("..") != std::string_view::npos && std::ranges::count(components_of(path), "..") > 0;
 }
 
 std::string path_of(std::span<const std::string_view> names) {
@@ -85,6 +93,8 @@ FileSystem::FileSystem(std::span<const Layer> layers, const ScanLimits& limits)
 // A link leads nowhere outside: "/" and ".." end at the image's root.
 std::optional<FileSystem::Trail> FileSystem::resolve(Names names) {
   Trail trail;
+  trail.names.reserve(names.size());
+  trail.nodes.reserve(names.size());
   steps_left_ += steps_earned_by_a_path;
   std::ranges::reverse(names);
   for (int links = 0; !names.empty();) {
@@ -155,12 +165,12 @@ void FileSystem::apply(Origin origin) {
     root_.layer = layer_;
     return;
   }
-  const std::string stored_path = path_of(names);
+  const auto stored_path = [&] { return path_of(cleaned_components_of(entry.path)); };
   const std::string_view name = names.back();
   names.pop_back();
   std::optional<Trail> trail = resolve(std::move(names));
-  if (!trail) return set_aside(origin, stored_path, "Its path leads through a loop of links.");
-  if (std::ranges::count(components_of(entry.path), "..") > 0)
+  if (!trail) return set_aside(origin, stored_path(), "Its path leads through a loop of links.");
+  if (has_dot_dot(entry.path))
     trail->ambiguity = "Its stored name has a \"..\" part, which some runtimes drop and others refuse.";
   if (name.starts_with(whiteout_prefix)) return apply_whiteout(origin, std::move(*trail), name);
 
@@ -168,7 +178,7 @@ void FileSystem::apply(Origin origin) {
   if (!member.hard_link.empty() && entry.size == 0) {
     const Node* target = find(member.hard_link, LastLink::kept);
     if (target == nullptr || target->kind == EntryKind::directory)
-      return set_aside(origin, stored_path, "It is a hard link to no file of this or an earlier layer.");
+      return set_aside(origin, stored_path(), "It is a hard link to no file of this or an earlier layer.");
     inode = target->inode;
   }
   const EntryKind kind = inode.in(layers_).entry.kind;
@@ -210,8 +220,8 @@ void FileSystem::apply_whiteout(Origin origin, Trail trail, std::string_view nam
 
 Node& FileSystem::make_folders(Trail& trail) {
   Node* folder = &root_;
-  for (const std::string_view name : trail.names) {
-    Node* next = child_of(folder, name);
+  for (std::size_t depth = 0; const std::string_view name : trail.names) {
+    Node* next = trail.nodes[depth++];
     if (next != nullptr && next->kind != EntryKind::directory) {
       trail.ambiguity = fmt::format(
           "It lies beneath {}, which was a file. Some runtimes put a folder in its place, and others refuse.",
@@ -285,10 +295,13 @@ std::vector<Listed> FileSystem::list() && {
   Listed& root = others.emplace_back(static_cast<const Listed&>(root_));
   root.path = image_path::root;
   root.is_visible = false;
-  std::ranges::sort(others, {}, [](const Listed& listed) {
-    return std::tuple(listed.inode, !listed.is_visible, listed.header);
+  std::vector<Listed*> order;
+  for (Listed& listed : others) order.push_back(&listed);
+  std::ranges::stable_sort(order, {}, [](const Listed* listed) {
+    return std::tuple(listed->inode, !listed->is_visible, listed->header);
   });
-  std::ranges::move(others, std::back_inserter(all));
+  all.reserve(all.size() + order.size());
+  for (Listed* listed : order) all.push_back(std::move(*listed));
   return all;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <functional>
+#include <optional>
 #include <utility>
 
 #include "workers/artifact/member_bytes.h"
@@ -43,12 +44,34 @@ bool is_stored_plainly(const Layer& layer) {
   return layer.blob->entry().sha256 == layer.declared;
 }
 
-ContainerPtr open_layer(const Store& store, const Layer& layer, Observer observe) {
+ContainerPtr open_layer(const Layer& layer, StreamPtr bytes, Observer observe) {
   const auto stray = std::make_shared<StrayBytes>();
-  StreamPtr bytes = store.open(*layer.blob);
   if (!is_stored_plainly(layer))
     bytes = read_ahead_if_large(decompress_if_needed(std::move(bytes), stray), layer.blob->entry().size);
   return open_unpacked_tar(std::make_unique<CompletedTar>(std::move(bytes), std::move(observe)), stray);
+}
+
+bool is_worth_reading_apart(const Member& member) {
+  constexpr std::uint64_t large = 64 << 10;
+  return !member.content && !member.is_sparse && member.entry.declared_size >= large;
+}
+
+// Where the latest member lies in a plain layer. Its bytes are counted, since a header can claim others.
+Source pass_over(Container& tar, Member& member, Source layer) {
+  return naming_damage(member.entry.path, [&] {
+    const StreamPtr bytes = tar.open(member.handle, member.entry);
+    std::uint64_t size = 0;
+    for (std::string_view chunk; !(chunk = bytes->next()).empty();) size += chunk.size();
+    return layer.part(member.handle, size);
+  });
+}
+
+void hash_member(Container& tar, Member& member, Budget& budget) {
+  Cursor bytes(std::make_unique<MemberBytes>(tar, member, budget));
+  ScannedEntry& entry = member.entry;
+  entry.magic = magic_of(bytes.peek(bytes.peek(1).size() == entry.declared_size ? 1 : head_size));
+  drain(bytes);
+  member.content = nullptr;
 }
 
 // `files` is charged what members declare, and `streams` all that is unpacked, headers and padding too.
@@ -57,28 +80,36 @@ void read_layer(const Store& store, Layer& layer, const ScanOptions& options, Bu
   const bool needs_hashing = !is_stored_plainly(layer);
   Sha256 hasher;
   std::uint64_t size = 0;
-  const ContainerPtr tar = open_layer(store, layer, [&](std::string_view chunk) {
+  StreamPtr stored = store.open(*layer.blob);
+  const std::optional<Source> plain = needs_hashing ? std::nullopt : stored->source();
+  const ContainerPtr tar = open_layer(layer, std::move(stored), [&](std::string_view chunk) {
     streams.charge(layer.blob->entry().path, chunk.size());
     streams.count_read(chunk.size());
     size += chunk.size();
     if (needs_hashing) hasher.update(chunk);
   });
   std::uint64_t end_of_members = 0;
-  while (auto member = tar->next()) {
-    ScannedEntry& entry = member->entry;
+  // One layer is often most of an image, and would keep only one core busy.
+  ParallelJobs hashing;
+  while (auto next = tar->next()) {
+    Member& member = layer.members.emplace_back(std::move(*next));
+    const ScannedEntry& entry = member.entry;
     files.admit(entry.path);
     check_path_length(options.limits, entry.path);
     if (!entry.outside_members)
-      end_of_members = member->handle + (member->is_sparse ? 0 : entry.declared_size.value_or(0));
-    admit_bytes(*tar, *member, layer.blob->entry().size, files, options);
-    if (has_bytes(*member)) {
-      Cursor bytes(std::make_unique<MemberBytes>(*tar, *member, files));
-      entry.magic = magic_of(bytes.peek(bytes.peek(1).size() == entry.declared_size ? 1 : head_size));
-      drain(bytes);
+      end_of_members = member.handle + (member.is_sparse ? 0 : entry.declared_size.value_or(0));
+    admit_bytes(*tar, member, layer.blob->entry().size, files, options);
+    if (!has_bytes(member)) {
+      member.content = nullptr;
+    } else if (plain && is_worth_reading_apart(member)) {
+      member.content = [place = pass_over(*tar, member, *plain)] { return stream_of(place); };
+      hashing.add([&, own = &member] { hash_member(*tar, *own, files); });
+      hashing.start();
+    } else {
+      hash_member(*tar, member, files);
     }
-    member->content = nullptr;
-    layer.members.push_back(std::move(*member));
   }
+  hashing.finish();
   if (end_of_members > size) throw Damage("it is truncated within its last entry");
   layer.observed = needs_hashing ? hasher.finish() : layer.declared;
   layer.limitations = tar->limitations;
@@ -103,7 +134,8 @@ void read_layers(const Store& store, std::span<Layer> layers, const ScanOptions&
 StreamPtr LayerCursor::open(Origin origin) {
   if (origin.layer != next_.layer || origin < next_) {
     next_ = {};
-    tar_ = open_layer(store_, layers_[origin.layer - 1],
+    const Layer& layer = layers_[origin.layer - 1];
+    tar_ = open_layer(layer, store_.open(*layer.blob),
                       [this](std::string_view chunk) { activity_.bytes += chunk.size(); });
     next_ = {.layer = origin.layer};
   }

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,7 +17,7 @@ struct Layer {
 
   // What reading it shows.
   Digest observed;
-  std::vector<Member> members;  // as they are stored, and hashed
+  std::deque<Member> members;  // as they are stored, and hashed
   std::vector<std::string> limitations;
   bool is_accounted = true;
 };

@@ -30,7 +30,8 @@ inline constexpr std::string_view install_commands = "[install commands]";
 }  // namespace outside
 
 inline bool is_zeros(std::string_view bytes) {
-  return bytes.find_first_not_of('\0') == std::string_view::npos;
+  // Each byte equals the next, which memcmp finds out many at a time.
+  return bytes.empty() || (bytes.front() == '\0' && bytes.starts_with(bytes.substr(1)));
 }
 
 // The pieces, one after another.
