@@ -21,13 +21,24 @@ bool holds_pointers(capnp::Type type) {
   return type.isText() || type.isData() || type.isList();
 }
 
-using Fields = std::vector<capnp::StructSchema::Field>;
+// What the schema says of a field, looked up once for a whole list: that costs more than the check.
+struct PointerField {
+  capnp::StructSchema::Field field;
+  capnp::Type type;
+  std::optional<unsigned> slot;  // among the struct's pointers; none for a group, or a member of a union
+};
+
+using Fields = std::vector<PointerField>;
 
 Fields pointer_fields(capnp::StructSchema schema) {
   Fields fields;
   for (const auto field : schema.getFields()) {
     const capnp::Type type = field.getType();
-    if (type.isStruct() || holds_pointers(type)) fields.push_back(field);
+    if (!type.isStruct() && !holds_pointers(type)) continue;
+    const auto proto = field.getProto();
+    const bool has_own_slot =
+        proto.isSlot() && proto.getDiscriminantValue() == capnp::schema::Field::NO_DISCRIMINANT;
+    fields.push_back({field, type, has_own_slot ? std::optional(proto.getSlot().getOffset()) : std::nullopt});
   }
   return fields;
 }
@@ -35,8 +46,16 @@ Fields pointer_fields(capnp::StructSchema schema) {
 void visit(const capnp::DynamicValue::Reader& value);
 
 void visit_fields(const capnp::DynamicStruct::Reader& record, const Fields& fields) {
-  for (const auto& field : fields) {
-    if (record.has(field)) visit(record.get(field));
+  const auto pointers = capnp::AnyStruct::Reader(record).getPointerSection();
+  for (const auto& [field, type, slot] : fields) {
+    if (slot ? *slot >= pointers.size() || pointers[*slot].isNull() : !record.has(field)) continue;
+    if (slot && type.isText()) {
+      pointers[*slot].getAs<capnp::Text>();
+    } else if (slot && type.isData()) {
+      pointers[*slot].getAs<capnp::Data>();
+    } else {
+      visit(record.get(field));
+    }
   }
 }
 
