@@ -72,7 +72,7 @@ JsonWriter& JsonWriter::end_array() {
   return *this;
 }
 
-JsonWriter& JsonWriter::key(std::string_view name) {
+[[gnu::flatten]] JsonWriter& JsonWriter::key(std::string_view name) {
   separate();
   const std::size_t start = text_.size();
   json_scalars::append_string(text_, name);
@@ -86,7 +86,7 @@ JsonWriter& JsonWriter::value(std::nullptr_t) {
   return value(JsonView());
 }
 
-JsonWriter& JsonWriter::value(std::string_view text) {
+[[gnu::flatten]] JsonWriter& JsonWriter::value(std::string_view text) {
   separate();
   json_scalars::append_string(text_, text);
   return *this;
@@ -124,7 +124,7 @@ JsonWriter& JsonWriter::value(const JsonView& json) {
   return *this;
 }
 
-JsonWriter& JsonWriter::id(std::string_view prefix, const Digest& digest) {
+[[gnu::flatten]] JsonWriter& JsonWriter::id(std::string_view prefix, const Digest& digest) {
   // Arithmetic on a local array, which the compiler vectorizes: a large graph is mostly ids.
   const auto digit = [](std::uint8_t value) {
     return static_cast<char>(value + (value < 10 ? '0' : 'a' - 10));

@@ -114,6 +114,12 @@ class JsonWriter {
 
   // The finished value; the writer is then ready for another.
   CanonicalJson finish();
+  // Likewise, but the writer keeps its buffer.
+  template <class Sink>
+  void finish(Sink&& sink) {
+    drain(sink);
+    needs_comma_ = false;
+  }
 
  private:
   struct OpenObject {

@@ -111,7 +111,7 @@ void append_character(std::string& out, char32_t code_point) {
   }
 }
 
-void append_string(std::string& out, std::string_view text) {
+[[gnu::flatten]] void append_string(std::string& out, std::string_view text) {
   out += '"';
   for (std::size_t position = 0; position < text.size();) {
     const std::size_t plain = plain_prefix(text.substr(position));

@@ -8,7 +8,7 @@ void JsonHasher::relieve() {
 }
 
 Digest JsonHasher::finish() {
-  hasher_.update(out_.finish().text());
+  out_.finish([this](std::string_view text) { hasher_.update(text); });
   return hasher_.finish();
 }
 

@@ -52,16 +52,17 @@ class GraphBuilder {
       : scan_(scan), cancellation_(cancellation), occurrences_(graph_.occurrences) {}
 
   ArtifactGraph build(std::string_view root_path) {
-    // Collating needs only the paths.
+    // These need only the paths.
     auto by_path =
         std::async(launch_for(end_index()), [this] { return path_order(scanned_paths(), cancellation_); });
+    auto mapped_sources = std::async(launch_for(end_index()), [this] { return find_mapped_sources(); });
     add_occurrences();
     add_folder_nodes();
     add_root_node(root_path);
     auto node_moves =
         std::async(launch_for(end_index()), [this] { return reorder(graph_.nodes, id_order(graph_.nodes)); });
     name_occurrences();
-    add_edges();
+    add_edges(mapped_sources.get());
     add_contradictions();
     add_limitations();
     sort(by_path.get(), node_moves.get());
@@ -70,6 +71,12 @@ class GraphBuilder {
   }
 
  private:
+  struct ParentSearch {
+    std::string_view folder;
+    GraphIndex container;
+    GraphIndex parent;
+  };
+
   [[nodiscard]] const ScannedEntry& entry_at(GraphIndex index) const { return scan_.entries[index - 1]; }
   [[nodiscard]] GraphIndex end_index() const { return static_cast<GraphIndex>(scan_.entries.size() + 1); }
 
@@ -102,7 +109,7 @@ class GraphBuilder {
   void add_occurrences() {
     occurrences_.reserve(end_index());
     graph_.nodes.reserve(end_index());
-    node_by_id_.reserve(end_index());
+    node_by_sha256_.reserve(end_index());
     is_nested_.resize(end_index());
     occurrences_.push_back({.path = ".",
                             .kind = scan_.sha256 ? EntryKind::file : EntryKind::directory,
@@ -140,6 +147,7 @@ class GraphBuilder {
                             .expanded = entry.expanded});
     if (entry.kind == EntryKind::directory) {
       folders_.emplace(entry.path, index);
+      last_search_.reset();
     } else if (entry.sha256) {
       attach(index, file_node(entry));
     }
@@ -154,23 +162,27 @@ class GraphBuilder {
   }
 
   // The nearest folder scanned so far, looking no higher than `container`.
-  [[nodiscard]] GraphIndex find_parent(std::string_view path, GraphIndex container) const {
+  [[nodiscard]] GraphIndex nearest_folder(std::string_view start, GraphIndex container) const {
     const std::size_t floor = container == no_index ? 0 : entry_at(container).path.size();
-    for (std::string_view above = folder_of(path); above.size() > floor; above = folder_of(above)) {
+    for (std::string_view above = start; above.size() > floor; above = folder_of(above)) {
       if (const auto found = folders_.find(above); found != folders_.end()) return found->second;
     }
     return container == no_index ? root_index : container;
   }
 
-  ArtifactNode make_node(const Digest& sha256, Classification type, std::string_view content_state) {
-    return {.id = ids_.artifact(sha256),
-            .sha256 = sha256,
-            .kind = type.kind,
-            .format = type.format,
-            .content_state = content_state};
+  // Most entries lie beside the one before them.
+  GraphIndex find_parent(std::string_view path, GraphIndex container) {
+    const std::string_view folder = folder_of(path);
+    if (!last_search_ || last_search_->folder != folder || last_search_->container != container)
+      last_search_ = {folder, container, nearest_folder(folder, container)};
+    return last_search_->parent;
   }
 
-  ArtifactNode file_node(const ScannedEntry& entry) {
+  static ArtifactNode make_node(const Digest& sha256, Classification type, std::string_view content_state) {
+    return {.sha256 = sha256, .kind = type.kind, .format = type.format, .content_state = content_state};
+  }
+
+  static ArtifactNode file_node(const ScannedEntry& entry) {
     ArtifactNode node = make_node(*entry.sha256, classify_entry(entry), "embedded");
     node.size = entry.size;
     node.executable = entry.executable;
@@ -183,7 +195,8 @@ class GraphBuilder {
 
   // Equal bytes share a node. The last to arrive describes it, but a framework folder stays one.
   void attach(GraphIndex index, ArtifactNode node) {
-    const auto [slot, is_new] = node_by_id_.try_emplace(node.id, graph_.nodes.size());
+    const auto [slot, is_new] = node_by_sha256_.try_emplace(node.sha256, graph_.nodes.size());
+    node.id = is_new ? ids_.artifact(node.sha256) : graph_.nodes[slot->second].id;
     occurrences_[index].node = slot->second;
     occurrences_[index].artifact_id = node.id;
     if (is_new) {
@@ -245,7 +258,8 @@ class GraphBuilder {
     const Digest sha256 = scan_.sha256 ? *scan_.sha256 : root_folder_digest();
     ArtifactNode root = make_node(sha256, classify_root(scan_, root_path), "materialized");
     root.size = scan_.sha256 ? scan_.size : 0;
-    graph_.manifest = {.root_artifact_id = root.id, .root_sha256 = sha256, .root_format = root.format};
+    graph_.manifest = {
+        .root_artifact_id = ids_.artifact(sha256), .root_sha256 = sha256, .root_format = root.format};
     attach(root_index, std::move(root));
   }
 
@@ -258,15 +272,15 @@ class GraphBuilder {
     }
   }
 
-  // For each `x.map`, by the path `x`: the artifact there, if there is one.
-  [[nodiscard]] std::map<std::string_view, std::optional<Digest>> find_mapped_sources() const {
-    std::map<std::string_view, std::optional<Digest>> sources;
-    for (const Occurrence& occurrence : occurrences_) {
-      if (const auto source = mapped_path(occurrence.path)) sources.emplace(*source, std::nullopt);
-    }
+  // For each occurrence `x.map`, the occurrence `x` if there is one.
+  [[nodiscard]] std::vector<GraphIndex> find_mapped_sources() const {
+    std::map<std::string_view, GraphIndex> maps;
     for (GraphIndex index = 1; index < end_index(); ++index) {
-      const auto found = sources.find(occurrences_[index].path);
-      if (found != sources.end()) found->second = occurrences_[index].artifact_id;
+      if (const auto source = mapped_path(entry_at(index).path)) maps.emplace(*source, index);
+    }
+    std::vector<GraphIndex> sources(end_index(), no_index);
+    for (GraphIndex index = 1; index < end_index(); ++index) {
+      if (const auto map = maps.find(entry_at(index).path); map != maps.end()) sources[map->second] = index;
     }
     return sources;
   }
@@ -280,8 +294,7 @@ class GraphBuilder {
     return occurrences_[occurrence.parent].artifact_id.value_or(graph_.manifest.root_artifact_id);
   }
 
-  void add_edges() {
-    const auto sources = find_mapped_sources();
+  void add_edges(const std::vector<GraphIndex>& mapped_sources) {
     graph_.edges.reserve(scan_.entries.size());
     for (GraphIndex index = 1; index < end_index(); ++index) {
       stay_cancellable();
@@ -293,9 +306,8 @@ class GraphBuilder {
                         .occurrence = index,
                         .ordinal = child.edge,
                         .relation = relation_of(entry_at(index))};
-      if (const auto source = mapped_path(child.path)) {
-        edge.parent_artifact_id = sources.at(*source).value_or(edge.parent_artifact_id);
-      }
+      if (const GraphIndex source = mapped_sources[index]; source != no_index)
+        edge.parent_artifact_id = occurrences_[source].artifact_id.value_or(edge.parent_artifact_id);
       graph_.edges.push_back(std::move(edge));
     }
     name_each(graph_.edges, [this](ContentIds& ids, const ArtifactEdge& edge) {
@@ -334,8 +346,10 @@ class GraphBuilder {
   }
 
   void sort(const std::vector<GraphIndex>& by_path, const std::vector<GraphIndex>& node_moves) {
-    const std::vector<GraphIndex> edge_moves = reorder(graph_.edges, id_order(graph_.edges));
+    auto sorting_edges =
+        std::async(launch_for(end_index()), [this] { return reorder(graph_.edges, id_order(graph_.edges)); });
     const std::vector<GraphIndex> moves = reorder(occurrences_, by_path);
+    const std::vector<GraphIndex> edge_moves = sorting_edges.get();
     const auto follow = [](GraphIndex& index, const std::vector<GraphIndex>& table) {
       if (index != no_index) index = table[index];
     };
@@ -365,7 +379,8 @@ class GraphBuilder {
   JsonHasher hasher_;
   // Paths are chosen by the package's author, so they go in a tree, where no choice is slow.
   std::map<std::string_view, GraphIndex> folders_;
-  std::unordered_map<Digest, GraphIndex> node_by_id_;
+  std::optional<ParentSearch> last_search_;
+  std::unordered_map<Digest, GraphIndex> node_by_sha256_;
   std::vector<bool> is_nested_;
   std::size_t steps_ = 0;
 };
