@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "workers/native/sorted.h"
+
 namespace rea::native {
 namespace {
 
@@ -61,43 +63,56 @@ class SiteReader {
   ir::Bits first_results_ = 0;
 };
 
+}  // namespace
+
+const std::vector<UsualArguments::Approach>& UsualArguments::approaches_in(const Function& caller) {
+  const auto [known, is_new] = approaches_.try_emplace(caller.start);
+  if (!is_new) return known->second;
+  const std::vector<Step>& steps = program_.body_of(caller, thread_).steps;
+  std::size_t run = 0;
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    const std::size_t length = std::min<std::size_t>(run, most_instructions_per_site);
+    run = steps[index].flow == Flow::next ? run + 1 : 0;
+    if (run == 0) known->second.push_back({steps[index - length].address, steps[index].address});
+  }
+  return known->second;
+}
+
 // The registers that the instructions just before a call write and do not read again.
-ir::Bits registers_set_for(const Program& program, Address call, Semantics& semantics, std::size_t thread) {
-  const Function* caller = program.function_holding(call);
-  if (caller == nullptr) return 0;
-  const std::vector<Step>& steps = program.body_of(*caller, thread).steps;
-  const auto end = std::ranges::lower_bound(steps, call, {}, &Step::address);
-  auto step = end;
-  while (step != steps.begin() && end - step < most_instructions_per_site && step[-1].flow == Flow::next)
-    --step;
+ir::Bits UsualArguments::registers_set_for(Address call) {
+  const Function* caller = program_.function_holding(call);
+  const Approach* approach =
+      caller != nullptr ? first_at(approaches_in(*caller), call, &Approach::transfer) : nullptr;
+  if (approach == nullptr) return 0;
   ir::Function scratch;
   ir::Builder builder(scratch);
   builder.enter(scratch.add_block(0));
-  semantics.start(builder);
+  semantics_.start(builder);
   ir::Bits fresh = 0;
-  for (; step != end; ++step) {
+  for (Address address = approach->start; address < call;) {
     builder.traffic = {};
-    semantics.lift(builder, step->address, program.image().bytes_from(step->address));
+    const auto lifted = semantics_.lift(builder, address, program_.image().bytes_from(address));
+    if (!lifted) return 0;
     fresh = (fresh & ~builder.traffic.read) | builder.traffic.written;
+    address += lifted->size;
   }
   return fresh;
 }
 
-}  // namespace
-
-std::size_t count_usual_arguments(const Program& program, Address target, const CallingConvention& convention,
-                                  Semantics& semantics, std::size_t thread) {
-  const auto edges = program.edges_to(target);
+std::size_t UsualArguments::count(Address target, const CallingConvention& convention) {
+  const auto [known, is_new] = counts_.try_emplace({target, convention.is_go});
+  if (!is_new) return known->second;
+  const auto edges = program_.edges_to(target);
   std::vector<std::size_t> counts;
   for (const Edge& edge : edges.first(std::min(edges.size(), most_call_sites))) {
     if (edge.kind != ReferenceKind::call && edge.kind != ReferenceKind::jump) continue;
-    const ir::Bits fresh = registers_set_for(program, edge.source, semantics, thread);
+    const ir::Bits fresh = registers_set_for(edge.source);
     std::size_t count = convention.integers.size();
     while (count > 0 && (fresh & bit_of(convention.integers[count - 1])) == 0) --count;
     if (count > 0) counts.push_back(count);
   }
   std::ranges::sort(counts);
-  return counts.empty() ? 0 : counts[counts.size() / 2];
+  return known->second = counts.empty() ? 0 : counts[counts.size() / 2];
 }
 
 ResultUse result_use(const Routine& callee, Semantics& semantics) {

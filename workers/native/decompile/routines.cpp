@@ -5,7 +5,6 @@
 #include "workers/decompiler/c/inference.h"
 #include "workers/decompiler/passes/passes.h"
 #include "workers/decompiler/passes/stack.h"
-#include "workers/native/decompile/callers.h"
 #include "workers/native/decompile/runtime_helpers.h"
 
 namespace rea::native {
@@ -94,19 +93,20 @@ void refine_signature(Routine& routine) {
 
 }  // namespace
 
-Routines::Routines(const Program& program, std::unique_ptr<Semantics> semantics, CalleeReach reach)
+Routines::Routines(const Program& program, std::unique_ptr<Semantics> semantics, CalleeReach reach,
+                   std::size_t thread)
     : program_(program),
       reach_(reach),
       semantics_(std::move(semantics)),
       native_(convention_of(program.image(), false)),
-      go_(convention_of(program.image(), true)) {
+      go_(convention_of(program.image(), true)),
+      thread_(thread) {
   declared_.emplace(thread_local_lookup, thread_local_lookup_signature(native_));
 }
 
 Routines::Routines(const Routines& first, std::size_t thread)
-    : Routines(first.program_, make_semantics(first.program_.image().machine), first.reach_) {
+    : Routines(first.program_, make_semantics(first.program_.image().machine), first.reach_, thread) {
   inferred_ = first.inferred_;
-  thread_ = thread;
 }
 
 const CallingConvention& Routines::convention_for(const Function& function) const {
@@ -116,6 +116,11 @@ const CallingConvention& Routines::convention_for(const Function& function) cons
 std::unique_ptr<Routine> Routines::analyse(const Function& function, ir::Bits wanted) {
   premises_.clear();
   return analyse(function, reach_.depth, true, wanted);
+}
+
+std::unique_ptr<Routine> Routines::analyse_alone(const Function& function) {
+  premises_.clear();
+  return analyse(function, 0, true, 0);
 }
 
 std::unique_ptr<Routine> Routines::analyse(const Function& function, unsigned depth, bool asks_all,
@@ -201,9 +206,7 @@ std::optional<Signature> Routines::infer(const Function& function, unsigned dept
 }
 
 std::size_t Routines::usual_arguments(Address import, const CallingConvention& convention) {
-  const auto [known, is_new] = usual_arguments_.try_emplace({import, convention.is_go});
-  if (is_new) known->second = count_usual_arguments(program_, import, convention, *semantics_, thread_);
-  return known->second;
+  return usual_arguments_.count(import, convention);
 }
 
 }  // namespace rea::native

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "workers/native/decompile/callers.h"
 #include "workers/native/decompile/inferred_signatures.h"
 #include "workers/native/decompile/routine.h"
 
@@ -15,12 +16,15 @@ struct CalleeReach {
 class Routines final : private Callees {
  public:
   // The machine must have semantics.
-  Routines(const Program& program, std::unique_ptr<Semantics> semantics, CalleeReach reach = {});
+  Routines(const Program& program, std::unique_ptr<Semantics> semantics, CalleeReach reach = {},
+           std::size_t thread = 0);
   // For another of the program's threads. The two share what they learn.
   Routines(const Routines& first, std::size_t thread);
 
   // Ready to be written. `wanted` has the registers that callers are known to read. Throws GiveUp.
   std::unique_ptr<Routine> analyse(const Function& function, ir::Bits wanted = 0);
+  // Likewise, but no callee is looked into.
+  std::unique_ptr<Routine> analyse_alone(const Function& function);
 
  private:
   const Signature* signature_of(const Function& function, unsigned depth);
@@ -39,9 +43,9 @@ class Routines final : private Callees {
   CallingConvention go_;
   std::map<std::string, std::optional<Signature>, std::less<>> declared_;
   std::shared_ptr<InferredSignatures> inferred_ = std::make_shared<InferredSignatures>();
-  std::size_t thread_ = 0;
-  InferredSignatures::Premises premises_;                            // of the function at hand
-  std::map<std::pair<Address, bool>, std::size_t> usual_arguments_;  // by import, and whether Go calls it
+  std::size_t thread_;
+  InferredSignatures::Premises premises_;  // of the function at hand
+  UsualArguments usual_arguments_{program_, *semantics_, thread_};
 };
 
 }  // namespace rea::native

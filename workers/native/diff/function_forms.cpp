@@ -145,12 +145,8 @@ edits::Code code_of(const Routine& routine, ir::c::FunctionWriter& function, ir:
 
 NamedBuild::NamedBuild(const Program& program, Rename rename)
     : program_(program), rename_(std::move(rename)) {
-  for (const Effort effort : {Effort::glance, Effort::full}) {
-    if (std::unique_ptr<Semantics> semantics = make_semantics(program.image().machine)) {
-      routines_[static_cast<std::size_t>(effort)] = std::make_unique<Routines>(
-          program, std::move(semantics), effort == Effort::full ? compared_reach : CalleeReach{.depth = 0});
-    }
-  }
+  if (std::unique_ptr<Semantics> semantics = make_semantics(program.image().machine))
+    routines_ = std::make_unique<Routines>(program, std::move(semantics), compared_reach);
 }
 
 NamedBuild::~NamedBuild() = default;
@@ -160,10 +156,10 @@ std::string NamedBuild::name_at(Address address) const {
 }
 
 std::optional<FunctionForms> NamedBuild::forms_of(Address address, Effort effort) try {
-  Routines* routines = routines_[static_cast<std::size_t>(effort)].get();
   const Function* function = program_.function_holding(address);
-  if (routines == nullptr || function == nullptr) return std::nullopt;
-  const std::unique_ptr<Routine> routine = routines->analyse(*function);
+  if (!routines_ || function == nullptr) return std::nullopt;
+  const std::unique_ptr<Routine> routine =
+      effort == Effort::glance ? routines_->analyse_alone(*function) : routines_->analyse(*function);
   RenamingView view(program_, rename_);
   ir::c::Unit unit(program_.image().word_size * 8, view, false);
   ir::c::FunctionWriter writer(routine->code, routine->variables.value(), routine->interface, unit);

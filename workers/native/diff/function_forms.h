@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -54,7 +53,7 @@ class NamedBuild {
  private:
   const Program& program_;
   Rename rename_;
-  std::array<std::unique_ptr<Routines>, 2> routines_;  // by effort; null without a front end for the machine
+  std::unique_ptr<Routines> routines_;  // null without a front end for the machine
 };
 
 }  // namespace rea::native
