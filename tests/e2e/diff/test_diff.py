@@ -418,6 +418,16 @@ def test_a_disguised_host_is_named(diff, authority, host):
     assert facts(finding)["New hosts"] == [host]
 
 
+@pytest.mark.parametrize("url, host", [("files.acme.dev\\\n.evil.test/x", "files.acme.dev.evil.test"),
+                                       ("files.acme.dev.\\\r\nev\\\n\\\nil.test", "files.acme.dev.evil.test"),
+                                       ("\\\nevil.test/x", "evil.test"),
+                                       ("evil.test\\\n@files.acme.dev/x", "evil.test")])
+def test_a_host_is_named_though_its_url_is_continued(diff, url, host):
+    old = "curl https://files.acme.dev/a\n"
+    [finding] = diff({"a.sh": old}, {"a.sh": f"{old}curl https://{url}\n"})["findings"]
+    assert facts(finding)["New hosts"] == [host]
+
+
 @pytest.mark.parametrize("before", [{"a": "1"}, {"package.json": "{}"}])
 @pytest.mark.parametrize("oddity", [b"1e999", b'"\\ud800"', b'"\xff"',
                                     b'[{"]":' * 2000 + b"1" + b"}]" * 2000])

@@ -369,9 +369,9 @@ class Profiler {
       if (sign.host.empty() || !hosts_.insert(sign.host).second) return;
     }
     Tally& tally = tallies_[sighting.topic];
-    sign.text = !sighting.text.empty()          ? utf8_prefix(sighting.text, 2 * sign_bytes)
-                : sighting.topic == Topic::host ? utf8_prefix(sighting.match, sign_bytes)
-                                                : std::string_view();
+    sign.text = utf8_prefix(sighting.text, 2 * sign_bytes);
+    if (sign.text.empty() && sighting.topic == Topic::host)
+      sign.text = utf8_prefix(on_one_line(sighting.match), sign_bytes);
     if (sign.text.empty()) sign.text = excerpt();
     if (tally.listed > 0 && sighting.topic != Topic::host) {
       const Sign& last = tally.previous;
