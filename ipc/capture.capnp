@@ -161,6 +161,7 @@ struct Observation {
   accesses @17 :List(Attempt);
   lacksAccesses @18 :Bool;
   printedSecrets @19 :List(UInt32);  # places in the plan's list
+  inputIsNotOverlaid @20 :Bool;   # so the program could make no Unix socket
 
   enum Ending { exited @0; timeout @1; idleTimeout @2; processLimit @3; memoryLimit @4; }
   enum Limit { outputBytes @0; frames @1; processes @2; shimCalls @3; attempts @4; }

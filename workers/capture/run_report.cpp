@@ -140,6 +140,7 @@ void Run::write(Observation::Builder out) const {
   out.setExecutableChanged(executable_changed_);
   out.setNetwork(stage_.enforcement.network);
   out.setNamespaceRefusal(stage_.prelude.namespace_refusal.value_or(""));
+  out.setInputIsNotOverlaid(stage_.enforcement.input_sockets == InputSockets::reachable);
   out.setEnding(ending_.value_or(Ending::EXITED));
   out.setQuiesced(quiesced_);
   out.setSettlementMs(settlement_time_);

@@ -400,7 +400,9 @@ def sockets_reached(site, folder):
         record = site.client.wait(call)["result"]["structuredContent"]["result"]["normalized_result"]
     notes, *results = output_of(record).splitlines()
     assert notes == "shown" and len(results) == 5 and record["sandbox"]["tier"] == site.tier
-    return [result.split()[0] for result in results if result.endswith("done")]
+    reached = [result.split()[0] for result in results if result.endswith("done")]
+    assert ("no Unix sockets" in " ".join(record["limitations"])) == (reached == [])
+    return reached
 
 
 @pytest.mark.parametrize("parent", ["outside", "programs"])

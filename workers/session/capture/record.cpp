@@ -129,8 +129,12 @@ Caveats caveats_of(const Scenario& scenario, const Observed& observed) {
   if (!observed.layers.namespaces) {
     caveats.limitations.emplace_back(
         "This host refuses user namespaces, so the program ran on the tracing tier. It could learn which "
-        "outside paths "
-        "and processes exist, and had no Unix sockets or System V IPC.");
+        "outside paths and processes exist, and had no Unix sockets or System V IPC.");
+  } else if (seen.getInputIsNotOverlaid()) {
+    caveats.limitations.emplace_back(
+        "The kernel refused an overlay of one of read_only_inputs, as it does of a folder that holds a "
+        "mount. "
+        "To keep the host's sockets out of reach, the program had no Unix sockets but connected pairs.");
   }
   if (!scenario.record_attempts) {
     caveats.leave_open("filesystem", "The paths that the program tried were not recorded.");
