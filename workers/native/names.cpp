@@ -153,22 +153,39 @@ std::optional<Address> Names::find_exactly(std::string_view name) const {
   return std::nullopt;
 }
 
+// Each source file can have a static function of this name. An export is what the name means to others.
+analysis::NameLookup Names::among_namesakes(Address first, std::string_view name) const {
+  constexpr std::size_t most_offered = 8;
+  if (const auto given = renamed_.find(first); given != renamed_.end() && given->second == name)
+    return {first};
+  std::vector<Address> addresses;
+  for (const Name& each : names_) {
+    if (each.text != name && each.linked != name) continue;
+    if (each.is_linkage) return {each.address};
+    if (addresses.empty() || addresses.back() != each.address) addresses.push_back(each.address);
+  }
+  if (addresses.size() < 2) return {first};
+  analysis::NameLookup lookup;
+  for (const Address address : std::span(addresses).first(std::min(addresses.size(), most_offered)))
+    lookup.near_matches.push_back(fmt::format("{:#x}", address));
+  return lookup;
+}
+
 analysis::NameLookup Names::find(std::string_view name) const {
-  if (const auto address = find_exactly(name)) return {address};
+  if (const auto address = find_exactly(name)) return among_namesakes(*address, name);
   const Name* best = nullptr;
   bool is_ambiguous = false;
   for (const Name& each : names_) {
     const bool matches = bare(each.text) == name || each.linked.substr(0, each.linked.find('@')) == name;
     if (!matches || (best != nullptr && best->address == each.address)) continue;
     // The thing itself comes before its stub or slot; two overloads cannot be told apart.
-
     if (best == nullptr || (!is_indirect(each.text) && is_indirect(best->text))) {
       best = &each;
     } else if (!is_indirect(each.text) && each.text != best->text) {
       is_ambiguous = true;
     }
   }
-  if (best != nullptr && !is_ambiguous) return {best->address};
+  if (best != nullptr && !is_ambiguous) return among_namesakes(best->address, best->text);
   for (const Name& each : inferred_) {
     if (best == nullptr && each.text.starts_with(name) && each.text.substr(name.size()) == inferred_suffix)
       return {each.address};

@@ -48,7 +48,8 @@ class Names {
   // One for each named address, in order.
   [[nodiscard]] std::vector<std::pair<Address, std::string_view>> all() const;
 
-  // By a whole name, mangled or not; failing that, without parameters or decoration.
+  // By a whole name, mangled or not; failing that, without parameters or decoration. For a name that several
+  // things have, their addresses are the near matches.
   [[nodiscard]] analysis::NameLookup find(std::string_view name) const;
 
   // An empty name restores the file's. False if another address has the name.
@@ -57,6 +58,7 @@ class Names {
  private:
   void add_linkage_names(const Image& image, const CodeMap& code);
   [[nodiscard]] std::optional<Address> find_exactly(std::string_view name) const;
+  [[nodiscard]] analysis::NameLookup among_namesakes(Address first, std::string_view name) const;
   [[nodiscard]] std::vector<std::string> near_matches(std::string_view name) const;
 
   std::vector<Name> names_;     // by address, the best first

@@ -32,8 +32,8 @@ const OperandNamer::Naming& OperandNamer::name(const Step& step) {
   if (step.holds_partial_address) {
     value = program_.image().machine == Machine::arm64 ? "page" : "base";
   } else if (step.use) {
-    write_operand(step.use.is_in_operand ? value : reached, step, step.use);
-    if (reached.starts_with("data")) reached.clear();
+    if (write_operand(step.use.is_in_operand ? value : reached, step, step.use) == Told::unnamed_data)
+      reached.clear();
   }
   if (step.immediate_use) {
     if (!step.immediate_use.is_in_operand) reached.clear();
@@ -48,17 +48,21 @@ const OperandNamer::Naming& OperandNamer::name(const Step& step) {
   return naming_;
 }
 
-void OperandNamer::write_operand(std::string& out, const Step& step, const Use& use) {
-  if (step.is_direct_jump() && write_label(out, use.target)) return;
-  if (write_loaded_constant(out, step, use)) return;
+OperandNamer::Told OperandNamer::write_operand(std::string& out, const Step& step, const Use& use) {
+  if (step.is_direct_jump() && write_label(out, use.target)) return Told::more;
+  if (write_loaded_constant(out, step, use)) return Told::more;
   const Pointer* pointer = step.is_indexed ? nullptr : pointer_behind(program_.image(), use);
   if (pointer == nullptr) return write_target(out, use.target);
   out += '&';
-  if (!pointer->is_import()) return write_target(out, pointer->target);
+  if (!pointer->is_import()) {
+    write_target(out, pointer->target);
+    return Told::more;
+  }
   const analysis::Import& import = program_.image().outline.linkage.imports[pointer->import];
   const std::string_view name = program_.import_name(import);
   out += inert(import.demangled.empty() || purpose_ == Purpose::hashing ? name
                                                                         : std::string_view(import.demangled));
+  return Told::more;
 }
 
 bool OperandNamer::write_loaded_constant(std::string& out, const Step& step, const Use& use) const {
@@ -74,18 +78,21 @@ bool OperandNamer::write_loaded_constant(std::string& out, const Step& step, con
   return true;
 }
 
-void OperandNamer::write_target(std::string& out, Address target) {
+OperandNamer::Told OperandNamer::write_target(std::string& out, Address target) {
   const auto& [address, section, function, string, original, import] = referents_.at(target);
   if (address == function_.start) {
     out += "self";
-    return;
+    return Told::more;
   }
-  if (write_label(out, address)) return;
+  if (write_label(out, address)) return Told::more;
   if (function_.has_table_at(address) || function_.contains(address)) {
     out += function_.has_table_at(address) ? "table" : "self+";
-    return;
+    return Told::more;
   }
-  if (string != nullptr && !section->permissions.write) return write_string(out, string->text);
+  if (string != nullptr && !section->permissions.write) {
+    write_string(out, string->text);
+    return Told::more;
+  }
 
   const Address start =
       function != nullptr ? function->start : (original != nullptr ? original->address : address);
@@ -105,6 +112,7 @@ void OperandNamer::write_target(std::string& out, Address target) {
   } else if (address != start) {
     out += fmt::format("+{:#x}", address - start);
   }
+  return function == nullptr && !is_named ? Told::unnamed_data : Told::more;
 }
 
 bool OperandNamer::write_label(std::string& out, Address target) const {

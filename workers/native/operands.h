@@ -40,11 +40,12 @@ class OperandNamer {
 
  private:
   using Numbers = boost::unordered_flat_map<Address, std::size_t>;
+  enum class Told : std::uint8_t { unnamed_data, more };
 
   // Each appends to `out`. Those that return false have had nothing to add.
-  void write_operand(std::string& out, const Step& step, const Use& use);
+  Told write_operand(std::string& out, const Step& step, const Use& use);
   bool write_loaded_constant(std::string& out, const Step& step, const Use& use) const;
-  void write_target(std::string& out, Address target);
+  Told write_target(std::string& out, Address target);
   bool write_label(std::string& out, Address target) const;
   void write_string(std::string& out, std::string_view text) const;
   void write_unnamed(std::string& out, std::string_view kind, Numbers& seen, Address target) const;

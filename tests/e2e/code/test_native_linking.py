@@ -2,6 +2,7 @@
 
 import lzma
 import random
+import re
 import struct
 from pathlib import Path
 
@@ -150,3 +151,33 @@ def test_import_stubs_are_found_without_section_headers(mcp, tmp_path, compiler,
     expected = calls(program)
     assert all(stub and sources for stub, sources in expected.values())
     assert calls(tmp_path / "bare") == expected
+
+
+@pytest.mark.parametrize("name, suffix", [("show", ".c"), ("add", ".c"), ("show", ".cpp")])
+def test_static_functions_of_one_name_are_offered_by_address(rea, tmp_path, name, suffix):
+    library = tmp_path / "lib.so"
+
+    def link(*linkages):
+        sources = [tmp_path / f"{number}{suffix}" for number in (1, 2)]
+        for source, linkage in zip(sources, linkages):
+            source.write_text(f"{linkage} int {name}(int x) {{ return x * 700{source.stem}; }}"
+                              f"int (*use{source.stem})(int) = {name};")
+        run("clang", "-shared", "-nostdlib", "-fPIC", "-O2", *sources, "-o", library)
+
+    def factor_in(procedure):
+        return re.search(r"\* (700\d)", rea.run("decompile", library, procedure).stdout)[1]
+
+    link("static", "static")
+    offered = rea.error("decompile", library, name)["details"]["near_matches"]
+    assert list(map(factor_in, offered)) == ["7001", "7002"]
+    link("static", "")
+    assert factor_in(name) == "7002"
+
+
+def test_a_variable_is_named_in_assembly_whatever_its_name_begins_with(mcp, tmp_path):
+    def assembly(name):
+        source = f"static volatile int {name}[4]; int f(int x) {{ {name}[x] = 1; return {name}[3]; }}"
+        mcp.ok("open_binary", path=compile_object(tmp_path / name, "aarch64-linux-gnu", source=source))
+        return answer(mcp, "procedure_assembly", procedure="f").replace(name, "NAME")
+
+    assert assembly("database") == assembly("counters")

@@ -76,9 +76,9 @@ Address CodeBrowser::resolve(std::string_view text) const {
   if (number && is_hex(text)) return *number;
   NameLookup found = find_name(text);
   if (found.address) return *found.address;
-  // Several methods named `add`, or `a`, are not an address.
+  // Several functions named `add`, or `a`, are not an address.
   const auto is_namesake = [&](std::string_view match) {
-    return match.substr(0, match.find('(')).ends_with(fmt::format(".{}", text));
+    return is_hex(match) || match.substr(0, match.find('(')).ends_with(fmt::format(".{}", text));
   };
   if (number && std::ranges::none_of(found.near_matches, is_namesake)) return *number;
   for (std::string& match : found.near_matches) match = to_valid_utf8(match);
