@@ -129,7 +129,11 @@ class ProgramFindings {
     for (const UnreadPart& part : program_.unread) bytes += part.size;
     finding.summary = human_bytes(bytes) + " not read";
     finding.add_fact("Not read", describe(program_.unread));
-    finding.add_fact("Cause", program_.limitations);
+    std::vector<std::string> causes = program_.limitations;
+    // What its headers describe may lie in or beyond the archive, and then seems to be missing.
+    if (examination_.pair.latest().outside_members && !causes.empty())
+      causes.insert(causes.begin(), "These bytes were read without the archive that the same file holds.");
+    finding.add_fact("Cause", std::move(causes));
     return finding;
   }
 
