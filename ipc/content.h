@@ -212,6 +212,8 @@ struct SurveyedFile {
   bool is_new = false;  // of the new package
   bool is_program = false;
   std::optional<std::string> link_target;
+  // Of an installation that is over: it starts nothing, though other files may run it.
+  bool is_record = false;
 };
 
 struct Survey {

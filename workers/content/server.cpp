@@ -168,7 +168,7 @@ class Server final : public Wire::Server {
         PackageFile& file = surveyed_.emplace_back();
         file.entry = {std::string(view(encoded.getPath())), encoded.getIsNew(), encoded.getIsProgram()};
         if (encoded.hasLinkTarget()) file.entry.link_target = view(encoded.getLinkTarget());
-        file.is_record = encoded.getIsRecord();
+        file.entry.is_record = encoded.getIsRecord();
         if (encoded.hasBytes()) file.bytes = bytes_of(encoded.getBytes());
       }
     });

@@ -8,6 +8,7 @@
 #include "ipc/shared/words.h"
 #include "workers/artifact/readers/attributes.h"
 #include "workers/rpm/database.h"
+#include "workers/rpm/folders.h"
 
 namespace rea::artifact::images {
 namespace {
@@ -203,8 +204,8 @@ class InstalledFiles {
   // Empty if there is none. An upgrade can leave an older kind beside the newer.
   std::string find_rpm_database() {
     for (const char* name : {"rpmdb.sqlite", "Packages.db", "Packages"}) {
-      for (const char* folder : {"usr/lib/sysimage/rpm/", "var/lib/rpm/", "usr/share/rpm/"})
-        if (std::string path = std::string(folder) + name; size_of(path) > 0) return path;
+      for (const std::string_view folder : rpm_database_folders)
+        if (std::string path = fmt::format("{}/{}", folder, name); size_of(path) > 0) return path;
     }
     return {};
   }

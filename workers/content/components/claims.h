@@ -58,7 +58,7 @@ struct SourceKind {
     installed,  // they were met when it was put here, so only those of the package itself count
   };
 
-  const char* path;  // an expression for the part that follows its home
+  std::string path;  // an expression for the part that follows its home
   void (*read)(Statement&);
   Use use = Use::project;
 };

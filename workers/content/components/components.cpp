@@ -132,7 +132,7 @@ class ComponentFinder {
 
   void read(std::uint32_t number) {
     static SourceTable table;
-    const auto& [entry, bytes, is_record] = files_[number];
+    const auto& [entry, bytes] = files_[number];
     if (entry.link_target) return;
     const bool is_program = entry.is_program || entry.path.ends_with(".wasm");
     const auto source = is_program ? std::nullopt : table.find(entry.path);

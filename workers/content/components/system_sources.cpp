@@ -9,6 +9,7 @@
 #include "workers/content/ecosystems/manifest.h"
 #include "workers/content/pattern.h"
 #include "workers/rpm/database.h"
+#include "workers/rpm/folders.h"
 
 namespace rea::content::components {
 namespace {
@@ -181,6 +182,7 @@ void read_conda_index(Statement& file) {
 
 SourceKinds system_sources() {
   constexpr auto installed = SourceKind::Use::installed;
+  const std::string rpm_folder = "(?:" + alternatives(rpm_database_folders, std::identity()) + ")";
   return {
       {"DEBIAN/control", read_deb_control, installed},
       {"RPM/metadata", read_rpm_header, installed},
@@ -193,8 +195,8 @@ SourceKinds system_sources() {
          if (!file.path.ends_with(".md5sums")) read_dpkg_status(file);
        }},
       {"(?:usr/)?lib/apk/db/installed", read_apk_database},
-      {R"((?:var/lib|usr/lib/sysimage|usr/share)/rpm/rpmdb\.sqlite)", read_rpm_sqlite},
-      {R"((?:var/lib|usr/lib/sysimage|usr/share)/rpm/Packages(?:\.db)?)",
+      {rpm_folder + R"(/rpmdb\.sqlite)", read_rpm_sqlite},
+      {rpm_folder + R"(/Packages(?:\.db)?)",
        [](Statement&) { throw MalformedSource("REA reads RPM's database only in the SQLite format"); }},
   };
 }

@@ -121,7 +121,7 @@ bool has_new_code(const Package& before, const Package& after) {
 std::set<Topic> abilities_of(const Package& package) {
   std::set<Topic> abilities;
   for (FileId file = 0; file < package.tree.size(); ++file) {
-    const auto& [entry, bytes, is_record] = package.tree[file];
+    const auto& [entry, bytes] = package.tree[file];
     if (!bytes || entry.is_program || is_bytecode(*bytes) || !is_code(package.uses[file].role)) continue;
     for (const Sighting& sighting : find_capabilities(entry.path, *bytes)) abilities.insert(sighting.topic);
   }

@@ -15,8 +15,6 @@ namespace rea::content {
 struct PackageFile {
   SurveyedFile entry;
   std::optional<std::string_view> bytes;  // none if they were not fetched
-  bool is_record =
-      false;  // of an installation that is over: it starts nothing, though other files may run it
 };
 
 // "name/" if everything lies in that one folder, and else nothing.

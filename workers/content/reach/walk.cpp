@@ -41,8 +41,8 @@ class Walk {
   Walk(Tree& tree, const std::vector<std::string>& places, ReferenceCache& cache)
       : tree_(tree), cache_(cache), uses_(tree.size()) {
     for (FileId file = 0; file < tree.size(); ++file) {
-      uses_[file].role = tree[file].is_record ? Role::data : role_of(places[file]);
-      if (tree[file].is_record) continue;
+      uses_[file].role = tree[file].entry.is_record ? Role::data : role_of(places[file]);
+      if (tree[file].entry.is_record) continue;
       begin_at_hook(file, places[file]);
       begin_at_manifest(file);
       begin_at_frozen_scripts(file);

@@ -189,11 +189,11 @@ void ContentWorker::add_files(std::span<const Surveyed> files) {
     worker_->call<Wire>(cancellation_, [&](Wire::Client& content) {
       auto request = content.addFilesRequest();
       for (auto out : request.initFiles(std::min<std::size_t>(items_per_request, files.end() - next))) {
-        const auto& [file, bytes, is_record] = *next++;
+        const auto& [file, bytes] = *next++;
         out.setPath(as_data(file.path));
         out.setIsNew(file.is_new);
         out.setIsProgram(file.is_program);
-        out.setIsRecord(is_record);
+        out.setIsRecord(file.is_record);
         if (file.link_target) out.setLinkTarget(as_data(*file.link_target));
         if (bytes) encode(*bytes, slots_.at(bytes->descriptor), out.initBytes());
       }

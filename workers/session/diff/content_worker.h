@@ -40,7 +40,6 @@ class ContentWorker {
   struct Surveyed {
     content::SurveyedFile file;
     std::optional<ByteRange> bytes;
-    bool is_record = false;
   };
   // The old package's files come first.
   content::Survey survey(std::span<const Surveyed> files);

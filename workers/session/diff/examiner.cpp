@@ -91,9 +91,7 @@ class Examiner {
         const ScannedEntry* entry = is_new ? pair.after : pair.before;
         if (entry == nullptr || entry->kind == EntryKind::directory) continue;
         indexes[entry] = files.size();
-        files.push_back({{entry->path, is_new, entry->magic != Magic::none, entry->link_target},
-                         contents_.range_of(*entry),
-                         is_installation_record(*entry)});
+        files.push_back({as_surveyed(*entry, is_new), contents_.range_of(*entry)});
       }
     }
     content::Survey found = content_workers_[0].survey_or_gap(files, examined.gaps);

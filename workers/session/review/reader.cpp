@@ -165,9 +165,7 @@ class Reader {
     for (ReviewedFile& file : files_) {
       const ScannedEntry& entry = file.entry();
       if (entry.kind == EntryKind::directory) continue;
-      surveyed.push_back({{entry.path, true, entry.magic != Magic::none, entry.link_target},
-                          contents_.range_of(entry),
-                          explain::is_installation_record(entry)});
+      surveyed.push_back({explain::as_surveyed(entry, true), contents_.range_of(entry)});
       files.push_back(&file);
     }
     content::Survey found = workers_[0].survey_or_gap(surveyed, gaps);

@@ -6,6 +6,7 @@
 #include "ipc/image.h"
 #include "ipc/shared/paths.h"
 #include "ipc/shared/words.h"
+#include "workers/rpm/folders.h"
 
 namespace rea::explain {
 namespace {
@@ -17,9 +18,15 @@ void restore_root_folder(ScannedEntry& entry) {
 }
 
 bool is_rpm_database(std::string_view path) {
-  return is_one_of(folder_of(path), {"usr/lib/sysimage/rpm", "var/lib/rpm", "usr/share/rpm"}) &&
+  return std::ranges::count(rpm_database_folders, folder_of(path)) > 0 &&
          is_one_of(file_name(path),
                    {"rpmdb.sqlite", "rpmdb.sqlite-shm", "rpmdb.sqlite-wal", "Packages.db", "Packages"});
+}
+
+// A file of dpkg's or RPM's database. In a package, one would tamper with the system's. In an image, it only
+// records an installation that is over, and runs nothing.
+bool is_installation_record(const ScannedEntry& entry) {
+  return entry.layer != 0 && (entry.path.starts_with("var/lib/dpkg/") || is_rpm_database(entry.path));
 }
 
 }  // namespace
@@ -59,8 +66,8 @@ bool is_root_of_tar(const ScannedEntry& entry) {
   return entry.outside_members && entry.kind == EntryKind::directory;
 }
 
-bool is_installation_record(const ScannedEntry& entry) {
-  return entry.layer != 0 && (entry.path.starts_with("var/lib/dpkg/") || is_rpm_database(entry.path));
+content::SurveyedFile as_surveyed(const ScannedEntry& entry, bool is_new) {
+  return {entry.path, is_new, entry.magic != Magic::none, entry.link_target, is_installation_record(entry)};
 }
 
 content::Use use_of_entry(const ScannedEntry& entry, content::Use surveyed) {

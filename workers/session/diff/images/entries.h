@@ -18,11 +18,9 @@ std::vector<ScannedEntry> take_unseen(std::vector<ScannedEntry>& entries);
 void restore_roots_of_tars(std::span<ScannedEntry> entries);
 bool is_root_of_tar(const ScannedEntry& entry);
 
-// A file of dpkg's or RPM's database. In a package, one would tamper with the system's. In an image, it only
-// records an installation that is over, and runs nothing.
-bool is_installation_record(const ScannedEntry& entry);
+content::SurveyedFile as_surveyed(const ScannedEntry& entry, bool is_new);
 
-// What the survey found, unless this is such a file and nothing is sure to run it.
+// What the survey found, unless the file only records an installation and nothing is sure to run it.
 content::Use use_of_entry(const ScannedEntry& entry, content::Use surveyed);
 
 // As ScannedEntry::package, but a member of an archive has that of the archive.
