@@ -58,12 +58,12 @@ bool is_worth_reading_apart(const Member& member) {
 
 // Where the latest member lies in a plain layer. Its bytes are counted, since a header can claim others.
 Source pass_over(Container& tar, Member& member, Source layer) {
-  return naming_damage(member.entry.path, [&] {
+  std::uint64_t size = 0;
+  naming_damage(member.entry.path, [&] {
     const StreamPtr bytes = tar.open(member.handle, member.entry);
-    std::uint64_t size = 0;
     for (std::string_view chunk; !(chunk = bytes->next()).empty();) size += chunk.size();
-    return layer.part(member.handle, size);
   });
+  return layer.part(member.handle, size);
 }
 
 void hash_member(Container& tar, Member& member, Budget& budget) {

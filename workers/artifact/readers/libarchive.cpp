@@ -41,6 +41,10 @@ class EntryBytes final : public Stream {
   }
 
  private:
+  [[nodiscard]] bool is_tar() const {
+    return (archive_format(handle_->get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+  }
+
   void read_block() {
     const void* bytes = nullptr;
     std::size_t size = 0;
@@ -50,6 +54,9 @@ class EntryBytes final : public Stream {
     if (status != ARCHIVE_OK && status != ARCHIVE_EOF) handle_->fail();
     has_ended_ = status == ARCHIVE_EOF;
     if (!has_ended_ && size > 0) block_ = {static_cast<const char*>(bytes), size};
+    // libarchive may follow a map of holes that it does not report, and then leaves stored bytes out.
+    if (!sparse_size_ && !block_.empty() && is_tar() && static_cast<std::uint64_t>(offset) != position_)
+      throw Damage("its map of holes does not fit its size");
     if (!sparse_size_ || (!has_ended_ && size == 0)) return;
     const std::uint64_t resumes_at = has_ended_ ? *sparse_size_ : static_cast<std::uint64_t>(offset);
     if (resumes_at < position_) throw Damage("its map of holes is out of order");
