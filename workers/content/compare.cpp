@@ -10,6 +10,7 @@
 #include "workers/content/binaries.h"
 #include "workers/content/build_stamps.h"
 #include "workers/content/bytecode.h"
+#include "workers/content/continued_words.h"
 #include "workers/content/declarations.h"
 #include "workers/content/decompress.h"
 #include "workers/content/hidden_text.h"
@@ -213,7 +214,15 @@ class Comparison {
     // Its name does not say what runs it.
     if (question_.use.is_disguised && report_.observations.empty() && comment_style() == CommentStyle::hash)
       observe_capabilities(report_, CommentStyle::javascript, old_text, after_);
-    observe_addresses(report_, question_.is_newly_used ? new_code : added.code, old_code);
+    // All of them, since only one line of such a word need be new.
+    observe_addresses(report_, (question_.is_newly_used ? new_code : added.code) + joined_words(new_code),
+                      old_code + joined_words(old_code));
+  }
+
+  [[nodiscard]] std::string joined_words(std::string_view code) const {
+    std::string lines;
+    for (const ContinuedWord& word : continued_words(code, comment_style())) (lines += '\n') += word.joined;
+    return lines;
   }
 
   // A script that is padded with control characters still runs.

@@ -260,36 +260,22 @@ void observe_capabilities(Report& report, CommentStyle style, std::string_view b
 // Searching for "://" is many times faster than running a pattern over a large file.
 std::vector<std::string_view> urls_in(std::string_view text) {
   static const Pattern rest(R"([\w.:@%\[\]-]+(?:[/?#][\w./?#:@%&=+~!$*-]*)?)");
-  static const Pattern continued(R"((?:(?:\\\r?\n)+[\w./?#:@%&=+~!$*\[\]-]+)+)");
-  const auto without_punctuation = [](std::string_view url) {
-    return url.substr(0, url.find_last_not_of(".:") + 1);
-  };
   std::vector<std::string_view> urls;
   for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://", at + 3)) {
     const std::string lead =
         ascii_lower(text.substr(at - std::min<std::size_t>(at, 5), std::min<std::size_t>(at, 5)));
     for (std::string_view scheme : {"https", "http", "wss", "ws", "ftp"}) {
       if (!lead.ends_with(scheme)) continue;
-      const std::size_t start = at - scheme.size();
-      std::size_t end = at + 3;
-      if (const auto found = rest.find(text, end, at + max_line_bytes, RE2::ANCHOR_START)) {
-        end += found->size();
-        urls.push_back(without_punctuation(within_der_field(text, text.substr(start, end - start))));
-      }
-      // Both readings count, since not every language joins such lines.
-      if (const auto more = continued.find(text, end, at + max_line_bytes, RE2::ANCHOR_START))
-        urls.push_back(without_punctuation(text.substr(start, end + more->size() - start)));
+      const auto found = rest.find(text, at + 3, at + max_line_bytes, RE2::ANCHOR_START);
+      if (!found) continue;
+      std::string_view url =
+          within_der_field(text, text.substr(at - scheme.size(), scheme.size() + 3 + found->size()));
+      while (url.ends_with('.') || url.ends_with(':')) url.remove_suffix(1);
+      urls.push_back(url);
       break;
     }
   }
   return urls;
-}
-
-std::string on_one_line(std::string_view url) {
-  static const Pattern continuation(R"(\\\r?\n)");
-  std::string text(url);
-  continuation.replace_all(text, "");
-  return text;
 }
 
 std::string host_of(std::string_view url) {
@@ -300,7 +286,7 @@ std::string host_of(std::string_view url) {
   static const Pattern inert(
       R"((.*\.)?(example\.(com|org|net)|w3\.org|json-schema\.org)|127\.0\.0\.1|\[::1\])");
   std::string host;
-  if (!authority.is_in(on_one_line(url), &host) || !name.is_in(percent_decoded(host), &host)) return {};
+  if (!authority.is_in(url, &host) || !name.is_in(percent_decoded(host), &host)) return {};
   host = ascii_lower(host);
   return inert.matches(host) ? std::string() : host;
 }
@@ -326,7 +312,7 @@ void observe_addresses(Report& report, std::string_view added, std::string_view 
     std::string host = host_of(url);
     if (host.empty()) continue;
     if (known_hosts.insert(host).second) hosts.push_back(std::move(host));
-    urls.push_back(on_one_line(url));
+    urls.push_back(std::move(url));
   }
   observe(report, Topic::host, std::move(hosts));
   observe(report, Topic::url, std::move(urls));

@@ -44,9 +44,8 @@ std::vector<Sighting> find_capabilities(std::string_view path, std::string_view 
 void observe_capabilities(Report& report, CommentStyle style, std::string_view before,
                           std::string_view after);
 
-// Views into `text`. A URL that a backslash continues on the next line is there twice: cut short, and whole.
+// Views into `text`.
 std::vector<std::string_view> urls_in(std::string_view text);
-std::string on_one_line(std::string_view url);
 // Empty for what is no host of the internet, or only names a standard.
 std::string host_of(std::string_view url);
 

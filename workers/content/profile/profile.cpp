@@ -14,6 +14,7 @@
 #include "workers/content/capabilities/vocabulary.h"
 #include "workers/content/comments.h"
 #include "workers/content/compare.h"
+#include "workers/content/continued_words.h"
 #include "workers/content/declarations.h"
 #include "workers/content/decompress.h"
 #include "workers/content/ecosystems/ecosystem.h"
@@ -303,6 +304,10 @@ class Profiler {
 
     std::vector<Sighting> named = find_system_signs(bytes_);
     sight_urls(named);
+    for (const ContinuedWord& word : continued_words(bytes_, comment_style_of(path, bytes_))) {
+      for (const std::string_view url : urls_in(word.joined))
+        named.push_back({Topic::host, word.stored.substr(0, 1), {}, std::string(url)});
+    }
     if (!named.empty()) {
       const Comments comments(bytes_, comment_style_of(path, bytes_));
       std::erase_if(named, [&](const Sighting& one) { return comments.code_in(one.match).empty(); });
@@ -365,13 +370,14 @@ class Profiler {
   void add_sign(const Sighting& sighting, std::uint32_t line, Excerpt excerpt) {
     Sign sign{sighting.topic, line, std::string(utf8_prefix(sighting.function, sign_bytes))};
     if (sighting.topic == Topic::host) {
-      sign.host = utf8_prefix(host_of(sighting.match), 2 * sign_bytes);
+      sign.host =
+          utf8_prefix(host_of(sighting.text.empty() ? sighting.match : sighting.text), 2 * sign_bytes);
       if (sign.host.empty() || !hosts_.insert(sign.host).second) return;
     }
     Tally& tally = tallies_[sighting.topic];
-    sign.text = utf8_prefix(sighting.text, 2 * sign_bytes);
-    if (sign.text.empty() && sighting.topic == Topic::host)
-      sign.text = utf8_prefix(on_one_line(sighting.match), sign_bytes);
+    sign.text = !sighting.text.empty()          ? utf8_prefix(sighting.text, 2 * sign_bytes)
+                : sighting.topic == Topic::host ? utf8_prefix(sighting.match, sign_bytes)
+                                                : std::string_view();
     if (sign.text.empty()) sign.text = excerpt();
     if (tally.listed > 0 && sighting.topic != Topic::host) {
       const Sign& last = tally.previous;
