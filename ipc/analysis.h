@@ -78,6 +78,8 @@ struct Page {
 struct NameLookup {
   std::optional<Address> address;
   std::vector<std::string> near_matches;  // when there is no such name
+  static constexpr std::size_t max_namesakes = 64;
+  std::vector<Address> namesakes;  // when several things have it
 };
 
 // What is at one address.

@@ -15,7 +15,8 @@ interface Engine {
   # method from here to `pseudocode` needs it.
 
   list @2 (document :UInt32, query :ListQuery) -> (failure :Failure, items :List(Item), total :UInt64);
-  findName @3 (document :UInt32, name :Data) -> (failure :Failure, address :MaybeAddress, nearMatches :List(Data));
+  findName @3 (document :UInt32, name :Data) -> (failure :Failure, address :MaybeAddress, nearMatches :List(Data),
+                                                namesakes :List(UInt64));
   locate @4 (document :UInt32, address :UInt64) -> (failure :Failure, location :Location);
   referencesTo @5 (document :UInt32, address :UInt64) -> (failure :Failure, sources :List(UInt64));
   procedure @6 (document :UInt32, address :UInt64, maxInstructions :UInt32, withAssembly :Bool)

@@ -48,9 +48,9 @@ class Service final : public wire::code::Engine::Server {
 
   kj::Promise<void> findName(FindNameContext context) override {
     return answer(context, [&](auto params, auto results) {
-      const auto [address, near_matches] = bridge_.find_name(view(params.getName()));
-      if (address) to_wire(results.initAddress(), *address);
-      to_wire(results.initNearMatches(wire_size(near_matches)), near_matches);
+      const analysis::NameLookup found = bridge_.find_name(view(params.getName()));
+      if (found.address) to_wire(results.initAddress(), *found.address);
+      to_wire(results.initNearMatches(wire_size(found.near_matches)), found.near_matches);
     });
   }
 

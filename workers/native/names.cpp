@@ -32,8 +32,12 @@ Names::Names(const Image& image, const CodeMap& code, const ScannerPool& scanner
   scanners.share(names_.size(), [&](std::size_t index, std::size_t) {
     const Symbol& symbol = image.symbols[index];
     texts_[index] = demangle(symbol.name);
-    names_[index] = {symbol.address, symbol.size, texts_[index].empty() ? symbol.name : texts_[index],
-                     symbol.name, symbol.is_exported};
+    names_[index] = {symbol.address,
+                     symbol.size,
+                     texts_[index].empty() ? symbol.name : texts_[index],
+                     symbol.name,
+                     symbol.is_exported,
+                     image.is_code(symbol.address) ? Name::Kind::code : Name::Kind::data};
   });
   const auto rank = [](const Name& name) {
     return std::tuple(name.address, !name.is_linkage, name.size == 0, name.text.find_first_not_of('_'),
@@ -52,7 +56,7 @@ Names::Names(const Image& image, const CodeMap& code, const ScannerPool& scanner
 void Names::add_linkage_names(const Image& image, const CodeMap& code) {
   std::vector<Name> added;
   const auto add = [&](Address address, const Pointer& pointer, std::string_view suffix) {
-    Name name{.address = address, .is_linkage = true};
+    Name name{.address = address, .is_linkage = true, .kind = Name::Kind::stand_in};
     if (pointer.is_import()) {
       const analysis::Import& import = image.outline.linkage.imports[pointer.import];
       name.linked =
@@ -141,38 +145,41 @@ std::vector<std::pair<Address, std::string_view>> Names::all() const {
   return named;
 }
 
-std::optional<Address> Names::find_exactly(std::string_view name) const {
+std::optional<Address> Names::find_given(std::string_view name) const {
   for (const auto& [address, given] : renamed_) {
     if (given == name) return address;
-  }
-  for (const auto* list : {&names_, &inferred_}) {
-    const auto found = std::ranges::find_if(
-        *list, [&](const Name& each) { return each.text == name || each.linked == name; });
-    if (found != list->end()) return found->address;
   }
   return std::nullopt;
 }
 
-// Each source file can have a static function of this name. An export is what the name means to others.
-analysis::NameLookup Names::among_namesakes(Address first, std::string_view name) const {
-  constexpr std::size_t most_offered = 8;
-  if (const auto given = renamed_.find(first); given != renamed_.end() && given->second == name)
-    return {first};
+const Name* Names::find_exactly(std::string_view name) const {
+  for (const auto* list : {&names_, &inferred_}) {
+    const auto found = std::ranges::find_if(
+        *list, [&](const Name& each) { return each.text == name || each.linked == name; });
+    if (found != list->end()) return &*found;
+  }
+  return nullptr;
+}
+
+// Each source file can have a static function of one name. An export is what that name means to others.
+// The variants of a constructor or destructor read alike, but are one function to a reader.
+analysis::NameLookup Names::among_namesakes(const Name& first) const {
+  if (first.is_linkage) return {first.address};
   std::vector<Address> addresses;
   for (const Name& each : names_) {
-    if (each.text != name && each.linked != name) continue;
-    if (each.is_linkage) return {each.address};
-    if (addresses.empty() || addresses.back() != each.address) addresses.push_back(each.address);
+    if (each.kind != first.kind) continue;
+    if (each.is_linkage && each.text == first.text) return {each.address};
+    if (each.linked == first.linked && addresses.size() < analysis::NameLookup::max_namesakes &&
+        (addresses.empty() || addresses.back() != each.address))
+      addresses.push_back(each.address);
   }
-  if (addresses.size() < 2) return {first};
-  analysis::NameLookup lookup;
-  for (const Address address : std::span(addresses).first(std::min(addresses.size(), most_offered)))
-    lookup.near_matches.push_back(fmt::format("{:#x}", address));
-  return lookup;
+  if (addresses.size() < 2) return {first.address};
+  return {.namesakes = std::move(addresses)};
 }
 
 analysis::NameLookup Names::find(std::string_view name) const {
-  if (const auto address = find_exactly(name)) return among_namesakes(*address, name);
+  if (const auto address = find_given(name)) return {address};
+  if (const Name* exact = find_exactly(name)) return among_namesakes(*exact);
   const Name* best = nullptr;
   bool is_ambiguous = false;
   for (const Name& each : names_) {
@@ -185,7 +192,7 @@ analysis::NameLookup Names::find(std::string_view name) const {
       is_ambiguous = true;
     }
   }
-  if (best != nullptr && !is_ambiguous) return among_namesakes(best->address, best->text);
+  if (best != nullptr && !is_ambiguous) return among_namesakes(*best);
   for (const Name& each : inferred_) {
     if (best == nullptr && each.text.starts_with(name) && each.text.substr(name.size()) == inferred_suffix)
       return {each.address};
@@ -210,7 +217,8 @@ bool Names::rename(Address address, std::string name) {
     renamed_.erase(address);
     return true;
   }
-  if (find_exactly(name).value_or(address) != address) return false;
+  const Name* holder = find_exactly(name);
+  if (find_given(name).value_or(holder != nullptr ? holder->address : address) != address) return false;
   renamed_[address] = std::move(name);
   return true;
 }

@@ -16,6 +16,8 @@ struct Name {
   std::string_view text;    // demangled
   std::string_view linked;  // as the file spells it
   bool is_linkage = false;  // an import or export: it survives stripping, and other programs rely on it
+  enum class Kind : std::uint8_t { code, data, stand_in /* a stub or a slot */ };
+  Kind kind = Kind::code;
 };
 
 // A name that the file does not give, but that follows from what it holds.
@@ -48,8 +50,7 @@ class Names {
   // One for each named address, in order.
   [[nodiscard]] std::vector<std::pair<Address, std::string_view>> all() const;
 
-  // By a whole name, mangled or not; failing that, without parameters or decoration. For a name that several
-  // things have, their addresses are the near matches.
+  // By a whole name, mangled or not; failing that, without parameters or decoration.
   [[nodiscard]] analysis::NameLookup find(std::string_view name) const;
 
   // An empty name restores the file's. False if another address has the name.
@@ -57,8 +58,9 @@ class Names {
 
  private:
   void add_linkage_names(const Image& image, const CodeMap& code);
-  [[nodiscard]] std::optional<Address> find_exactly(std::string_view name) const;
-  [[nodiscard]] analysis::NameLookup among_namesakes(Address first, std::string_view name) const;
+  [[nodiscard]] std::optional<Address> find_given(std::string_view name) const;
+  [[nodiscard]] const Name* find_exactly(std::string_view name) const;
+  [[nodiscard]] analysis::NameLookup among_namesakes(const Name& first) const;
   [[nodiscard]] std::vector<std::string> near_matches(std::string_view name) const;
 
   std::vector<Name> names_;     // by address, the best first

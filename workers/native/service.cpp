@@ -119,6 +119,7 @@ class Service final : public wire::code::Engine::Server {
       const analysis::NameLookup found = find_name(program, view(params.getName()));
       if (found.address) to_wire(results.initAddress(), *found.address);
       to_wire(results.initNearMatches(wire_size(found.near_matches)), found.near_matches);
+      to_wire(results.initNamesakes(wire_size(found.namesakes)), found.namesakes);
     });
   }
 

@@ -168,10 +168,29 @@ def test_static_functions_of_one_name_are_offered_by_address(rea, tmp_path, name
         return re.search(r"\* (700\d)", rea.run("decompile", library, procedure).stdout)[1]
 
     link("static", "static")
-    offered = rea.error("decompile", library, name)["details"]["near_matches"]
+    offered = rea.error("decompile", library, name)["details"]["addresses"]
     assert list(map(factor_in, offered)) == ["7001", "7002"]
     link("static", "")
     assert factor_in(name) == "7002"
+
+
+def test_a_name_is_shared_only_among_things_of_one_kind(mcp, tmp_path):
+    cpp = compile_object(tmp_path / "cpp", "x86_64-linux-gnu", "-xc++",
+                         source="struct B { virtual ~B(); }; B::~B() {}")
+    own = compile_object(tmp_path / "own", "x86_64-linux-gnu", source="""
+        __attribute__((used)) static int error(int x) { return x * 7001; }
+        __attribute__((used)) static int count(int x) { return x * 7002; }
+        __attribute__((used)) static int twin(int x) { return x * 7003; }""")
+    other = compile_object(tmp_path / "other", "x86_64-linux-gnu", source="""
+        void error(int); static volatile int count; void f(void) { error(count); }
+        __attribute__((used)) static int twin(int x) { return x; }""")
+    run("ld.lld", "-r", cpp, own, other, "-o", tmp_path / "both.o")
+    mcp.ok("open_binary", path=str(tmp_path / "both.o"))
+    assert "7001" in answer(mcp, "procedure_pseudo_code", procedure="error")
+    assert "7002" in answer(mcp, "procedure_pseudo_code", procedure="count")
+    assert "~B" in answer(mcp, "procedure_pseudo_code", procedure="B::~B")
+    shared = answer(mcp, "find_xrefs_to_name", name="twin")
+    assert (shared["reason"], len(shared["addresses"])) == ("name_is_shared", 2)
 
 
 def test_a_variable_is_named_in_assembly_whatever_its_name_begins_with(mcp, tmp_path):

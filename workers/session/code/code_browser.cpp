@@ -7,6 +7,7 @@
 #include <span>
 
 #include "ipc/shared/text.h"
+#include "ipc/shared/words.h"
 
 namespace rea::analysis {
 namespace {
@@ -17,6 +18,18 @@ std::string quoted_list(const std::vector<std::string>& names) {
   for (const std::string& name : std::span(names).first(std::min(names.size(), most_shown)))
     text += (text.empty() ? "" : ", ") + quote(name);
   return names.size() > most_shown ? text + " or another that list_documents gives" : text;
+}
+
+Failure shared_name(std::string_view document, std::string_view name, std::span<const Address> namesakes) {
+  constexpr std::size_t most_shown = 8;
+  std::vector<std::string> addresses;
+  for (const Address address : namesakes) addresses.push_back(address_text(address));
+  const bool is_cut = addresses.size() > most_shown;
+  return refusal(fmt::format("Several symbols in {} are named {}.", quote(document), quote(name)),
+                 fmt::format("Give the address of one: {}{}.",
+                             join(std::span(addresses).first(is_cut ? most_shown : addresses.size())),
+                             is_cut ? ", or another that list_names gives" : ""))
+      .with("addresses", std::move(addresses));
 }
 
 bool is_hex(std::string_view text) {
@@ -76,9 +89,10 @@ Address CodeBrowser::resolve(std::string_view text) const {
   if (number && is_hex(text)) return *number;
   NameLookup found = find_name(text);
   if (found.address) return *found.address;
-  // Several functions named `add`, or `a`, are not an address.
+  if (!found.namesakes.empty()) throw shared_name(document().name, text, found.namesakes);
+  // Several methods named `add`, or `a`, are not an address.
   const auto is_namesake = [&](std::string_view match) {
-    return is_hex(match) || match.substr(0, match.find('(')).ends_with(fmt::format(".{}", text));
+    return match.substr(0, match.find('(')).ends_with(fmt::format(".{}", text));
   };
   if (number && std::ranges::none_of(found.near_matches, is_namesake)) return *number;
   for (std::string& match : found.near_matches) match = to_valid_utf8(match);

@@ -131,7 +131,9 @@ NameLookup EngineClient::find_name(Request request, std::string_view name) {
     return message;
   });
   if (reply->getNearMatches().size() > 10) worker_->reject("too many near matches");
-  return {maybe_from_wire(reply->hasAddress(), reply->getAddress()), list_from_wire(reply->getNearMatches())};
+  if (reply->getNamesakes().size() > NameLookup::max_namesakes) worker_->reject("too many namesakes");
+  return {maybe_from_wire(reply->hasAddress(), reply->getAddress()), list_from_wire(reply->getNearMatches()),
+          list_from_wire(reply->getNamesakes())};
 }
 
 Location EngineClient::locate(Request request, Address address) {

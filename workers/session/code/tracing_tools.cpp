@@ -161,6 +161,9 @@ void find_xrefs_to_name(CodeBrowser& browser, JsonWriter& out) {
   if (found.address) {
     out.field("address", address_text(*found.address)).field("name", name).field("status", "resolved");
     write_addresses(out.key("xrefs"), browser.references_to(*found.address));
+  } else if (!found.namesakes.empty()) {
+    write_addresses(out.key("addresses"), found.namesakes);
+    out.field("name", name).field("reason", "name_is_shared").field("status", "unresolved");
   } else {
     out.field("name", name).field("near_matches", std::span(found.near_matches));
     out.field("reason", "name_not_found").field("status", "unresolved");
