@@ -40,6 +40,12 @@ const Section* Image::section_at(Address address) const {
   return address < section.end() ? &section : nullptr;
 }
 
+bool Image::is_in_linker_table(Address address) const {
+  const Section* section = section_at(address);
+  if (section == nullptr) section = section_at(address - 1);
+  return section != nullptr && section->is_made_by_linker && section->role == Section::Role::metadata;
+}
+
 const Section* Image::section_named(std::string_view name) const {
   const auto found = std::find_if(sections.begin(), sections.end(),
                                   [&](const Section& section) { return section.name.ends_with(name); });

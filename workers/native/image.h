@@ -32,6 +32,7 @@ struct Section {
   analysis::Permissions permissions;
   Role role = Role::data;
   bool is_loaded = true;
+  bool is_made_by_linker = false;  // as its type says: symbols, relocations, notes and the like
 
   [[nodiscard]] Address end() const { return address + size; }
   [[nodiscard]] bool holds_code() const { return role == Role::code || role == Role::stubs; }
@@ -138,6 +139,8 @@ struct Image {
   BinarySummary outline;
 
   [[nodiscard]] const Section* section_at(Address address) const;
+  // Code has little use for their addresses, and without PIC they lie among round numbers, just above 4 MiB.
+  [[nodiscard]] bool is_in_linker_table(Address address) const;
   [[nodiscard]] const Section* section_named(std::string_view name) const;
   [[nodiscard]] bool is_code(Address address) const;
   [[nodiscard]] const Pointer* pointer_at(Address address) const;

@@ -2,13 +2,14 @@
 
 import gzip
 import random
+import re
 import struct
 
 import pytest
 
 from installers import bz_image
 from kernels import link_kernel
-from native_programs import all_items, answer, compile_elf, compile_object, link_pe
+from native_programs import all_items, answer, compile_elf, compile_object, link_pe, run
 from packages import write
 
 MOVED = ('long early = 3; IN(".data..percpu") long naps;\n'
@@ -96,13 +97,15 @@ def test_the_kernel_in_a_vmlinuz_is_one_of_its_documents(rea, tmp_path):
 
 
 @pytest.mark.parametrize("section", [".BTF", "__kcrctab", ".call_sites"])
-def test_a_program_cannot_keep_a_payload_in_a_kernels_table(rea, tmp_path, section):
+@pytest.mark.parametrize("flags", [[], ["-m32", "-static", "-nostdlib", "-Wl,--image-base=0x90000000"]],
+                         ids=["64", "32"])
+def test_a_program_cannot_keep_a_payload_in_a_kernels_table(rea, tmp_path, section, flags):
     def program(seed):
         noise = ",".join(map(str, random.Random(seed).randbytes(70_000)))
         return compile_elf(tmp_path / seed, f"""
             __attribute__((section("{section}"))) const char payload[] = {{{noise}}};
             __attribute__((section("__param"))) const int parameter = 1;
-            int main(void) {{ return 0; }}""", flags=["-O2", "-no-pie"])
+            int main(void) {{ return 0; }}""", "clang", "x86_64", ["-O2", "-fno-pic", "-no-pie", *flags])
 
     first = rea.ok("diff", program("old"), program("new"))["evidence"]["normalized_result"]["findings"][0]
     assert (first["level"], first["kind"]) == ("high", "not_examined")
@@ -130,3 +133,38 @@ def test_a_table_counts_whatever_its_section_is_called(rea, tmp_path, section, i
 
     finding = rea.ok("diff", build("old", 5), build("new", 6))["evidence"]["normalized_result"]["findings"][0]
     assert "main" in {function["name"] for function in finding["quoted"].get("functions", [])}
+
+
+def test_a_number_that_falls_in_a_table_of_the_linker_is_a_constant(rea, tmp_path):
+    def build(name, limit):
+        source = f"int check(long x) {{ return x > {limit}; }} int main(void) {{ return 0; }}"
+        return compile_elf(tmp_path / name, source, "clang", "x86_64", ["-O1", "-fno-pic", "-no-pie"])
+
+    table = int(re.search(r"\.dynsym +\w+ (\w+)", run("llvm-objdump-19", "-h", build("old", 1 << 22)))[1], 16)
+    evidence = rea.ok("diff", build("old", table + 8), build("new", table + 16))["evidence"]
+    function, = evidence["normalized_result"]["findings"][0]["quoted"]["functions"]
+    assert (function["name"], function["note"]) == ("check", "changes a constant")
+
+
+def test_a_table_that_passes_for_a_note_leaves_its_user_unknown(rea, tmp_path):
+    def build(name, limit):
+        return compile_elf(tmp_path / name, f"""
+            __attribute__((section(".note.limits"))) const int limits[4] = {{0, 0, 0, {limit}}};
+            const int* table(void) {{ return limits; }} int main(void) {{ return 0; }}""",
+                           "clang", "x86_64", ["-O2", "-fno-pic", "-no-pie"])
+
+    findings = rea.ok("diff", build("old", 5), build("new", 6))["evidence"]["normalized_result"]["findings"]
+    assert "table" in {each["name"] for found in findings for each in found["quoted"].get("functions", [])}
+
+
+def test_data_at_address_zero_counts_outside_a_kernel(rea, tmp_path):
+    def firmware(name, limit):
+        code = compile_object(tmp_path / name, "x86_64-linux-gnu", "-fno-pic", source=f"""
+            int first[64] = {{1}}, limits[4] = {{{limit}}};
+            int limit(long index) {{ return limits[index]; }}""")
+        script = write(tmp_path / "lds", b"SECTIONS { .data 0 : { *(.data) } .text 0x8000 : { *(.text) } }")
+        run("ld.lld", "-T", script, "-e", "limit", code, "-o", tmp_path / name)
+        return tmp_path / name
+
+    result = rea.ok("diff", firmware("old", 5), firmware("new", 6))["evidence"]["normalized_result"]
+    assert changed(result["findings"][0]) == {"limit"}

@@ -48,6 +48,7 @@ class Reducer {
       guess_targets();
     result_.has_lost_reference = has_unfinished_address() || has_unreached_cases() ||
                                  (image_.offset_table == 0 && !result_.guessed_targets.empty());
+    if (image_.has_fixed_addresses) doubt_constants();
     return std::move(result_);
   }
 
@@ -118,6 +119,13 @@ class Reducer {
       const std::string_view bytes = code_.substr(step.address - extent_.start, step.size);
       if (offset != 0 && bytes.find({reinterpret_cast<const char*>(&offset), sizeof offset}) != bytes.npos)
         result_.guessed_targets.push_back(static_cast<std::uint32_t>(image_.offset_table + offset));
+    }
+  }
+
+  void doubt_constants() {
+    for (const Step& step : body_.steps) {
+      if (step.immediate_operand != Instruction::no_operand && image_.is_in_linker_table(step.immediate))
+        result_.guessed_targets.push_back(step.immediate);
     }
   }
 

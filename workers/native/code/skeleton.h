@@ -16,7 +16,8 @@ struct Skeleton : Footprint {
   std::uint32_t instruction_count = 0;
   std::vector<Step> references;  // the steps with those blanks, and indirect jumps
   std::vector<Address> labels;
-  // What 32-bit x86 operands would mean, if their unknown base is the offset table.
+  // What 32-bit x86 operands would mean, if their unknown base is the offset table. Also the constants that
+  // may be addresses in one of the linker's tables.
   std::vector<Address> guessed_targets;
   bool has_lost_reference = false;  // it forms an address, or jumps, and where to was not found
   bool never_returns = false;

@@ -118,7 +118,8 @@ Value ValueFlow::apply(std::vector<Step>& steps) {
   step.stack_depth = stack_depth_;
   // Some padding is a sum or a move of a register to itself, which must go on holding what it held.
   if (step.is_padding && step.flow == Flow::next) return {};
-  if (step.immediate_operand != Instruction::no_operand && is_program_address(step.immediate))
+  if (step.immediate_operand != Instruction::no_operand && is_program_address(step.immediate) &&
+      !image_.is_in_linker_table(step.immediate))
     step.immediate_use = {step.immediate, ReferenceKind::address, true};
   if (step.base != no_register && (convention_.stack & bit(step.base)) != 0 && move_through_stack(step))
     return {};

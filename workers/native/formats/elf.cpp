@@ -30,17 +30,20 @@ std::string architecture_name(unsigned code) {
   return elf::convertEMachineToArchName(static_cast<std::uint16_t>(code)).lower();
 }
 
+bool holds_content(unsigned type) {
+  return type == elf::SHT_PROGBITS || type == elf::SHT_NOBITS || type == elf::SHT_INIT_ARRAY ||
+         type == elf::SHT_FINI_ARRAY;
+}
+
 Role role_of(std::string_view name, unsigned type, std::uint64_t flags, bool is_object) {
   if ((flags & elf::SHF_EXECINSTR) != 0)
     return name.starts_with(".plt") || name == ".iplt" ? Role::stubs : Role::code;
   if (name.starts_with(".got")) return Role::slots;
-  const bool is_content = type == elf::SHT_PROGBITS || type == elf::SHT_NOBITS ||
-                          type == elf::SHT_INIT_ARRAY || type == elf::SHT_FINI_ARRAY;
   const bool is_for_unwinding =
       name.starts_with(".eh_frame") || name.starts_with(".gcc_except_table") || name.starts_with(".ARM.ex");
   const bool is_for_patching = is_one_of(name, {"__mcount_loc", "__patchable_function_entries"}) ||
                                (is_object && is_list_for_kernel(name));
-  return is_content && !is_for_unwinding && !is_for_patching && (flags & elf::SHF_ALLOC) != 0
+  return holds_content(type) && !is_for_unwinding && !is_for_patching && (flags & elf::SHF_ALLOC) != 0
              ? Role::data
              : Role::metadata;
 }
@@ -186,7 +189,8 @@ class ElfLoader {
             bytes,
             {true, (flags & elf::SHF_WRITE) != 0, (flags & elf::SHF_EXECINSTR) != 0},
             role_of(name, header.sh_type, flags, file_.is_object()),
-            is_loaded};
+            is_loaded,
+            !holds_content(header.sh_type)};
   }
 
   // GNU ld gives x86's stubs one unwind record, as if they were one function. Calls lead to each of them.

@@ -10,11 +10,10 @@
 namespace rea::native {
 namespace {
 
-// No process could load it, so a program cannot pass for one to have its data overlooked.
+// No process could load it, so a program cannot pass for one to have its data overlooked. With 32 bits, any
+// address may be a process's.
 bool is_kernel(const Image& image) {
-  const auto is_in_upper_half = [&](const analysis::Segment& segment) {
-    return segment.start >> (8 * image.word_size - 1) != 0;
-  };
+  const auto is_in_upper_half = [](const analysis::Segment& segment) { return segment.start >> 63 != 0; };
   const auto is_high_or_per_cpu = [&](const analysis::Segment& segment) {
     return segment.start == 0 || is_in_upper_half(segment);
   };
