@@ -295,9 +295,9 @@ def without_layer(files):
     (docker_files(simple_tar({"a": LARGE})[:len(LARGE)]), "truncated"),
     (docker_files([tar_entry("a", b"x", pax_headers={"SCHILY.realsize": "70000"}), tar_entry("b", LARGE)]),
      "with 1 of its 70000 bytes"),
-    (docker_files([tar_entry("a", LARGE[:71000],
-                             pax_headers={"SUN.holesdata": " 1000 71000", "SCHILY.realsize": "70000"})]),
-     "map of holes"),
+    *((docker_files([tar_entry("a", LARGE[:71000],
+                               pax_headers={"SUN.holesdata": holes, "SCHILY.realsize": "70000"})]),
+       "map of holes") for holes in (" 1000 71000", " 1000 0 0 70000")),
     (docker_files(simple_tar({"a": LARGE})[:len(LARGE) + 500]), 'layer.tar": the data is truncated'),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_broken_image_is_refused_and_still_opens_as_stored(rea, tmp_path, files, cause):

@@ -45,6 +45,11 @@ class EntryBytes final : public Stream {
     return (archive_format(handle_->get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
   }
 
+  // Those of the archive before the latest block.
+  [[nodiscard]] std::uint64_t consumed() const {
+    return static_cast<std::uint64_t>(archive_filter_bytes(handle_->get(), 0));
+  }
+
   void read_block() {
     const void* bytes = nullptr;
     std::size_t size = 0;
@@ -55,7 +60,8 @@ class EntryBytes final : public Stream {
     has_ended_ = status == ARCHIVE_EOF;
     if (!has_ended_ && size > 0) block_ = {static_cast<const char*>(bytes), size};
     // libarchive may follow a map of holes that it does not report, and then leaves stored bytes out.
-    if (!sparse_size_ && !block_.empty() && is_tar() && static_cast<std::uint64_t>(offset) != position_)
+    if (!sparse_size_ && !block_.empty() && is_tar() &&
+        (static_cast<std::uint64_t>(offset) != position_ || consumed() != start_ + position_))
       throw Damage("its map of holes does not fit its size");
     if (!sparse_size_ || (!has_ended_ && size == 0)) return;
     const std::uint64_t resumes_at = has_ended_ ? *sparse_size_ : static_cast<std::uint64_t>(offset);
@@ -65,6 +71,7 @@ class EntryBytes final : public Stream {
 
   std::shared_ptr<ArchiveHandle> handle_;
   std::optional<std::uint64_t> sparse_size_;
+  std::uint64_t start_ = consumed();
   std::string_view block_;
   std::uint64_t hole_ = 0;
   std::uint64_t position_ = 0;
