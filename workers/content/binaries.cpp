@@ -6,6 +6,7 @@
 
 #include "workers/content/build_stamps.h"
 #include "workers/content/bytecode.h"
+#include "workers/content/continued_urls.h"
 #include "workers/content/declarations.h"
 #include "workers/content/elf_shift.h"
 #include "workers/content/kernel_modules.h"
@@ -117,7 +118,14 @@ void compare_binaries(Report& report, const Question& question, const NoiseProve
     quote_patched_rows(report, *before, after);
     if (report.noise.empty()) observe_strings(report, *before, after);
   }
-  if (report.noise.empty()) observe_addresses(report, after, before.value_or(""));
+  if (!report.noise.empty()) return;
+  if (report.form != Form::binary || !is_code(question.use.role))
+    return observe_addresses(report, after, before.value_or(""));
+  // It may be a script that is padded with control characters.
+  const auto with_joined_urls = [&](std::string_view text) {
+    return std::string(text) + lines_of(continued_urls(question.path, text));
+  };
+  observe_addresses(report, with_joined_urls(after), with_joined_urls(before.value_or("")));
 }
 
 }  // namespace rea::content

@@ -10,7 +10,7 @@
 #include "workers/content/binaries.h"
 #include "workers/content/build_stamps.h"
 #include "workers/content/bytecode.h"
-#include "workers/content/continued_words.h"
+#include "workers/content/continued_urls.h"
 #include "workers/content/declarations.h"
 #include "workers/content/decompress.h"
 #include "workers/content/hidden_text.h"
@@ -203,8 +203,10 @@ class Comparison {
   // What only a comment mentioned before is new as code.
   void observe_script(const Added& added) {
     const std::string_view old_text = question_.is_newly_used ? "" : before_;
-    const std::string old_code = code_of(old_text);
-    const std::string new_code = code_of(after_);
+    const Comments old_comments(old_text, comment_style());
+    const Comments new_comments(after_, comment_style());
+    const std::string old_code = old_comments.code_in(old_text);
+    const std::string new_code = new_comments.code_in(after_);
     if (!old_text.empty() &&
         differ_only_in_comments_and_layout({old_text, old_code}, {after_, new_code}, comment_style())) {
       report_.caveats.insert(Caveat::same_code);
@@ -214,15 +216,11 @@ class Comparison {
     // Its name does not say what runs it.
     if (question_.use.is_disguised && report_.observations.empty() && comment_style() == CommentStyle::hash)
       observe_capabilities(report_, CommentStyle::javascript, old_text, after_);
-    // All of them, since only one line of such a word need be new.
-    observe_addresses(report_, (question_.is_newly_used ? new_code : added.code) + joined_words(new_code),
-                      old_code + joined_words(old_code));
-  }
-
-  [[nodiscard]] std::string joined_words(std::string_view code) const {
-    std::string lines;
-    for (const ContinuedWord& word : continued_words(code, comment_style())) (lines += '\n') += word.joined;
-    return lines;
+    // All of them, since only one line of such a URL need be new.
+    const std::string old_joined = lines_of(continued_urls(question_.path, old_text), &old_comments);
+    const std::string new_joined = lines_of(continued_urls(question_.path, after_), &new_comments);
+    observe_addresses(report_, (question_.is_newly_used ? new_code : added.code) + new_joined,
+                      old_code + old_joined);
   }
 
   // A script that is padded with control characters still runs.
@@ -235,10 +233,6 @@ class Comparison {
   void observe_code(std::string_view added, std::string_view before) {
     observe_matches(report_, added, before);
     observe_addresses(report_, added, before);
-  }
-
-  [[nodiscard]] std::string code_of(std::string_view text) const {
-    return Comments(text, comment_style()).code_in(text);
   }
 
   [[nodiscard]] CommentStyle comment_style() const { return comment_style_of(question_.path, after_); }

@@ -85,13 +85,20 @@ std::set<std::string> entitlements_in(std::string_view plist) {
   return granted;
 }
 
-void compare_manifests(Report& report, const Question& question, std::optional<std::string_view> before,
-                       std::string_view after) {
-  if (!is_manifest(question.path)) return;
+// A report has room for only the start of each, which blanks could fill.
+std::vector<std::string> without_padding(std::vector<std::string> scripts) {
+  static const Pattern padding(R"(\s{40,})");
+  for (std::string& script : scripts) padding.replace_all(script, " [blanks] ");
+  return scripts;
+}
+
+std::vector<std::string> compare_manifests(Report& report, const Question& question,
+                                           std::optional<std::string_view> before, std::string_view after) {
+  if (!is_manifest(question.path)) return {};
   std::optional<Manifest> current = read_manifest(question.path, after);
   if (!current) {
     report.caveats.insert(Caveat::malformed);
-    return;
+    return {};
   }
   Manifest previous = (before ? read_manifest(question.path, *before) : std::nullopt).value_or(Manifest());
   adopt_tasks(previous, question.use.tasks);
@@ -102,8 +109,10 @@ void compare_manifests(Report& report, const Question& question, std::optional<s
   for (const auto& safeguard : previous.safeguards) {
     if (!current->safeguards.contains(safeguard.first)) current->install_scripts.insert(safeguard);
   }
-  observe(report, Topic::install_script, set_anew(previous.install_scripts, current->install_scripts));
-  observe(report, Topic::build_script, set_anew(previous.build_scripts, current->build_scripts));
+  std::vector<std::string> install_scripts = set_anew(previous.install_scripts, current->install_scripts);
+  observe(report, Topic::install_script, without_padding(install_scripts));
+  observe(report, Topic::build_script,
+          without_padding(set_anew(previous.build_scripts, current->build_scripts)));
   if (is_new_package && !current->name.empty() && !current->versions.front().empty()) {
     observe(report, Topic::package_added, {current->name + " " + current->versions.front()});
   }
@@ -112,17 +121,20 @@ void compare_manifests(Report& report, const Question& question, std::optional<s
   if (before || current->name.empty())
     observe(report, Topic::entry_point, set_anew(previous.entry_points, current->entry_points));
   observe(report, Topic::replaces, set_anew(previous.replaces, current->replaces));
+  return install_scripts;
 }
 
 }  // namespace
 
-void compare_declarations(Report& report, const Question& question, std::optional<std::string_view> before,
-                          std::string_view after) {
-  compare_manifests(report, question, before, after);
+std::vector<std::string> compare_declarations(Report& report, const Question& question,
+                                              std::optional<std::string_view> before,
+                                              std::string_view after) {
+  std::vector<std::string> install_scripts = compare_manifests(report, question, before, after);
   compare_android_declarations(report, question.path, before.value_or(""), after);
   compare_electron_scripts(report, question.path, before, after);
   if (question.path.ends_with(".entitlements") || question.path.ends_with(".xcent"))
     compare_entitlements(report, before.value_or(""), after);
+  return install_scripts;
 }
 
 void compare_entitlements(Report& report, std::string_view before, std::string_view after) {

@@ -428,11 +428,16 @@ def test_a_disguised_host_is_named(diff, authority, host):
     ("a.js", "", 'fetch("https://acme.dev|.evil.test")', ["acme.dev.evil.test"]),
     ("a.sh", "/x\na\nb", "curl https://acme.dev|/x\na\nb\nmake", None),
     ("a.sh", "curl https://old|er.test", "curl https://old|er.test\nmake", None),
+    ("a.sh", "", "curl https://acme.dev|\nmake", None),
+    ("a.sh", "", "curl https://acme.dev|\n# build it\nmake", None),
+    ("a.sh", "", "# https://acme.dev|.evil.test", None),
+    ("a.sh", "", "curl https://acme.dev|.evil.test/x\nexit\n" + "\0\1" * 200, ["acme.dev.evil.test"]),
     ("a.rtf", "", "https://acme.dev|Copyright", None),
+    ("rtf", "", "curl https://acme.dev|.evil.test", ["acme.dev.evil.test"]),
 ])
 def test_a_host_is_named_though_its_url_is_continued(diff, name, old, new, hosts):
     def files(text):
-        head = "{\\rtf1 " * name.endswith(".rtf") + 'get("https://acme.dev/a")\n'
+        head = "{\\rtf1 " * name.endswith("rtf") + 'get("https://acme.dev/a")\n'
         return {name: head + text.replace("|", "\\\n") + "\n"}
 
     [finding] = diff(files(old), files(new))["findings"]

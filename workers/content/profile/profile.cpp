@@ -14,7 +14,7 @@
 #include "workers/content/capabilities/vocabulary.h"
 #include "workers/content/comments.h"
 #include "workers/content/compare.h"
-#include "workers/content/continued_words.h"
+#include "workers/content/continued_urls.h"
 #include "workers/content/declarations.h"
 #include "workers/content/decompress.h"
 #include "workers/content/ecosystems/ecosystem.h"
@@ -80,12 +80,28 @@ std::string class_and_member(const std::string& name) {
   return name.substr(name.rfind('.', member - 2) + 1);
 }
 
+void sight_urls(std::string_view text, std::vector<Sighting>& sightings) {
+  for (std::string_view url : urls_in(text)) {
+    if (url.ends_with('$')) url.remove_suffix(1);  // the start of a template's substitution
+    sightings.push_back({Topic::host, url});
+  }
+}
+
+// Both readings of a continued URL count, since not every language joins such lines.
+void sight_urls_of_script(std::string_view path, std::string_view text, std::vector<Sighting>& sightings) {
+  sight_urls(text, sightings);
+  for (ContinuedUrl& url : continued_urls(path, text)) {
+    if (url.joined.ends_with('$')) url.joined.pop_back();
+    sightings.push_back({Topic::host, url.start, {}, std::move(url.joined)});
+  }
+}
+
 // With the URLs that it names.
 std::vector<Sighting> signs_in_string(std::string_view text) {
   std::vector<Sighting> sightings = find_binary_signs(text);
   std::ranges::move(find_system_signs(text), std::back_inserter(sightings));
   if (topic_of_text(text)) std::ranges::move(find_capabilities({}, text), std::back_inserter(sightings));
-  for (const std::string_view url : urls_in(text)) sightings.push_back({Topic::host, url});
+  sight_urls(text, sightings);
   return sightings;
 }
 
@@ -156,7 +172,8 @@ class Profiler {
   Profile run() && {
     const std::string& path = question_.path;
     if (path.find("node_modules/") == path.npos) profile_.identity = identity_in(path, bytes_);
-    compare_declarations(report_, question_, std::nullopt, bytes_);
+    const std::vector<std::string> install_scripts =
+        compare_declarations(report_, question_, std::nullopt, bytes_);
     if (profile_.identity && !profile_.identity->name.empty()) observe_entry_points();
     if (is_executable(bytes_)) {
       is_module_code(bytes_) ? read_module() : read_program();
@@ -176,6 +193,7 @@ class Profiler {
     profile_.is_object = is_object(bytes_);
     profile_.is_masquerade = is_masquerade();
     list_signs();
+    for (const std::string& script : install_scripts) list_signs_in_install_script(script);
     return std::move(profile_);
   }
 
@@ -215,7 +233,7 @@ class Profiler {
     report_.form = Form::executable;
     compare_entitlements(report_, {}, find_build_stamps(bytes_).entitlements);
     sightings_ = find_binary_signs(bytes_);
-    sight_urls(sightings_);
+    sight_urls(bytes_, sightings_);
   }
 
   void read_classes() {
@@ -230,7 +248,7 @@ class Profiler {
       for (Sighting& sighting : sightings_) sighting.function.erase(0, sighting.function.rfind('.') + 1);
     }
     std::ranges::move(find_binary_signs(bytes_), std::back_inserter(sightings_));
-    sight_urls(sightings_);
+    sight_urls(bytes_, sightings_);
   }
 
   void read_module() {
@@ -263,7 +281,7 @@ class Profiler {
     }
     if (!code.has_other_parts) return;
     sightings_ = find_binary_signs(bytes_);
-    sight_urls(sightings_);
+    sight_urls(bytes_, sightings_);
     std::erase_if(sightings_, [&](const Sighting& one) { return sighted.contains(one.match); });
   }
 
@@ -277,7 +295,8 @@ class Profiler {
     if (profile_.language.empty()) sightings_ = find_capabilities(question_.path, bytes_);
     if (std::ranges::all_of(sightings_, [](const Sighting& one) { return one.function.empty(); }))
       std::ranges::move(find_binary_signs(bytes_), std::back_inserter(sightings_));
-    sight_urls(sightings_);
+    if (profile_.language.empty()) return sight_urls_of_script(question_.path, bytes_, sightings_);
+    sight_urls(bytes_, sightings_);
   }
 
   void read_text() {
@@ -303,11 +322,7 @@ class Profiler {
     if (language == Language::javascript && looks_minified(bytes_)) report_.form = Form::minified;
 
     std::vector<Sighting> named = find_system_signs(bytes_);
-    sight_urls(named);
-    for (const ContinuedWord& word : continued_words(bytes_, comment_style_of(path, bytes_))) {
-      for (const std::string_view url : urls_in(word.joined))
-        named.push_back({Topic::host, word.stored.substr(0, 1), {}, std::string(url)});
-    }
+    sight_urls_of_script(path, bytes_, named);
     if (!named.empty()) {
       const Comments comments(bytes_, comment_style_of(path, bytes_));
       std::erase_if(named, [&](const Sighting& one) { return comments.code_in(one.match).empty(); });
@@ -331,13 +346,6 @@ class Profiler {
     }
   }
 
-  void sight_urls(std::vector<Sighting>& sightings) const {
-    for (std::string_view url : urls_in(bytes_)) {
-      if (url.ends_with('$')) url.remove_suffix(1);  // the start of a template's substitution
-      sightings.push_back({Topic::host, url});
-    }
-  }
-
   void list_signs() {
     const bool is_binary = report_.form >= Form::executable;
     std::ranges::stable_sort(sightings_, {}, [](const Sighting& one) { return one.match.data(); });
@@ -349,35 +357,34 @@ class Profiler {
       add_sign(sighting, is_binary ? 0 : line,
                [&] { return excerpt_at(bytes_, start - bytes_.data(), is_binary); });
     }
-    sight_in_install_scripts();
   }
 
   // A manifest's commands are code, though the rest of it is not.
-  void sight_in_install_scripts() {
-    const auto scripts = std::ranges::find(report_.observations, Topic::install_script, &Observation::topic);
-    if (scripts == report_.observations.end()) return;
-    for (const std::string& script : scripts->values) {
-      const std::string_view command = std::string_view(script).substr(script.find(": ") + 1);
-      std::vector<Sighting> sightings = find_capabilities("install.sh", command);
-      std::ranges::move(find_system_signs(command), std::back_inserter(sightings));
-      for (const std::string_view url : urls_in(command)) sightings.push_back({Topic::host, url});
-      for (const Sighting& sighting : sightings)
-        add_sign(sighting, 0, [&] { return std::string(utf8_prefix(script, 2 * sign_bytes)); });
+  void list_signs_in_install_script(std::string_view script) {
+    const std::string_view command = script.substr(script.find(": ") + 1);
+    std::vector<Sighting> sightings = find_capabilities("install.sh", command);
+    std::ranges::move(find_system_signs(command), std::back_inserter(sightings));
+    sight_urls_of_script("install.sh", command, sightings);
+    for (const Sighting& sighting : sightings) {
+      add_sign(sighting, 0, [&] {
+        const std::size_t at = sighting.match.data() - script.data();
+        return at < sign_bytes ? std::string(utf8_prefix(script, 2 * sign_bytes))
+                               : excerpt_at(script, at, false);
+      });
     }
   }
 
   template <class Excerpt>
   void add_sign(const Sighting& sighting, std::uint32_t line, Excerpt excerpt) {
     Sign sign{sighting.topic, line, std::string(utf8_prefix(sighting.function, sign_bytes))};
+    sign.text = utf8_prefix(sighting.text, 2 * sign_bytes);
     if (sighting.topic == Topic::host) {
-      sign.host =
-          utf8_prefix(host_of(sighting.text.empty() ? sighting.match : sighting.text), 2 * sign_bytes);
+      const std::string_view url = sighting.text.empty() ? sighting.match : sighting.text;
+      sign.text = utf8_prefix(url, sign_bytes);
+      sign.host = utf8_prefix(host_of(url), 2 * sign_bytes);
       if (sign.host.empty() || !hosts_.insert(sign.host).second) return;
     }
     Tally& tally = tallies_[sighting.topic];
-    sign.text = !sighting.text.empty()          ? utf8_prefix(sighting.text, 2 * sign_bytes)
-                : sighting.topic == Topic::host ? utf8_prefix(sighting.match, sign_bytes)
-                                                : std::string_view();
     if (sign.text.empty()) sign.text = excerpt();
     if (tally.listed > 0 && sighting.topic != Topic::host) {
       const Sign& last = tally.previous;
