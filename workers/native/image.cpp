@@ -40,10 +40,10 @@ const Section* Image::section_at(Address address) const {
   return address < section.end() ? &section : nullptr;
 }
 
-bool Image::is_in_linker_table(Address address) const {
+bool Image::is_inside_linker_table(Address address) const {
   const Section* section = section_at(address);
-  if (section == nullptr) section = section_at(address - 1);
-  return section != nullptr && section->is_made_by_linker && section->role == Section::Role::metadata;
+  return section != nullptr && section->is_made_by_linker && section->role == Section::Role::metadata &&
+         address != section->address;
 }
 
 const Section* Image::section_named(std::string_view name) const {

@@ -52,6 +52,7 @@ struct Symbol {
   std::uint64_t size = 0;
   std::string_view name;
   bool is_exported = false;
+  bool is_superseded = false;  // a version that is kept for programs linked earlier
 };
 
 // Where the file itself says that a function is. On 32-bit Arm an odd start means Thumb.
@@ -139,8 +140,9 @@ struct Image {
   BinarySummary outline;
 
   [[nodiscard]] const Section* section_at(Address address) const;
-  // Code has little use for their addresses, and without PIC they lie among round numbers, just above 4 MiB.
-  [[nodiscard]] bool is_in_linker_table(Address address) const;
+  // Past its first byte. Code names only the ends of such a table, as by _DYNAMIC, and without PIC the rest
+  // lies among round numbers, just above 4 MiB.
+  [[nodiscard]] bool is_inside_linker_table(Address address) const;
   [[nodiscard]] const Section* section_named(std::string_view name) const;
   [[nodiscard]] bool is_code(Address address) const;
   [[nodiscard]] const Pointer* pointer_at(Address address) const;

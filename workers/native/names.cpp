@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <tuple>
 #include <unordered_map>
@@ -24,6 +25,42 @@ bool is_indirect(std::string_view name) {
   return name.ends_with("@got") || name.ends_with("@plt") || name.ends_with("@iat");
 }
 
+// The variants of a C++ constructor or destructor are mangled C1, C2, D0 and so on.
+bool are_variants(std::string_view left, std::string_view right) {
+  const std::size_t at = std::ranges::mismatch(left, right).in1 - left.begin();
+  return left.size() == right.size() && at > 0 && at < left.size() &&
+         (left[at - 1] == 'C' || left[at - 1] == 'D') && left.substr(at + 1) == right.substr(at + 1);
+}
+
+bool are_one_to_a_reader(const Name& left, const Name& right) {
+  return (left.kind == Name::Kind::stand_in && right.kind == Name::Kind::stand_in) ||
+         are_variants(left.linked, right.linked);
+}
+
+// Each source file can have a static function of one name. An export is what that name means to others.
+// Neither an import nor a static function goes before the other, or a symbol could hide the import's callers.
+analysis::NameLookup choose(std::vector<const Name*> namesakes) {
+  const auto prefer = [&](auto is_better) {
+    if (std::ranges::any_of(namesakes, is_better)) std::erase_if(namesakes, std::not_fn(is_better));
+  };
+  prefer([](const Name* name) { return name->kind != Name::Kind::data; });
+  prefer([](const Name* name) { return name->is_linkage && name->kind != Name::Kind::stand_in; });
+  prefer([](const Name* name) { return !name->is_superseded; });
+  namesakes.erase(std::ranges::unique(namesakes, {}, &Name::address).begin(), namesakes.end());
+
+  std::vector<const Name*> distinct;
+  std::vector<Address> addresses;
+  for (const Name* name : namesakes) {
+    if (std::ranges::any_of(distinct, [&](const Name* other) { return are_one_to_a_reader(*name, *other); }))
+      continue;
+    distinct.push_back(name);
+    addresses.push_back(name->address);
+    if (addresses.size() == analysis::NameLookup::max_namesakes) break;
+  }
+  if (addresses.size() == 1) return {addresses.front()};
+  return {.namesakes = std::move(addresses)};
+}
+
 }  // namespace
 
 Names::Names(const Image& image, const CodeMap& code, const ScannerPool& scanners) {
@@ -37,6 +74,7 @@ Names::Names(const Image& image, const CodeMap& code, const ScannerPool& scanner
                      texts_[index].empty() ? symbol.name : texts_[index],
                      symbol.name,
                      symbol.is_exported,
+                     symbol.is_superseded,
                      image.is_code(symbol.address) ? Name::Kind::code : Name::Kind::data};
   });
   const auto rank = [](const Name& name) {
@@ -152,34 +190,20 @@ std::optional<Address> Names::find_given(std::string_view name) const {
   return std::nullopt;
 }
 
-const Name* Names::find_exactly(std::string_view name) const {
+std::vector<const Name*> Names::find_exactly(std::string_view name) const {
+  std::vector<const Name*> found;
   for (const auto* list : {&names_, &inferred_}) {
-    const auto found = std::ranges::find_if(
-        *list, [&](const Name& each) { return each.text == name || each.linked == name; });
-    if (found != list->end()) return &*found;
+    for (const Name& each : *list) {
+      if (each.text == name || each.linked == name) found.push_back(&each);
+    }
+    if (!found.empty()) break;
   }
-  return nullptr;
-}
-
-// Each source file can have a static function of one name. An export is what that name means to others.
-// The variants of a constructor or destructor read alike, but are one function to a reader.
-analysis::NameLookup Names::among_namesakes(const Name& first) const {
-  if (first.is_linkage) return {first.address};
-  std::vector<Address> addresses;
-  for (const Name& each : names_) {
-    if (each.kind != first.kind) continue;
-    if (each.is_linkage && each.text == first.text) return {each.address};
-    if (each.linked == first.linked && addresses.size() < analysis::NameLookup::max_namesakes &&
-        (addresses.empty() || addresses.back() != each.address))
-      addresses.push_back(each.address);
-  }
-  if (addresses.size() < 2) return {first.address};
-  return {.namesakes = std::move(addresses)};
+  return found;
 }
 
 analysis::NameLookup Names::find(std::string_view name) const {
   if (const auto address = find_given(name)) return {address};
-  if (const Name* exact = find_exactly(name)) return among_namesakes(*exact);
+  if (auto exact = find_exactly(name); !exact.empty()) return choose(std::move(exact));
   const Name* best = nullptr;
   bool is_ambiguous = false;
   for (const Name& each : names_) {
@@ -192,7 +216,7 @@ analysis::NameLookup Names::find(std::string_view name) const {
       is_ambiguous = true;
     }
   }
-  if (best != nullptr && !is_ambiguous) return among_namesakes(*best);
+  if (best != nullptr && !is_ambiguous) return choose(find_exactly(best->text));
   for (const Name& each : inferred_) {
     if (best == nullptr && each.text.starts_with(name) && each.text.substr(name.size()) == inferred_suffix)
       return {each.address};
@@ -217,8 +241,9 @@ bool Names::rename(Address address, std::string name) {
     renamed_.erase(address);
     return true;
   }
-  const Name* holder = find_exactly(name);
-  if (find_given(name).value_or(holder != nullptr ? holder->address : address) != address) return false;
+  const std::vector<const Name*> holders = find_exactly(name);
+  if (find_given(name).value_or(holders.empty() ? address : holders.front()->address) != address)
+    return false;
   renamed_[address] = std::move(name);
   return true;
 }

@@ -16,6 +16,7 @@ struct Name {
   std::string_view text;    // demangled
   std::string_view linked;  // as the file spells it
   bool is_linkage = false;  // an import or export: it survives stripping, and other programs rely on it
+  bool is_superseded = false;
   enum class Kind : std::uint8_t { code, data, stand_in /* a stub or a slot */ };
   Kind kind = Kind::code;
 };
@@ -59,8 +60,8 @@ class Names {
  private:
   void add_linkage_names(const Image& image, const CodeMap& code);
   [[nodiscard]] std::optional<Address> find_given(std::string_view name) const;
-  [[nodiscard]] const Name* find_exactly(std::string_view name) const;
-  [[nodiscard]] analysis::NameLookup among_namesakes(const Name& first) const;
+  // In order of address.
+  [[nodiscard]] std::vector<const Name*> find_exactly(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> near_matches(std::string_view name) const;
 
   std::vector<Name> names_;     // by address, the best first

@@ -135,22 +135,47 @@ def test_a_table_counts_whatever_its_section_is_called(rea, tmp_path, section, i
     assert "main" in {function["name"] for function in finding["quoted"].get("functions", [])}
 
 
-def test_a_number_that_falls_in_a_table_of_the_linker_is_a_constant(rea, tmp_path):
+@pytest.mark.parametrize("use", ["x >", "x +", "*(long*)x +"])
+def test_a_number_that_falls_in_a_table_of_the_linker_is_a_constant(rea, tmp_path, use):
     def build(name, limit):
-        source = f"int check(long x) {{ return x > {limit}; }} int main(void) {{ return 0; }}"
+        source = f"long check(long x) {{ return {use} {limit}; }} int main(void) {{ return 0; }}"
         return compile_elf(tmp_path / name, source, "clang", "x86_64", ["-O1", "-fno-pic", "-no-pie"])
 
     table = int(re.search(r"\.dynsym +\w+ (\w+)", run("llvm-objdump-19", "-h", build("old", 1 << 22)))[1], 16)
-    evidence = rea.ok("diff", build("old", table + 8), build("new", table + 16))["evidence"]
-    function, = evidence["normalized_result"]["findings"][0]["quoted"]["functions"]
-    assert (function["name"], function["note"]) == ("check", "changes a constant")
+
+    def note(base):
+        evidence = rea.ok("diff", build("old", base + 8), build("new", base + 16))["evidence"]
+        function, = evidence["normalized_result"]["findings"][0]["quoted"]["functions"]
+        return function["note"]
+
+    assert note(table) == note(table + (1 << 28))
 
 
-def test_a_table_that_passes_for_a_note_leaves_its_user_unknown(rea, tmp_path):
+@pytest.mark.parametrize("link, move", [("-no-pie", "-DPAD=20000"),
+                                        ("-static", "-Wl,--build-id=0x" + "ab" * 64)],
+                         ids=["dynamic", "static"])
+def test_the_ends_of_a_table_of_the_linker_are_addresses(rea, tmp_path, link, move):
+    """.dynamic follows the destructors, and a static C library walks its own relocations."""
+    def build(name, factor, *flags):
+        return compile_elf(tmp_path / name, f"""
+            extern void (*__fini_array_start[])(void), (*__fini_array_end[])(void);
+            const char pad[PAD] = {{1}};
+            void finish(void) {{
+              for (void (**f)(void) = __fini_array_start; f != __fini_array_end; f++) (*f)();
+            }}
+            int main(int count) {{ return count * {factor}; }}""",
+                           "gcc", "x86_64", ["-O2", "-fno-pic", "-DPAD=1", link, *flags])
+
+    old, new = build("old", 7001), build("new", 7002, move)
+    assert changed(rea.ok("diff", old, new)["evidence"]["normalized_result"]["findings"][0]) == {"main"}
+
+
+@pytest.mark.parametrize("use", ["limits", "limits + 1", "limits + 1 + x"])
+def test_a_table_that_passes_for_a_note_leaves_its_user_unknown(rea, tmp_path, use):
     def build(name, limit):
         return compile_elf(tmp_path / name, f"""
             __attribute__((section(".note.limits"))) const int limits[4] = {{0, 0, 0, {limit}}};
-            const int* table(void) {{ return limits; }} int main(void) {{ return 0; }}""",
+            const int* table(long x) {{ return {use}; }} int main(void) {{ return 0; }}""",
                            "clang", "x86_64", ["-O2", "-fno-pic", "-no-pie"])
 
     findings = rea.ok("diff", build("old", 5), build("new", 6))["evidence"]["normalized_result"]["findings"]

@@ -174,23 +174,45 @@ def test_static_functions_of_one_name_are_offered_by_address(rea, tmp_path, name
     assert factor_in(name) == "7002"
 
 
-def test_a_name_is_shared_only_among_things_of_one_kind(mcp, tmp_path):
-    cpp = compile_object(tmp_path / "cpp", "x86_64-linux-gnu", "-xc++",
-                         source="struct B { virtual ~B(); }; B::~B() {}")
-    own = compile_object(tmp_path / "own", "x86_64-linux-gnu", source="""
-        __attribute__((used)) static int error(int x) { return x * 7001; }
-        __attribute__((used)) static int count(int x) { return x * 7002; }
-        __attribute__((used)) static int twin(int x) { return x * 7003; }""")
-    other = compile_object(tmp_path / "other", "x86_64-linux-gnu", source="""
-        void error(int); static volatile int count; void f(void) { error(count); }
-        __attribute__((used)) static int twin(int x) { return x; }""")
-    run("ld.lld", "-r", cpp, own, other, "-o", tmp_path / "both.o")
-    mcp.ok("open_binary", path=str(tmp_path / "both.o"))
-    assert "7001" in answer(mcp, "procedure_pseudo_code", procedure="error")
-    assert "7002" in answer(mcp, "procedure_pseudo_code", procedure="count")
-    assert "~B" in answer(mcp, "procedure_pseudo_code", procedure="B::~B")
-    shared = answer(mcp, "find_xrefs_to_name", name="twin")
-    assert (shared["reason"], len(shared["addresses"])) == ("name_is_shared", 2)
+def static(name, factor, label=""):
+    function = f"static int {name}(int x)"
+    return (f'{function} __asm__("{label}");' * bool(label)
+            + f"__attribute__((used)) {function} {{ return x * {factor}; }}")
+
+
+@pytest.mark.parametrize("link", ["ld.lld -r", "ld.lld -shared", "x86_64-linux-gnu-ld -shared"])
+def test_a_shared_name_means_one_function_or_is_refused(mcp, tmp_path, link):
+    sources = [
+        ("c++", "struct B { virtual ~B(); }; B::~B() {}" + static("f", 7001)),
+        ("c++", "int f(int x) { return x * 7002; }"),
+        ("c", static("error", 7003) + static("level", 7004) + static("twin", 7005)
+         + static("one", 7006, "_ZN1a1g17h0123456789abcdefE")),
+        ("c", "void error(int); static const volatile int level = 1; void h(void) { error(level); }"
+         "__attribute__((used)) static const int count = 1;"
+         + static("twin", 7007) + static("two", 7008, "_ZN1a1g17h0123456789abcdeeE")),
+        ("c", static("count", 7009))]
+    objects = [compile_object(tmp_path / str(number), "x86_64-linux-gnu", "-fPIC", f"-x{kind}", source=text)
+               for number, (kind, text) in enumerate(sources)]
+    run(*link.split(), *objects, "-o", tmp_path / "linked")
+    mcp.ok("open_binary", path=str(tmp_path / "linked"))
+
+    meanings = {"_ZL1fi": "7001", "_Z1fi": "7002", "level": "7004", "count": "7009", "B::~B": "~B"}
+    for name, text in meanings.items():
+        assert text in answer(mcp, "procedure_pseudo_code", procedure=name), name
+    for name in "twin", "error", "a::g":
+        shared = answer(mcp, "find_xrefs_to_name", name=name)
+        assert (shared["reason"], len(shared["addresses"])) == ("name_is_shared", 2), name
+
+
+@pytest.mark.parametrize("default", [1, 2])
+def test_a_versioned_export_means_its_default_version(rea, tmp_path, default):
+    script = tmp_path / "versions"
+    script.write_text("V1 { global: f; local: *; }; V2 { global: f; } V1;")
+    source = "".join(f"int f{n}(int x) {{ return x * 700{n}; }}"
+                     f'__asm__(".symver f{n}, f@{"@" * (n == default)}V{n}");' for n in (1, 2))
+    flags = ["-O2", "-shared", f"-Wl,--version-script={script}"]
+    library = compile_elf(tmp_path / "lib.so", source, flags=flags)
+    assert f"* 700{default}" in rea.run("decompile", library, "f").stdout
 
 
 def test_a_variable_is_named_in_assembly_whatever_its_name_begins_with(mcp, tmp_path):

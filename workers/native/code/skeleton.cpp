@@ -48,7 +48,7 @@ class Reducer {
       guess_targets();
     result_.has_lost_reference = has_unfinished_address() || has_unreached_cases() ||
                                  (image_.offset_table == 0 && !result_.guessed_targets.empty());
-    if (image_.has_fixed_addresses) doubt_constants();
+    if (image_.has_fixed_addresses) doubt_constants();  // which are no lost references
     return std::move(result_);
   }
 
@@ -124,8 +124,10 @@ class Reducer {
 
   void doubt_constants() {
     for (const Step& step : body_.steps) {
-      if (step.immediate_operand != Instruction::no_operand && image_.is_in_linker_table(step.immediate))
+      if (step.immediate_operand != Instruction::no_operand && image_.is_inside_linker_table(step.immediate))
         result_.guessed_targets.push_back(step.immediate);
+      if (step.effect == Effect::sum && !step.use && image_.is_inside_linker_table(step.value))
+        result_.guessed_targets.push_back(step.value);
     }
   }
 

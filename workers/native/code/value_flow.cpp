@@ -119,7 +119,7 @@ Value ValueFlow::apply(std::vector<Step>& steps) {
   // Some padding is a sum or a move of a register to itself, which must go on holding what it held.
   if (step.is_padding && step.flow == Flow::next) return {};
   if (step.immediate_operand != Instruction::no_operand && is_program_address(step.immediate) &&
-      !image_.is_in_linker_table(step.immediate))
+      !image_.is_inside_linker_table(step.immediate))
     step.immediate_use = {step.immediate, ReferenceKind::address, true};
   if (step.base != no_register && (convention_.stack & bit(step.base)) != 0 && move_through_stack(step))
     return {};
@@ -250,7 +250,8 @@ Use ValueFlow::locate(std::vector<Step>& steps) {
   }
   if (step.is_pc_relative) return {wrap(offset), ReferenceKind::address, can_name};
   if (base.kind == Kind::anchor) return {wrap(base.number + offset), ReferenceKind::address, can_name};
-  if (image_.machine != Machine::arm64 && can_name && is_program_address(wrap(offset))) {
+  const bool is_arithmetic = step.effect == Effect::sum && image_.is_inside_linker_table(step.value);
+  if (image_.machine != Machine::arm64 && can_name && !is_arithmetic && is_program_address(wrap(offset))) {
     step.is_indexed = step.base != no_register || step.index != no_register;
     return {wrap(offset), ReferenceKind::address, true};
   }

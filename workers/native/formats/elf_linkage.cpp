@@ -174,11 +174,13 @@ class LinkageReader {
     const std::string_view version_indexes = file_.table(elf::DT_VERSYM);
     for (std::size_t index = 1; index < dynamic_symbols_.size(); ++index) {
       const ElfSymbol& symbol = dynamic_symbols_[index];
-      const Version version = versions_[file_.number(version_indexes, index * 2, 2) & elf::VERSYM_VERSION];
+      const std::uint64_t versym = file_.number(version_indexes, index * 2, 2);
+      const Version version = versions_[versym & elf::VERSYM_VERSION];
       const std::string_view name = name_at(symbol.st_name);
       const bool is_import = symbol.isUndefined() || is_passed_over(symbol, index, name);
       import_of_symbol_[index] = add_linked_symbol(symbol, name, version, is_import);
-      if (import_of_symbol_[index] == Pointer::no_import) add_symbol(symbol, name, symbol.isExternal());
+      if (import_of_symbol_[index] == Pointer::no_import)
+        add_symbol(symbol, name, symbol.isExternal(), (versym & elf::VERSYM_HIDDEN) != 0);
     }
   }
 
@@ -242,11 +244,12 @@ class LinkageReader {
     return is_function(symbol) ? image_.code_address(address) : address;
   }
 
-  void add_symbol(const ElfSymbol& symbol, std::string_view name, bool is_exported) {
+  void add_symbol(const ElfSymbol& symbol, std::string_view name, bool is_exported,
+                  bool is_superseded = false) {
     // Arm's mapping symbols, such as $x and $d, name nothing.
     if (!has_address(symbol) || name.empty() || name.starts_with('$')) return;
     const Address address = address_of(symbol);
-    image_.symbols.push_back({address, symbol.st_size, name, is_exported});
+    image_.symbols.push_back({address, symbol.st_size, name, is_exported, is_superseded});
     if (!is_function(symbol)) return;
     const Address thumb_bit = image_.machine == Machine::arm ? symbol.st_value & 1 : 0;
     image_.function_hints.push_back({address | thumb_bit, symbol.st_size > 0 ? address + symbol.st_size : 0});
