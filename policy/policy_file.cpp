@@ -1,8 +1,8 @@
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include "ipc/scope_wording.h"
 #include "ipc/shared/text.h"
+#include "ipc/shared/toml.h"
 #include "policy/paths.h"
 #include "policy/setting_layer.h"
 

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <set>
 
 #include "cli/admin/setup/config_text.h"
 #include "ipc/shared/json.h"
 #include "ipc/shared/text.h"
+#include "ipc/shared/toml.h"
 #include "ipc/shared/words.h"
 
 namespace rea::cli {

@@ -66,7 +66,8 @@ def test_a_missing_root_fails_only_what_uses_it(rea):
     ('audit_log = "/tmp/log"', ":2: audit_log cannot be set in the policy file"),
     ('hopper_launcher_path = "/bin/sh"', ":2: hopper_launcher_path cannot be set"),
     ("[policy]", ":2: policy is not a setting"),
-    ("evidence_roots = [/srv]", ":2: not valid TOML"),
+    *((line, ":2: not valid TOML")
+      for line in ("evidence_roots = [/srv]", "[!]", "a = [}", "a = 2020-01-01T:")),
 ])
 def test_a_bad_key_is_named_with_its_line(site, line, expected):
     site.file.write_text(f"# Ceilings\n{line}\n")
