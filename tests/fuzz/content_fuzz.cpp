@@ -3,11 +3,12 @@
 #include <cassert>
 #include <cstdint>
 
+#include "ipc/error.h"
 #include "tests/fuzz/input_parts.h"
 #include "workers/content/compare.h"
 #include "workers/content/profile/profile.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
   using namespace rea::content;
   rea::InputParts input(data, size);
   const Question question{.path = std::string(input.take()), .versions = {{"demo", "1.2.3", "1.2.4"}}};
@@ -26,4 +27,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     for (const Sign& sign : profile.signs) assert(sign.text.size() <= max_line_bytes);
   }
   return 0;
+} catch (const rea::Failure&) {
+  return 0;  // a refusal, as of a property list that is nested too deep
 }

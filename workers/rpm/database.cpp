@@ -7,7 +7,6 @@
 #include <sqlite3.h>
 
 #include <memory>
-#include <new>
 
 namespace rea {
 namespace {
@@ -56,7 +55,8 @@ class Database {
  private:
   // SQLite's longer messages quote the schema.
   static void check(int status) {
-    if (status == SQLITE_NOMEM) throw std::bad_alloc();
+    // A damaged record can ask for any amount, so this costs only the one file.
+    if (status == SQLITE_NOMEM) throw Damage("it is damaged, or needs more memory than REA has here");
     if (status == SQLITE_ERROR) throw Damage("it has no plain table of packages");
     if (status == SQLITE_INTERRUPT || status == SQLITE_TOOBIG)
       throw Damage("it holds more than a database of packages does");

@@ -1,5 +1,6 @@
 """The owners and components that RPM's database gives an image, in `rea diff` and `rea review`."""
 import sqlite3
+from pathlib import Path
 from contextlib import closing
 
 import pytest
@@ -7,6 +8,7 @@ from container_images import oci_files, rpm_database, symlink
 from packages import simple_tar, tar_entry, write
 
 DATABASE = "usr/lib/sysimage/rpm/rpmdb.sqlite"
+DAMAGED_SCHEMA = Path(__file__).parents[2] / "fuzz/corpus/rpm_database/damaged_schema"
 SCRIPTS = [f"usr/lib/{name}.js" for name in ("demo/a", "demo/b", "other", "own")]
 UNKNOWN = "unknown, RPM's database was not read: "
 
@@ -99,6 +101,7 @@ def test_another_kind_of_database_leaves_owners_unknown(rea, image, databases, p
 def test_a_log_or_damage_leaves_owners_unknown(rea, image, databases):
     for records, cause in [({DATABASE: databases[0], DATABASE + "-wal": b"\0frames"}, "its write-ahead log"),
                            ({DATABASE: databases[0][:5000]}, "it is damaged"),
+                           ({DATABASE: DAMAGED_SCHEMA.read_bytes()}, "it is damaged"),
                            ({DATABASE: b"\0text"}, "it is not an SQLite database")]:
         assert_unknown(rea, image(records), DATABASE, cause)
 

@@ -178,7 +178,9 @@ void Resolver::find_node_export(FileId file, const std::string& subpath) {
 void Resolver::find_python_module(const std::string& path) {
   if (path.starts_with('/')) {
     // A relative import, from a package that is already loaded.
-    const std::size_t name = path.rfind("../") + 3;
+    const std::size_t last_step = path.rfind("../");
+    if (last_step == path.npos) return;  // no module's name, as in `python -m .`
+    const std::size_t name = last_step + 3;
     find(path.substr(0, name) + "__init__.py");
     return find_python_module_in(path.substr(0, name), std::string_view(path).substr(name));
   }
