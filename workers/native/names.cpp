@@ -25,6 +25,16 @@ bool is_indirect(std::string_view name) {
   return name.ends_with("@got") || name.ends_with("@plt") || name.ends_with("@iat");
 }
 
+// GNU's tools write "> >" where LLVM writes ">>".
+std::string with_joined_brackets(std::string_view name) {
+  std::string joined;
+  for (const char letter : name) {
+    if (letter == '>' && joined.ends_with("> ")) joined.pop_back();
+    joined += letter;
+  }
+  return joined;
+}
+
 // The variants of a C++ constructor or destructor are mangled C1, C2, D0 and so on.
 bool are_variants(std::string_view left, std::string_view right) {
   const std::size_t at = std::ranges::mismatch(left, right).in1 - left.begin();
@@ -201,9 +211,20 @@ std::vector<const Name*> Names::find_exactly(std::string_view name) const {
   return found;
 }
 
+// An import that has no stub is known only by its slot.
+analysis::NameLookup Names::among_namesakes(std::vector<const Name*> namesakes) const {
+  const auto has = [&](Name::Kind kind) { return std::ranges::count(namesakes, kind, &Name::kind) > 0; };
+  if (has(Name::Kind::code) && !has(Name::Kind::stand_in)) {
+    const std::string linked(namesakes.front()->linked);
+    for (const char* suffix : {"@got", "@iat"})
+      std::ranges::copy(find_exactly(linked + suffix), std::back_inserter(namesakes));
+  }
+  return choose(std::move(namesakes));
+}
+
 analysis::NameLookup Names::find(std::string_view name) const {
   if (const auto address = find_given(name)) return {address};
-  if (auto exact = find_exactly(name); !exact.empty()) return choose(std::move(exact));
+  if (auto exact = find_exactly(name); !exact.empty()) return among_namesakes(std::move(exact));
   const Name* best = nullptr;
   bool is_ambiguous = false;
   for (const Name& each : names_) {
@@ -216,11 +237,12 @@ analysis::NameLookup Names::find(std::string_view name) const {
       is_ambiguous = true;
     }
   }
-  if (best != nullptr && !is_ambiguous) return choose(find_exactly(best->text));
+  if (best != nullptr && !is_ambiguous) return among_namesakes(find_exactly(best->text));
   for (const Name& each : inferred_) {
     if (best == nullptr && each.text.starts_with(name) && each.text.substr(name.size()) == inferred_suffix)
       return {each.address};
   }
+  if (name.find("> >") != name.npos) return find(with_joined_brackets(name));
   return {std::nullopt, near_matches(name)};
 }
 

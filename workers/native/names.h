@@ -62,6 +62,7 @@ class Names {
   [[nodiscard]] std::optional<Address> find_given(std::string_view name) const;
   // In order of address.
   [[nodiscard]] std::vector<const Name*> find_exactly(std::string_view name) const;
+  [[nodiscard]] analysis::NameLookup among_namesakes(std::vector<const Name*> namesakes) const;
   [[nodiscard]] std::vector<std::string> near_matches(std::string_view name) const;
 
   std::vector<Name> names_;     // by address, the best first

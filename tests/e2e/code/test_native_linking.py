@@ -180,23 +180,26 @@ def static(name, factor, label=""):
             + f"__attribute__((used)) {function} {{ return x * {factor}; }}")
 
 
+@pytest.mark.parametrize("calls", ["-fplt", "-fno-plt"])
 @pytest.mark.parametrize("link", ["ld.lld -r", "ld.lld -shared", "x86_64-linux-gnu-ld -shared"])
-def test_a_shared_name_means_one_function_or_is_refused(mcp, tmp_path, link):
+def test_a_shared_name_means_one_function_or_is_refused(mcp, tmp_path, link, calls):
     sources = [
         ("c++", "struct B { virtual ~B(); }; B::~B() {}" + static("f", 7001)),
-        ("c++", "int f(int x) { return x * 7002; }"),
+        ("c++", "int f(int x) { return x * 7002; }"
+         "template <class> struct T {}; int t(int x, T<T<T<int>>>*) { return x * 7010; }"),
         ("c", static("error", 7003) + static("level", 7004) + static("twin", 7005)
          + static("one", 7006, "_ZN1a1g17h0123456789abcdefE")),
         ("c", "void error(int); static const volatile int level = 1; void h(void) { error(level); }"
          "__attribute__((used)) static const int count = 1;"
          + static("twin", 7007) + static("two", 7008, "_ZN1a1g17h0123456789abcdeeE")),
         ("c", static("count", 7009))]
-    objects = [compile_object(tmp_path / str(number), "x86_64-linux-gnu", "-fPIC", f"-x{kind}", source=text)
-               for number, (kind, text) in enumerate(sources)]
+    objects = [compile_object(tmp_path / str(number), "x86_64-linux-gnu", "-fPIC", calls, f"-x{kind}",
+                              source=text) for number, (kind, text) in enumerate(sources)]
     run(*link.split(), *objects, "-o", tmp_path / "linked")
     mcp.ok("open_binary", path=str(tmp_path / "linked"))
 
-    meanings = {"_ZL1fi": "7001", "_Z1fi": "7002", "level": "7004", "count": "7009", "B::~B": "~B"}
+    meanings = {"_ZL1fi": "7001", "_Z1fi": "7002", "level": "7004", "count": "7009", "B::~B": "~B",
+                "t(int, T<T<T<int> > >*)": "7010"}
     for name, text in meanings.items():
         assert text in answer(mcp, "procedure_pseudo_code", procedure=name), name
     for name in "twin", "error", "a::g":
