@@ -226,8 +226,13 @@ class Comparison {
   // A script that is padded with control characters still runs.
   void compare_as_binary(const NoiseProver& prover) {
     compare_binaries(report_, question_, prover, old_version(), after_);
-    if (report_.form == Form::binary && report_.noise.empty() && is_code(question_.use.role))
-      observe_matches(report_, readable_text(after_), question_.is_newly_used ? "" : readable_text(before_));
+    if (report_.form != Form::binary || !report_.noise.empty() || !is_code(question_.use.role)) return;
+    const std::string_view old_bytes = question_.is_newly_used ? "" : before_;
+    const std::size_t known = report_.observations.size();
+    if (comment_style() != CommentStyle::hash)
+      observe_capabilities(report_, comment_style(), old_bytes, after_);
+    if (report_.observations.size() == known)
+      observe_matches(report_, readable_text(after_), readable_text(old_bytes));
   }
 
   void observe_code(std::string_view added, std::string_view before) {

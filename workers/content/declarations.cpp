@@ -46,6 +46,15 @@ std::vector<std::string> set_anew(const Manifest::Table& before, const Manifest:
   return entries;
 }
 
+// A report has room for only so many. Settings and overrides, whose names have several words, matter least.
+std::vector<std::string> plain_names_first(std::vector<std::string> entries) {
+  std::ranges::stable_partition(entries, [](std::string_view entry) {
+    const std::string_view rest = entry.substr(std::min(entry.find(' '), entry.size()));
+    return !rest.starts_with(" > ") && !rest.starts_with(" (override) ");
+  });
+  return entries;
+}
+
 void compare_dependencies(Report& report, const Manifest& before, const Manifest& after) {
   std::vector<std::string> added, changed, removed;
   for (const auto& [name, constraint] : after.dependencies) {
@@ -59,7 +68,8 @@ void compare_dependencies(Report& report, const Manifest& before, const Manifest
   for (const auto& [name, constraint] : before.dependencies) {
     if (!after.dependencies.contains(name) && !after.sources.contains(name)) removed.push_back(name);
   }
-  observe(report, Topic::dependency_from_url, set_anew(before.sources, after.sources, " "));
+  observe(report, Topic::dependency_from_url,
+          plain_names_first(set_anew(before.sources, after.sources, " ")));
   observe(report, Topic::dependency_added, std::move(added));
   observe(report, Topic::dependency_changed, std::move(changed));
   observe(report, Topic::dependency_removed, std::move(removed));
@@ -110,7 +120,7 @@ std::vector<std::string> compare_manifests(Report& report, const Question& quest
     if (!current->safeguards.contains(safeguard.first)) current->install_scripts.insert(safeguard);
   }
   std::vector<std::string> install_scripts = set_anew(previous.install_scripts, current->install_scripts);
-  observe(report, Topic::install_script, without_padding(install_scripts));
+  observe(report, Topic::install_script, without_padding(plain_names_first(install_scripts)));
   observe(report, Topic::build_script,
           without_padding(set_anew(previous.build_scripts, current->build_scripts)));
   if (is_new_package && !current->name.empty() && !current->versions.front().empty()) {

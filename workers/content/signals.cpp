@@ -259,17 +259,21 @@ void observe_capabilities(Report& report, CommentStyle style, std::string_view b
 
 // Searching for "://" is many times faster than running a pattern over a large file.
 std::vector<std::string_view> urls_in(std::string_view text) {
-  static const Pattern rest(R"([\w.:@%\[\]-]+(?:[/?#][\w./?#:@%&=+~!$*-]*)?)");
+  // It is read whole, since a long user name must not hide the host. It ends before the next "://".
+  static const Pattern authority(R"((?:[\w.:@%&=+~!$*,;-]*@)?[\w.:@%\[\]-]+)");
+  static const Pattern path(R"([/?#][\w./?#:@%&=+~!$*-]*)");
   std::vector<std::string_view> urls;
   for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://", at + 3)) {
     const std::string lead =
         ascii_lower(text.substr(at - std::min<std::size_t>(at, 5), std::min<std::size_t>(at, 5)));
     for (std::string_view scheme : {"https", "http", "wss", "ws", "ftp"}) {
       if (!lead.ends_with(scheme)) continue;
-      const auto found = rest.find(text, at + 3, at + max_line_bytes, RE2::ANCHOR_START);
+      const auto found = authority.find(text, at + 3, text.npos, RE2::ANCHOR_START);
       if (!found) continue;
-      std::string_view url =
-          within_der_field(text, text.substr(at - scheme.size(), scheme.size() + 3 + found->size()));
+      const std::size_t start = at - scheme.size();
+      std::size_t end = at + 3 + found->size();
+      end += path.find(text, end, std::max(end, at + max_line_bytes), RE2::ANCHOR_START).value_or("").size();
+      std::string_view url = within_der_field(text, text.substr(start, end - start));
       while (url.ends_with('.') || url.ends_with(':')) url.remove_suffix(1);
       urls.push_back(url);
       break;

@@ -115,7 +115,8 @@ std::vector<std::string> Values::pieces_of(Node literal) const {
 
 void Values::append(std::string& text, std::string_view part) {
   work_left_ -= std::ssize(part);
-  if (text.size() + part.size() > longest_folded) part = unknown_text;
+  // A text that is doubled again and again stops growing here.
+  if (part.size() > longest_folded) part = unknown_text;
   if (!(text.ends_with(gap) && part == unknown_text)) text += part;
 }
 
@@ -132,7 +133,7 @@ std::string Values::fold(Node node, int depth) {
       auto piece = pieces.begin();
       for (Node inner = node.first(); inner; inner = inner.next()) {
         append(text, fold(inner.first(), depth + 1));
-        append(text, *++piece);
+        text += *++piece;
       }
       return text;
     }
@@ -325,14 +326,13 @@ std::string Values::trace_call(Node call, int depth) {
 }
 
 std::string Values::trace_variable(Node name, int depth) {
-  constexpr std::size_t most_writes = 8;
   const BindingId binding = scopes_.binding_of(name);
   if (binding == no_binding) return unknown_origin;
   if (const auto [known, is_new] = origins_.try_emplace(binding, short_text(name)); !is_new)
     return known->second;
   const std::span<const NodeId> writes = scopes_.writes_to(binding);
   if (is_loader(name.text())) return origins_[binding] = "require";
-  for (const NodeId write : writes.first(std::min(writes.size(), most_writes))) {
+  for (const NodeId write : writes) {
     const Node value = value_written_at(tree_[write]);
     // The script's own `fetch` is not the global one.
     if (value.is_function() && writes.size() == 1 && scopes_[binding].declaration)
@@ -343,8 +343,7 @@ std::string Values::trace_variable(Node name, int depth) {
   const auto is_own = [&](NodeId write) { return makes_own_self(value_written_at(tree_[write])); };
   const bool is_own_self =
       name.text() == "self" &&
-      (tree_.grammar() == Grammar::python ||
-       (!writes.empty() && writes.size() <= most_writes && std::ranges::all_of(writes, is_own)));
+      (tree_.grammar() == Grammar::python || (!writes.empty() && std::ranges::all_of(writes, is_own)));
   return is_own_self ? origins_[binding] = "?self" : short_text(name);
 }
 

@@ -29,6 +29,9 @@ class Values {
   // variable that leads nowhere stands for itself.
   std::string origin_of(Node node) { return trace(node, 0); }
 
+  // From then on, every text is a gap.
+  [[nodiscard]] bool is_exhausted() const { return work_left_ < 0; }
+
   // The expression that a variable is set to, if it is set once; else `node` itself.
   [[nodiscard]] Node definition_of(Node node) const;
   // The name of a member, a subscript, a pair or a method.

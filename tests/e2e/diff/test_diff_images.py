@@ -61,6 +61,9 @@ def test_a_layer_that_replaces_edits_and_deletes(rea, tmp_path):
     ({"Env": ["A=1", "B=1"]}, {"Env": ["B=2", "A=1"]}, "medium", "image_setting", "B=2"),
     ({"Env": ["A=1", "A=2"]}, {"Env": ["A=2", "A=1"]}, "medium", "image_setting", "A=2, then A=1"),
     ({}, {"Env": ["LD_PRELOAD=/a.so"]}, "high", "autostart", "LD_PRELOAD=/a.so"),
+    ({}, {"Env": ['NODE_OPTIONS="-r" /a']}, "high", "autostart", 'NODE_OPTIONS="-r" /a'),
+    ({"Cmd": ["a" * 900 + "1"]}, {"Cmd": ["a" * 900 + "2"]}, "medium", "image_setting",
+     "a" * 30 + "…" + "a" * 30 + "2"),
     ({"ExposedPorts": {"80/tcp": {}}}, {"ExposedPorts": {"80/tcp": {}, "22/tcp": {}}
                                         }, "medium", "image_setting", "22/tcp"),
     ({}, {"Healthcheck": {"Test": ["CMD", "a"]}}, "medium", "image_setting", "CMD a"),

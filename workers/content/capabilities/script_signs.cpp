@@ -174,7 +174,7 @@ RelevantPart parse_relevant_part(std::string_view text, scripts::Grammar grammar
 }
 
 ScriptSigns find_script_signs(scripts::Script& script, std::string_view text) {
-  return {SignFinder(script, text).run(), !script.tree.first_error()};
+  return {SignFinder(script, text).run(), !script.tree.first_error() && !script.values.is_exhausted()};
 }
 
 ScriptSigns find_script_signs(std::string_view text, scripts::Grammar grammar, bool is_typescript) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ipc/shared/paths.h"
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
@@ -12,11 +14,15 @@ namespace {
 
 class ShellSigns final : public scripts::ShellListener {
  public:
-  explicit ShellSigns(std::string_view text) : text_(text) {}
+  explicit ShellSigns(std::string_view text) : text_(text) {
+    static const Pattern secret(R"(\$\{?(?:(?:NPM|GITHUB|GH)_TOKEN|AWS_SECRET_ACCESS_KEY)\b)");
+    secret.each_match(text, [&](std::string_view match) {
+      secrets_.push_back(match.data() - text.data());
+      return true;
+    });
+  }
 
   void on_command(const scripts::ShellCommand& command) override {
-    static const Pattern secret(R"(\$\{?(?:(?:NPM|GITHUB|GH)_TOKEN|AWS_SECRET_ACCESS_KEY)\b)");
-    constexpr std::size_t judged_bytes = 4096;
     const std::string line = join(command.words, " ");
     const std::string_view name =
         file_name(command.words[command.words[0] == "sudo" && command.words.size() > 1 ? 1 : 0]);
@@ -27,7 +33,7 @@ class ShellSigns final : public scripts::ShellListener {
     // The code that an interpreter is given, as opposed to a message.
     if (language_run_by(name) != Language::unknown || !command.output.empty())
       topics.merge(capabilities_in(command.input));
-    if (secret.is_in(source_of(command.range).substr(0, judged_bytes))) topics.insert(Topic::reads_secrets);
+    if (expands_a_secret(command.range)) topics.insert(Topic::reads_secrets);
     for (const Topic topic : topics)
       sight(topic, command.range, source_of(command.range).starts_with(command.words[0]) ? "" : line);
   }
@@ -35,7 +41,8 @@ class ShellSigns final : public scripts::ShellListener {
   void on_assignment(std::string_view name, const std::string& value, scripts::Range range) override {
     constexpr std::size_t judged_bytes = 256;
     std::set<Topic> topics = capabilities_in(std::string(name) + "=" + value);
-    if (topic_of_text(source_of(range).substr(0, judged_bytes)) == Topic::reads_secrets)
+    if (expands_a_secret(range) ||
+        topic_of_text(source_of(range).substr(0, judged_bytes)) == Topic::reads_secrets)
       topics.insert(Topic::reads_secrets);
     for (const Topic topic : topics) sight(topic, range, {});
   }
@@ -51,12 +58,19 @@ class ShellSigns final : public scripts::ShellListener {
     return text_.substr(range.begin, range.end - range.begin);
   }
 
+  // Commands nest, so searching the text of each would cost the square of its length.
+  [[nodiscard]] bool expands_a_secret(scripts::Range range) const {
+    const auto next = std::ranges::lower_bound(secrets_, range.begin);
+    return next != secrets_.end() && *next < range.end;
+  }
+
   void sight(Topic topic, scripts::Range range, std::string_view meaning) {
     sightings.push_back(
         {.topic = topic, .match = source_of(range), .text = std::string(utf8_prefix(meaning, 140))});
   }
 
   std::string_view text_;
+  std::vector<std::size_t> secrets_;  // where each is expanded
 };
 
 }  // namespace

@@ -101,8 +101,11 @@ Relevance SignFilter::of_sequel(const Token& token) const {
     if (last.is("require") || last.is("Function")) {
       if (token.is("(")) return needed_if(last.is("Function"));
       if (last.is("Function") && token.is(".")) return Relevance::none;
-      return last_[1].is("=") ? Relevance::source
-                              : needed_if(last.is("require") ? !last_[1].is("typeof") : token.is(")"));
+      const bool is_global =
+          last_[1].is(".") && is_one_of(last_[2].text, {"globalThis", "window", "self", "global"});
+      return last_[1].is("=") || is_global
+                 ? Relevance::source
+                 : needed_if(last.is("require") ? !last_[1].is("typeof") : token.is(")"));
     }
     if (last.is("env") || last.is("environ")) return needed_if(token.is(")") || token.is(","));
     // "…".split("").reverse(

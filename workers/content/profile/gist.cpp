@@ -22,9 +22,8 @@ std::string listed(std::string verb, std::vector<std::string> names) {
 // With each run of blanks as one space.
 std::vector<std::string> settings_in(std::string_view text) {
   static const Pattern blanks(R"([ \t]+)");
-  constexpr std::size_t most_settings = 500;
   std::vector<std::string> settings;
-  while (!text.empty() && settings.size() < most_settings) {
+  while (!text.empty()) {
     const std::string_view line = trim(take_line(text));
     if (line.empty() || line.starts_with('#') || line.starts_with(';') || line.starts_with("//")) continue;
     blanks.replace_all(settings.emplace_back(line.substr(0, 200)), " ");
@@ -108,7 +107,18 @@ std::string settings_gist(std::string_view path, std::string_view text) {
     return {};  // the first lines of a tree say nothing
   }
   std::erase_if(settings, [](const std::string& line) { return line.starts_with('['); });
-  settings.resize(std::min<std::size_t>(settings.size(), 3));
+  // Only the last of these holds.
+  const auto is_user = [](const std::string& line) { return line.starts_with("User="); };
+  if (std::ranges::count_if(settings, is_user) > 1) {
+    std::string user = *std::find_if(settings.rbegin(), settings.rend(), is_user);
+    std::erase_if(settings, is_user);
+    settings.insert(settings.begin(), std::move(user));
+  }
+  constexpr std::size_t most_shown = 3;
+  if (const std::size_t count = settings.size(); count > most_shown) {
+    settings.resize(most_shown);
+    settings.push_back(std::to_string(count - most_shown) + " more");
+  }
   return join(settings, "; ");
 }
 

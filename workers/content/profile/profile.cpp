@@ -153,6 +153,7 @@ bool is_remark(std::string_view text, std::string_view match) {
   constexpr std::size_t longest_setting = 400;
   const std::size_t at = match.data() - text.data();
   std::string_view line = text.substr(at - std::min(at, longest_setting), std::min(at, longest_setting) + 1);
+  if (at > longest_setting && line.find('\n') == line.npos) return false;
   line = trim(line.substr(line.rfind('\n') + 1));
   return (line.starts_with('#') && !line.starts_with("#define")) || line.starts_with("Documentation=");
 }
@@ -295,8 +296,10 @@ class Profiler {
     if (profile_.language.empty()) sightings_ = find_capabilities(question_.path, bytes_);
     if (std::ranges::all_of(sightings_, [](const Sighting& one) { return one.function.empty(); }))
       std::ranges::move(find_binary_signs(bytes_), std::back_inserter(sightings_));
-    if (profile_.language.empty()) return sight_urls_of_script(question_.path, bytes_, sightings_);
-    sight_urls(bytes_, sightings_);
+    if (!profile_.language.empty()) return sight_urls(bytes_, sightings_);
+    if (language_of(question_.path, bytes_) != Language::unknown)
+      std::ranges::move(find_system_signs(bytes_), std::back_inserter(sightings_));
+    sight_urls_of_script(question_.path, bytes_, sightings_);
   }
 
   void read_text() {

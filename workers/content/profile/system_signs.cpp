@@ -53,14 +53,14 @@ constexpr const char* start_up_places =
 std::vector<Sighting> find_system_signs(std::string_view text) {
   static const SignRules rules{
       {Topic::persists, start_up_places},
-      {Topic::persists, R"(\b(?:systemctl|deb-systemd-helper) +(?:--[\w-]{1,20} +){0,3}enable +\S|)"
+      {Topic::persists, R"(\b(?:systemctl|deb-systemd-helper) +(?:--[\w-]{1,20} +)*enable +\S|)"
                         R"(\bupdate-rc\.d +\S{1,60} +(?:defaults|enable)|\blaunchctl +(?:load|bootstrap)\b)"},
       {Topic::reads_secrets,
        R"([/"'`][._]netrc\b|\.kube/config\b|\.docker/config\.json|\bwallet\.dat\b|[/\\"']Login Data\b|\bfind-generic-password\b)"},
       {Topic::takes_privileges,
        R"(\b(?:adduser|useradd|addgroup|groupadd|usermod) +(?:--?[a-zA-Z]|["$])|\bsetcap +["'$c-]|)"
-       R"(\bchmod +(?:-\w+ +)?(?:[ugoa]*\+[rwx]*s|0?[2467][0-7]{3})\b|\bdpkg-statoverride +(?:--\w+ +){0,3}--add|)"
-       R"(\b(?:process|os)\.set(?:e|re|res)?[ug]id\(|[(\[]["'`](?:sudo|pkexec|doas)["'` ]|(?m:^)[ \t]{0,16}sudo +[\w-]|)"
+       R"(\bchmod +(?:-\w+ +)?(?:[ugoa]*\+[rwx]*s|0?[2467][0-7]{3})\b|\bdpkg-statoverride +(?:--\w+ +)*--add|)"
+       R"(\b(?:process|os)\.set(?:e|re|res)?[ug]id\(|[(\[]["'`](?:sudo|pkexec|doas)["'` ]|(?m:^)[ \t]*sudo +[\w-]|)"
        R"((?:>|\btee(?: -a)?|\(["']) */etc/sudoers)"},
       {Topic::loads_code,
        R"(\bprocess\.dlopen\(|\b(?:CDLL|WinDLL|LoadLibrary)\(|\bimport_module\([a-zA-Z_]|\b__import__\([a-zA-Z_]|)"

@@ -13,9 +13,6 @@ namespace {
 using Manner = Reference::Manner;
 using Words = std::span<const std::string>;
 
-// How far into a launcher's arguments its command may start.
-constexpr std::size_t most_launcher_arguments = 12;
-
 // Programs that run one of their arguments.
 bool is_launcher(std::string_view name) {
   static const Pattern launcher(
@@ -188,6 +185,7 @@ void interpret_command(References& references, Words words, std::string_view inp
   if (arguments.size() > 1 && is_one_of(name, {"cp", "ln", "mv", "install", "ucf"}))
     interpret_copy(references, arguments);
   if (!arguments.empty() && name == "find") interpret_find(references, arguments);
+  const bool launches = is_launcher(name);
   for (std::size_t at = 0; at < arguments.size(); ++at) {
     const std::string_view word = arguments[at];
     const std::string_view option = word.substr(0, word.find('='));
@@ -197,8 +195,7 @@ void interpret_command(References& references, Words words, std::string_view inp
         word.starts_with('-') ? word.substr(std::min(option.size() + 1, word.size())) : word;
     references.add(reads_its_arguments(name) ? Manner::read : Manner::mention, value);
 
-    const bool may_be_command =
-        is_launcher(name) ? at < most_launcher_arguments : at > 0 && arguments[at - 1].starts_with("-exec");
+    const bool may_be_command = launches || (at > 0 && arguments[at - 1].starts_with("-exec"));
     if (starts_interpreter(arguments.subspan(at)))
       add_script(references, language_run_by(word), arguments[at + 1]);
     references.spawns_unknown |= name == "find" && may_be_command && says_nothing(word);
@@ -211,7 +208,7 @@ void interpret_command(References& references, Words words, std::string_view inp
     }
   }
   references.changes_folder |= name == "cd" || name == "pushd";
-  references.spawns_unknown |= is_launcher(name) && !arguments.empty() && says_nothing(arguments.front());
+  references.spawns_unknown |= launches && !arguments.empty() && says_nothing(arguments.front());
 }
 
 }  // namespace rea::content

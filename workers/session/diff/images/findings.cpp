@@ -77,6 +77,16 @@ bool may_hold_credentials(std::string_view path) {
          path.ends_with("/.docker/config.json") || path.ends_with("/.kube/config");
 }
 
+// Only the start of a value is shown, and it should include the difference.
+void shorten_common_start(std::string& now, std::string& was) {
+  constexpr std::size_t kept = 30;
+  const std::size_t common = std::ranges::mismatch(now, was).in1 - now.begin();
+  if (common < 3 * kept) return;
+  const std::size_t from = utf8_prefix(now, kept).size();
+  const std::size_t to = utf8_prefix(now, common - kept).size();
+  for (std::string* value : {&now, &was}) value->replace(from, to - from, "…");
+}
+
 class ImageComparison {
  public:
   ImageComparison(const Call& call, std::vector<Finding>& findings, const std::array<Package, 2>& packages)
@@ -98,6 +108,8 @@ class ImageComparison {
 
  private:
   void add(Finding finding, Texts now, Texts was) {
+    for (std::size_t index = 0; index < std::min(now.size(), was.size()); ++index)
+      shorten_common_start(now[index], was[index]);
     finding.add_fact("Now", std::move(now));
     finding.add_fact("Before", std::move(was));
     findings_.push_back(std::move(finding));
@@ -221,12 +233,14 @@ std::string spelled_user(const ImageFacts& image) {
 bool injects_code(std::string_view variable) {
   const std::size_t sign = std::min(variable.find('='), variable.size());
   const std::string_view name = variable.substr(0, sign);
-  const std::string_view value = variable.substr(sign);
+  // Node.js and Java take quotes off their options.
+  std::string value(variable.substr(sign));
+  std::erase_if(value, [](char letter) { return letter == '"' || letter == '\'' || letter == '\\'; });
   const auto has_any = [&](std::initializer_list<std::string_view> options) {
     return std::ranges::any_of(options, [&](auto option) { return value.find(option) != value.npos; });
   };
   if (is_one_of(name, {"LD_PRELOAD", "LD_AUDIT", "BASH_ENV", "DOTNET_STARTUP_HOOKS"}))
-    return value.size() > 1;
+    return variable.size() > sign + 1;
   if (name == "NODE_OPTIONS") return has_any({"--require", "-r ", "--import", "loader"});
   if (is_one_of(name, {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"}))
     return has_any({"-javaagent", "-agentpath", "-agentlib"});
