@@ -53,9 +53,9 @@ SettingValue value_of(const SettingSpec& spec, const toml::node& node, const std
   return value;
 }
 
-toml::table parse_toml(const std::string& text, const std::string& path) {
+toml::table table_of(const std::string& text, const std::string& path) {
   try {
-    return toml::parse(text);
+    return parse_toml(text);
   } catch (const toml::parse_error& error) {
     throw invalid_setting(fmt::format("{}:{}:", printable(path), error.source().begin.line),
                           fmt::format("not valid TOML: {}.", printable(error.description())),
@@ -67,7 +67,7 @@ toml::table parse_toml(const std::string& text, const std::string& path) {
 
 SettingLayer parse_policy_file(const std::string& text, const std::string& path) {
   SettingLayer layer;
-  const toml::table table = parse_toml(text, path);
+  const toml::table table = table_of(text, path);
   for (const auto& [key, node] : table) {
     const std::string origin =
         fmt::format("{}:{}: {}", printable(path), key.source().begin.line, printable(key.str()));

@@ -1,7 +1,6 @@
 #define TOML_ENABLE_FORMATTERS 0
 #include "ipc/shared/toml.h"
 #include "workers/content/keys.h"
-#include "workers/content/pattern.h"
 
 namespace rea::content {
 namespace {
@@ -29,11 +28,8 @@ bool walk_node(TreeVisitor& visitor, const toml::node& node) {
 }  // namespace
 
 bool walk_toml(std::string_view text, TreeVisitor& visitor) {
-  // The library bounds the nesting of values, but not of dotted keys, which can exhaust the stack.
-  static const Pattern deep_key(R"((?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){64})");
-  if (deep_key.is_in(text)) return false;
   try {
-    return walk_node(visitor, toml::parse(text));
+    return walk_node(visitor, parse_toml(text));
   } catch (const toml::parse_error&) {
     return false;
   }

@@ -13,7 +13,7 @@ namespace {
 
 toml::table parse_table(std::string_view text) {
   try {
-    return toml::parse(text);
+    return parse_toml(text);
   } catch (const toml::parse_error& fault) {
     throw ConfigError(fmt::format("is not valid TOML (line {}: {})", fault.source().begin.line,
                                   printable(fault.description())));

@@ -68,6 +68,8 @@ def test_a_missing_root_fails_only_what_uses_it(rea):
     ("[policy]", ":2: policy is not a setting"),
     *((line, ":2: not valid TOML")
       for line in ("evidence_roots = [/srv]", "[!]", "a = [}", "a = 2020-01-01T:")),
+    *(pytest.param(lead + "a." * 20000 + "a = 1", ":2: not valid TOML: a key has more than 64 parts", id=lead)
+      for lead in ("", "[", "b = {c = '''#'''', ", r'b = {c = "\"#", ')),
 ])
 def test_a_bad_key_is_named_with_its_line(site, line, expected):
     site.file.write_text(f"# Ceilings\n{line}\n")
