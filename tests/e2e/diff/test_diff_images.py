@@ -62,8 +62,6 @@ def test_a_layer_that_replaces_edits_and_deletes(rea, tmp_path):
     ({"Env": ["A=1", "A=2"]}, {"Env": ["A=2", "A=1"]}, "medium", "image_setting", "A=2, then A=1"),
     ({}, {"Env": ["LD_PRELOAD=/a.so"]}, "high", "autostart", "LD_PRELOAD=/a.so"),
     ({}, {"Env": ['NODE_OPTIONS="-r" /a']}, "high", "autostart", 'NODE_OPTIONS="-r" /a'),
-    ({"Cmd": ["a" * 900 + "1"]}, {"Cmd": ["a" * 900 + "2"]}, "medium", "image_setting",
-     "a" * 30 + "…" + "a" * 30 + "2"),
     ({"ExposedPorts": {"80/tcp": {}}}, {"ExposedPorts": {"80/tcp": {}, "22/tcp": {}}
                                         }, "medium", "image_setting", "22/tcp"),
     ({}, {"Healthcheck": {"Test": ["CMD", "a"]}}, "medium", "image_setting", "CMD a"),
@@ -73,6 +71,31 @@ def test_settings_are_compared_as_such(diff, before, after, level, kind, now):
     result = diff(oci_files(PASSWD, **before), oci_files(PASSWD, **after))
     assert brief(result) == [(level, kind, "[image config]"), RECORDS]
     assert facts_of(result["findings"][0])["Now"] == [now]
+
+
+@pytest.mark.parametrize("key, lead, others", [("Cmd", "", []), ("Env", "Z=", ["B=1"])])
+def test_a_late_difference_is_shown_beside_the_whole_value(diff, key, lead, others):
+    start = lead + "a" * 900
+    result = diff(oci_files(PASSWD, **{key: [start + "1"]}), oci_files(PASSWD, **{key: [*others, start + "2"]}),
+                  "--path", "[image config]")
+    facts = facts_of(result["findings"][0])
+    assert facts["Now ends"] == [start[:30] + "…" + "a" * 30 + "2"]
+    assert (facts["Now"], facts["Before"]) == ([*others, start + "2"], [start + "1"])
+
+
+@pytest.mark.parametrize("command", ["diff", "review"])
+def test_the_path_of_every_finding_can_be_asked_for(rea, tmp_path, command):
+    old = write(tmp_path / "old", simple_tar(oci_files(PASSWD, User="app")))
+    new = write(tmp_path / "new", simple_tar(oci_files(PASSWD, {".npmrc": b"token"}, {".wh..npmrc": b""})))
+
+    def findings(*flags):
+        packages = (old, new) if command == "diff" else (new,)
+        return brief(rea.ok(command, *packages, *flags)["evidence"]["normalized_result"])
+
+    whole = findings()
+    assert {"[image config]", "[deleted]"} <= {path for _, _, path in whole}
+    for finding in whole:
+        assert findings("--path", finding[2]) == [finding]
 
 
 def test_a_user_whose_id_becomes_zero_is_root(diff):

@@ -39,7 +39,6 @@ bool is_selected(const EntryPair& pair, std::string_view path) {
 
 // The path as the packages spell it. The end of one will do, if it is the end of only one.
 std::string resolve_path(std::string_view typed, const std::vector<EntryPair>& pairs) {
-  typed = tidy_path(typed);
   if (typed.empty()) return {};
   if (std::any_of(pairs.begin(), pairs.end(),
                   [&](const EntryPair& pair) { return is_selected(pair, typed); })) {
@@ -79,12 +78,15 @@ class Comparison {
     const std::string leaf_name(file_name(right.path()));
     on_both_sides(call, [&](const Call& part, std::size_t side) { packages_[side].scan(part, leaf_name); });
     pairing_ = pair_entries(packages_[0].entries, packages_[1].entries, call.cancellation());
-    path_ = resolve_path(inquiry.path.value_or(""), pairing_.pairs);
-    is_one_file_ = std::any_of(pairing_.pairs.begin(), pairing_.pairs.end(), [&](const EntryPair& pair) {
-      const ScannedEntry& entry = pair.latest();
-      return (entry.path == path_ || (pair.before != nullptr && pair.before->path == path_)) &&
-             entry.kind != EntryKind::directory && (!entry.expanded || entry.magic != Magic::none);
-    });
+    path_ = tidy_path(inquiry.path.value_or(""));
+    if (!asks_for_image_record()) path_ = resolve_path(path_, pairing_.pairs);
+    is_one_file_ = asks_for_image_record() ||
+                   std::any_of(pairing_.pairs.begin(), pairing_.pairs.end(), [&](const EntryPair& pair) {
+                     const ScannedEntry& entry = pair.latest();
+                     return (entry.path == path_ || (pair.before != nullptr && pair.before->path == path_)) &&
+                            entry.kind != EntryKind::directory &&
+                            (!entry.expanded || entry.magic != Magic::none);
+                   });
     question_ = sha256(packages_[0].manifest_id + packages_[1].manifest_id + leaf_name + '\0' + path_ + '\0' +
                        inquiry.function.value_or("") + (inquiry.wants_assembly ? "\n" : ""));
   }
@@ -101,6 +103,10 @@ class Comparison {
   }
 
  private:
+  [[nodiscard]] bool asks_for_image_record() const {
+    return is_image_record(packages_[0], path_) || is_image_record(packages_[1], path_);
+  }
+
   static Failure stale_cursor() {
     return bad_request(
         "The cursor is not one that this comparison gave.",
@@ -132,7 +138,10 @@ class Comparison {
         examine(call_, packages_, pairing_,
                 {[&](const EntryPair& pair) { return is_selected(pair, path_); }, is_one_file_,
                  inquiry_.function, inquiry_.wants_assembly, inquiry_.wants_report});
-    if (path_.empty()) add_image_changes(call_, examined.gaps, packages_);
+    if (path_.empty() || asks_for_image_record()) {
+      for (Finding& finding : image_changes(call_, packages_))
+        if (lies_under(finding.path, path_)) examined.gaps.push_back(std::move(finding));
+    }
     if (inquiry_.wants_report) result_.report = write_report(explain(examined, pairing_, Grouping::none));
 
     Explanation explanation =

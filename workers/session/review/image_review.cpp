@@ -33,7 +33,7 @@ explain::Finding about_setting(explain::Kind kind, explain::Level level, std::st
 
 }  // namespace
 
-void add_image(About& about, std::vector<explain::Finding>& findings, const explain::Package& package) {
+void describe_image(About& about, const explain::Package& package) {
   const ImageFacts& image = *package.image;
   about.identity = {.ecosystem = "container image", .name = image.name};
   std::vector<explain::Fact> facts{{"Platform", {image.platform, counted(image.layers.size(), "layer")}},
@@ -56,7 +56,11 @@ void add_image(About& about, std::vector<explain::Finding>& findings, const expl
     return !is_one_of(fact.label, {"Commands", "Entry points", "Depends on"});
   });
   about.facts = std::move(facts);
+}
 
+std::vector<explain::Finding> image_findings(const explain::Package& package) {
+  const ImageFacts& image = *package.image;
+  std::vector<explain::Finding> findings;
   // Most images do, so it is a change to root that is high.
   if (image.runs_as_root)
     findings.push_back(about_setting(explain::Kind::runs_as_root, explain::Level::medium, "Runs as root."));
@@ -69,6 +73,7 @@ void add_image(About& about, std::vector<explain::Finding>& findings, const expl
     findings.back().add_fact("Environment", std::move(variables));
   }
   if (auto finding = explain::deleted_files(package, nullptr)) findings.push_back(std::move(*finding));
+  return findings;
 }
 
 void group_by_package(std::vector<explain::Finding>& findings, const explain::Package& package) {

@@ -11,6 +11,7 @@
 #include "workers/session/catalog/both_sides.h"
 #include "workers/session/catalog/session.h"
 #include "workers/session/diff/answer.h"
+#include "workers/session/diff/images/findings.h"
 #include "workers/session/diff/paths.h"
 #include "workers/session/diff/quoting.h"
 #include "workers/session/review/image_review.h"
@@ -124,7 +125,9 @@ class PackageReview {
     const auto is_selected = [&](const ScannedEntry& entry) {
       return explain::lies_under(entry.path, typed);
     };
-    if (typed.empty() || std::ranges::any_of(package_.entries, is_selected)) return std::string(typed);
+    if (typed.empty() || explain::is_image_record(package_, typed) ||
+        std::ranges::any_of(package_.entries, is_selected))
+      return std::string(typed);
     std::set<std::string_view> paths;
     for (const ScannedEntry& entry : package_.entries) {
       for (std::string_view path = entry.path; !path.empty() && paths.insert(path).second;)
@@ -139,7 +142,8 @@ class PackageReview {
       return entry.path == path_ && entry.kind != EntryKind::directory &&
              (!entry.expanded || entry.magic != Magic::none);
     };
-    return inquiry_.wants_every_place || inquiry_.kind || std::ranges::any_of(package_.entries, is_that_file);
+    return inquiry_.wants_every_place || inquiry_.kind || explain::is_image_record(package_, path_) ||
+           std::ranges::any_of(package_.entries, is_that_file);
   }
 
   [[nodiscard]] Cursor starting_cursor() const {
@@ -172,7 +176,11 @@ class PackageReview {
       if (!file.is_only_context) entries.push_back(&file.entry());
     on_both_sides(call_, [&](const Call& part, std::size_t lane) {
       if (lane == 0) {
-        if (package_.image && path_.empty()) add_image(review.about, gaps, package_);
+        if ((package_.image && path_.empty()) || explain::is_image_record(package_, path_)) {
+          describe_image(review.about, package_);
+          for (Finding& finding : image_findings(package_))
+            if (explain::lies_under(finding.path, path_)) gaps.push_back(std::move(finding));
+        }
         review.findings = findings_of(files, review.about.identity.name, std::move(gaps));
         if (package_.image) group_by_package(review.findings, package_);
       } else {

@@ -77,14 +77,22 @@ bool may_hold_credentials(std::string_view path) {
          path.ends_with("/.docker/config.json") || path.ends_with("/.kube/config");
 }
 
-// Only the start of a value is shown, and it should include the difference.
-void shorten_common_start(std::string& now, std::string& was) {
-  constexpr std::size_t kept = 30;
-  const std::size_t common = std::ranges::mismatch(now, was).in1 - now.begin();
-  if (common < 3 * kept) return;
-  const std::size_t from = utf8_prefix(now, kept).size();
-  const std::size_t to = utf8_prefix(now, common - kept).size();
-  for (std::string* value : {&now, &was}) value->replace(from, to - from, "…");
+// Only the start of a value is shown, so one that begins like its old version is quoted from where they part.
+Texts late_differences(const Texts& now, const Texts& was) {
+  constexpr std::size_t context = 30;
+  const bool is_pair = now.size() == 1 && was.size() == 1;
+  const auto name_of = [&](std::string_view text) { return text.substr(0, is_pair ? 0 : text.find('=')); };
+  std::map<std::string_view, std::string_view> old_values;
+  for (const std::string& text : was) old_values.emplace(name_of(text), text);
+  Texts differences;
+  for (const std::string& text : now) {
+    const std::string_view old = old_values[name_of(text)];
+    const std::size_t common = std::ranges::mismatch(text, old).in1 - text.begin();
+    if (common < 3 * context || text == old) continue;
+    differences.push_back(fmt::format("{}…{}", utf8_prefix(text, context),
+                                      text.substr(utf8_prefix(text, common - context).size())));
+  }
+  return differences;
 }
 
 class ImageComparison {
@@ -108,8 +116,7 @@ class ImageComparison {
 
  private:
   void add(Finding finding, Texts now, Texts was) {
-    for (std::size_t index = 0; index < std::min(now.size(), was.size()); ++index)
-      shorten_common_start(now[index], was[index]);
+    finding.add_fact("Now ends", late_differences(now, was));
     finding.add_fact("Now", std::move(now));
     finding.add_fact("Before", std::move(was));
     findings_.push_back(std::move(finding));
@@ -279,8 +286,13 @@ std::optional<Finding> deleted_files(const Package& package, const Package* know
   return finding;
 }
 
-void add_image_changes(const Call& call, std::vector<Finding>& findings,
-                       const std::array<Package, 2>& packages) {
+bool is_image_record(const Package& package, std::string_view path) {
+  return package.image && is_one_of(path, {image_path::config, folder_of(image_path::records),
+                                           folder_of(image_path::deleted)});
+}
+
+std::vector<Finding> image_changes(const Call& call, const std::array<Package, 2>& packages) {
+  std::vector<Finding> findings;
   const auto& [before, after] = packages;
   if (before.image && after.image) {
     ImageComparison(call, findings, packages).run();
@@ -292,6 +304,7 @@ void add_image_changes(const Call& call, std::vector<Finding>& findings,
             before.image ? "old" : "new")));
   }
   if (auto finding = deleted_files(after, &before)) findings.push_back(std::move(*finding));
+  return findings;
 }
 
 }  // namespace rea::explain

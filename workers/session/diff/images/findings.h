@@ -13,9 +13,11 @@
 
 namespace rea::explain {
 
+// Whether the findings about the image itself can have this path, which is that of no file in it.
+bool is_image_record(const Package& package, std::string_view path);
+
 // Settings, layers and deleted files. Nothing if neither package is an image.
-void add_image_changes(const Call& call, std::vector<Finding>& findings,
-                       const std::array<Package, 2>& packages);
+std::vector<Finding> image_changes(const Call& call, const std::array<Package, 2>& packages);
 
 // A command as a shell would take it. Any other setting as it is.
 std::vector<std::string> spelled(const ImageFacts& image, ImageSetting setting);
