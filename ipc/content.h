@@ -184,6 +184,9 @@ struct Observation {
   std::uint32_t total = 0;
 };
 
+// Opens the name of a dependency that a manifest only overrides.
+inline constexpr std::string_view override_mark = "override of ";
+
 inline constexpr std::size_t max_line_bytes = 1024;
 inline constexpr std::size_t max_observed_values = 200;
 inline constexpr std::uint64_t max_file_bytes = std::uint64_t{512} << 20;

@@ -121,7 +121,7 @@ void compare_binaries(Report& report, const Question& question, const NoiseProve
   if (!report.noise.empty()) return;
   if (report.form != Form::binary || !is_code(question.use.role))
     return observe_addresses(report, after, before.value_or(""));
-  // It may be a script that is padded with control characters.
+  // It may be a script with stray bytes in it.
   const auto with_joined_urls = [&](std::string_view text) {
     return std::string(text) + lines_of(continued_urls(question.path, text));
   };

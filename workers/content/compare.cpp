@@ -170,7 +170,8 @@ class Comparison {
   }
 
   void compare_plainly(const NoiseProver& prover) {
-    if (!both(is_text)) return compare_as_binary(prover);
+    if (!both([&](std::string_view bytes) { return is_text(question_, bytes); }))
+      return compare_as_binary(prover);
 
     const Layout layout = is_prose(question_.use.role) ? Layout::prose : Layout::code;
     const bool is_excusable = !is_added_ && !question_.is_newly_used;
@@ -223,7 +224,7 @@ class Comparison {
                       old_code + old_joined);
   }
 
-  // A script that is padded with control characters still runs.
+  // A script with stray bytes in it still runs.
   void compare_as_binary(const NoiseProver& prover) {
     compare_binaries(report_, question_, prover, old_version(), after_);
     if (report_.form != Form::binary || !report_.noise.empty() || !is_code(question_.use.role)) return;
@@ -261,10 +262,7 @@ class Comparison {
   Report report_;
 };
 
-}  // namespace
-
-// A stray NUL in a comment must not turn a script into an opaque binary.
-bool is_text(std::string_view bytes) {
+bool has_few_controls(std::string_view bytes) {
   const std::string_view head = bytes.substr(0, 64 << 10);
   // Blocks of a fixed size, and no branches, let the compiler count sixteen bytes at a time.
   constexpr std::size_t block = 128;
@@ -278,8 +276,19 @@ bool is_text(std::string_view bytes) {
     for (std::size_t at = 0; at < block; ++at) in_block += is_control(first[at]);
     controls += in_block;
   }
-  return controls <= 1 + std::ssize(head) / 100 && !is_executable(bytes) && !is_bytecode(bytes) &&
-         !is_module_code(bytes);
+  return controls <= 1 + std::ssize(head) / 100;
+}
+
+}  // namespace
+
+bool may_be_script(const Question& question, std::string_view bytes) {
+  return question.use.runs >= Trigger::unasked || language_of(question.path, bytes) != Language::unknown;
+}
+
+// Control characters in a comment must not turn a script into an opaque binary.
+bool is_text(const Question& question, std::string_view bytes) {
+  return (has_few_controls(bytes) || (may_be_script(question, bytes) && is_utf8(bytes))) &&
+         !is_executable(bytes) && !is_bytecode(bytes) && !is_module_code(bytes);
 }
 
 Report compare(const Question& question, std::optional<std::string_view> before, std::string_view after,

@@ -11,6 +11,8 @@ namespace rea::content {
 Report compare(const Question& question, std::optional<std::string_view> before, std::string_view after,
                const Renames& renames = {});
 
-bool is_text(std::string_view bytes);
+// By its name, its first line or what runs it.
+bool may_be_script(const Question& question, std::string_view bytes);
+bool is_text(const Question& question, std::string_view bytes);
 
 }  // namespace rea::content

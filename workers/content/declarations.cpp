@@ -46,11 +46,11 @@ std::vector<std::string> set_anew(const Manifest::Table& before, const Manifest:
   return entries;
 }
 
-// A report has room for only so many. Settings and overrides, whose names have several words, matter least.
+// A report has room for only so many. Overrides, and settings ("config > name"), matter least.
 std::vector<std::string> plain_names_first(std::vector<std::string> entries) {
   std::ranges::stable_partition(entries, [](std::string_view entry) {
     const std::string_view rest = entry.substr(std::min(entry.find(' '), entry.size()));
-    return !rest.starts_with(" > ") && !rest.starts_with(" (override) ");
+    return !rest.starts_with(" > ") && !entry.starts_with(override_mark);
   });
   return entries;
 }

@@ -32,8 +32,8 @@ std::string member_origin(const std::string& object, std::string_view name) {
 bool makes_own_self(Node value) {
   if (value.is(Kind::object, Kind::construct)) return true;
   if (value.text() != "this") return false;
-  while (value && !value.is_function()) value = value.parent();
-  return static_cast<bool>(value);
+  for (int up = 0; up < deepest_value && value && !value.is_function(); ++up) value = value.parent();
+  return value.is_function();
 }
 
 std::string_view last_part(std::string_view origin) {
@@ -76,7 +76,7 @@ Values::Values(const SyntaxTree& tree, const Scopes& scopes)
     : tree_(tree), scopes_(scopes), work_left_(std::ssize(tree.text()) * 64 + (1 << 20)) {}
 
 std::optional<std::string> Values::constant_of(Node node) {
-  std::string text = fold(node, 0);
+  std::string text = text_of(node);
   return text.find(gap) == text.npos ? std::optional(std::move(text)) : std::nullopt;
 }
 
@@ -116,13 +116,31 @@ std::vector<std::string> Values::pieces_of(Node literal) const {
 void Values::append(std::string& text, std::string_view part) {
   work_left_ -= std::ssize(part);
   // A text that is doubled again and again stops growing here.
-  if (part.size() > longest_folded) part = unknown_text;
+  if (part.size() > longest_folded) {
+    constexpr std::size_t kept = longest_folded / 2;
+    text.append(utf8_prefix(part, kept)) += gap;
+    part.remove_prefix(utf8_prefix(part, part.size() - kept).size());
+  }
   if (!(text.ends_with(gap) && part == unknown_text)) text += part;
+}
+
+// Padding that uses up the script's budget must not hide the short expressions that follow it.
+Values& Values::with_allowance() {
+  constexpr std::int64_t allowance = 1024;
+  work_left_ = std::max(work_left_, allowance);
+  return *this;
+}
+
+bool Values::can_afford(std::string_view text) {
+  const bool is_affordable = std::ssize(text) <= work_left_;
+  is_exhausted_ |= !is_affordable;
+  return is_affordable;
 }
 
 std::string Values::fold(Node node, int depth) {
   node = node.unwrapped();
-  if (depth > deepest_value || (work_left_ -= 8) < 0) return unknown_text;
+  work_left_ -= 8;
+  if (depth > deepest_value || !can_afford(node.text())) return unknown_text;
   std::string text;
   switch (node.kind()) {
     case Kind::string:
@@ -162,6 +180,7 @@ std::string Values::fold_variable(Node name, int depth) {
   const BindingId binding = scopes_.binding_of(name);
   if (binding == no_binding) return unknown_text;
   if (const auto [known, is_new] = texts_.try_emplace(binding, unknown_text); !is_new) {
+    if (!can_afford(known->second)) return unknown_text;
     work_left_ -= std::ssize(known->second);
     return known->second;
   }

@@ -20,22 +20,22 @@ class Values {
   Values(const SyntaxTree& tree, const Scopes& scopes);
 
   // With literals, sums, templates, variables that are set once, joins and the common encodings folded.
-  std::string text_of(Node node) { return fold(node, 0); }
+  std::string text_of(Node node) { return with_allowance().fold(node, 0); }
   // The same, if it has no gap.
   std::optional<std::string> constant_of(Node node);
 
   // The dotted path from a module or a global, through imports and aliases: "child_process.exec" for `run`
   // after `const {exec: run} = require("node:child_process")`. A root that is not known is "?", and a
   // variable that leads nowhere stands for itself.
-  std::string origin_of(Node node) { return trace(node, 0); }
+  std::string origin_of(Node node) { return with_allowance().trace(node, 0); }
 
-  // From then on, every text is a gap.
-  [[nodiscard]] bool is_exhausted() const { return work_left_ < 0; }
+  // Whether a text was left as a gap to keep the work linear.
+  [[nodiscard]] bool is_exhausted() const { return is_exhausted_; }
 
   // The expression that a variable is set to, if it is set once; else `node` itself.
   [[nodiscard]] Node definition_of(Node node) const;
   // The name of a member, a subscript, a pair or a method.
-  std::string key_of(Node node) { return key(node, 0); }
+  std::string key_of(Node node) { return with_allowance().key(node, 0); }
 
   // The parts of a string or a template that lie between its substitutions: one more than there are of those.
   [[nodiscard]] std::vector<std::string> pieces_of(Node literal) const;
@@ -47,6 +47,8 @@ class Values {
   std::string fold_format(Node format, Node arguments, std::string_view mark, int depth);
   std::optional<std::vector<std::string>> fold_list(Node node, int depth);
   void append(std::string& text, std::string_view part);
+  Values& with_allowance();
+  bool can_afford(std::string_view text);
 
   std::string trace(Node node, int depth);
   std::string trace_call(Node call, int depth);
@@ -57,6 +59,7 @@ class Values {
   const SyntaxTree& tree_;
   const Scopes& scopes_;
   std::int64_t work_left_;
+  bool is_exhausted_ = false;
   std::unordered_map<BindingId, std::string> texts_;
   std::unordered_map<BindingId, std::string> origins_;
 };

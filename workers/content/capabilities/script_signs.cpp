@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
@@ -51,7 +52,7 @@ class SignFinder {
       case Kind::adjacent_strings: return visit_text(node);
       case Kind::binary:
         return is_sum(node.parent()) && node.field() == Field::left ? void() : visit_text(node);
-      case Kind::augmented_assignment: return sight_text(values_.text_of(node.first()), node);
+      case Kind::augmented_assignment: return visit_addition(node);
       case Kind::identifier:
       case Kind::property:
       case Kind::shorthand_pattern: return visit_name(node);
@@ -86,6 +87,24 @@ class SignFinder {
     if (!is_docstring) sight_text(values_.text_of(node), node);
   }
 
+  // A variable's text includes all that is added to it, so once is enough.
+  void visit_addition(Node addition) {
+    const scripts::BindingId binding = script_.scopes.binding_of(addition.first());
+    if (added_to_.insert(binding).second) sight_text(values_.text_of(addition.first()), addition);
+  }
+
+  // A variable that is set several times may be any of its values.
+  void visit_call_of_variable(Node call, Node callee) {
+    const scripts::BindingId binding = script_.scopes.binding_of(callee);
+    if (binding == scripts::no_binding || script_.scopes.writes_to(binding).size() < 2 ||
+        !called_.insert(binding).second)
+      return;
+    for (const scripts::NodeId write : script_.scopes.writes_to(binding)) {
+      const std::string origin = values_.origin_of(value_written_at(script_.tree[write]));
+      sight(topic_of_function(origin, grammar_), call, nullptr, origin);
+    }
+  }
+
   void sight_text(const std::string& text, Node node) {
     const bool is_as_written = node.weight() == 1 && node.text().find('\\') == std::string_view::npos;
     sight(topic_of_text(text), node, nullptr, is_as_written || topic_of_text(node.text()) ? "" : text);
@@ -109,6 +128,7 @@ class SignFinder {
     if (origin != "Function" || !values_.text_of(argument).starts_with("return this") ||
         argument.text().size() > 14)
       sight(topic_of_function(origin, grammar_), call, nullptr, callee.text().ends_with(name) ? "" : origin);
+    visit_call_of_variable(call, callee);
     // A copy of the environment is most often for a child process, unless it is handed straight on.
     const bool is_dump =
         is_one_of(name, {"stringify", "entries", "dumps", "str"}) ||
@@ -153,6 +173,8 @@ class SignFinder {
   scripts::Grammar grammar_;
   std::vector<Node> functions_;
   std::map<Topic, std::pair<scripts::NodeId, std::size_t>> covered_;
+  std::set<scripts::BindingId> added_to_;
+  std::set<scripts::BindingId> called_;
   std::vector<Sighting> sightings_;
 };
 

@@ -63,13 +63,15 @@ void read_dependencies(Manifest& manifest, const Json& package) {
   for (const char* kind :
        {"dependencies", "optionalDependencies", "peerDependencies", "acceptDependencies"}) {
     each_leaf(member(package, kind), "", [&](const std::string& name, const std::string& wanted) {
-      add_dependency(manifest, name.empty() ? wanted : name, wanted);
+      const std::string& shown = name.empty() ? wanted : name;
+      // No name may pass for an override's.
+      add_dependency(manifest, shown.find(' ') != shown.npos ? '"' + shown + '"' : shown, wanted);
     });
   }
   for (const Json* pins : {&member(package, "overrides"), &member(package, "resolutions"),
                            &member(member(package, "pnpm"), "overrides")}) {
     each_leaf(*pins, "", [&](const std::string& name, const std::string& wanted) {
-      add_dependency(manifest, name + " (override)", wanted);
+      add_dependency(manifest, std::string(override_mark) + name, wanted);
     });
   }
 }

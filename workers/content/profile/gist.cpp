@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ipc/shared/paths.h"
+#include "ipc/shared/text.h"
 #include "ipc/shared/words.h"
 #include "workers/content/pattern.h"
 
@@ -19,17 +20,35 @@ std::string listed(std::string verb, std::vector<std::string> names) {
   return names.empty() ? std::string() : std::move(verb) + join(names);
 }
 
-// With each run of blanks as one space.
-std::vector<std::string> settings_in(std::string_view text) {
-  static const Pattern blanks(R"([ \t]+)");
-  std::vector<std::string> settings;
-  while (!text.empty()) {
-    const std::string_view line = trim(take_line(text));
-    if (line.empty() || line.starts_with('#') || line.starts_with(';') || line.starts_with("//")) continue;
-    blanks.replace_all(settings.emplace_back(line.substr(0, 200)), " ");
+// The first few settings of a file, and the number of the others.
+class SettingList {
+ public:
+  void add(const std::string& line) {
+    constexpr std::size_t most_shown = 3;
+    const auto is_user = [](const std::string& one) {
+      return one.starts_with("User=") || one.starts_with("User =");
+    };
+    // Only the last user holds, and it is always shown.
+    const auto user = is_user(line) ? std::ranges::find_if(shown_, is_user) : shown_.end();
+    if (user != shown_.end()) {
+      *user = line;
+    } else if (shown_.size() < most_shown) {
+      shown_.push_back(line);
+    } else {
+      if (is_user(line)) shown_.back() = line;
+      ++more_;
+    }
   }
-  return settings;
-}
+
+  [[nodiscard]] bool empty() const { return shown_.empty(); }
+  [[nodiscard]] std::string text() const {
+    return join(shown_, "; ") + (more_ > 0 ? "; " + std::to_string(more_) + " more" : "");
+  }
+
+ private:
+  std::vector<std::string> shown_;
+  std::size_t more_ = 0;
+};
 
 // In the order in which the script names them, but the weightiest first.
 std::string commands_in(std::string_view path, std::string_view script) {
@@ -93,33 +112,24 @@ std::string modules_in(std::string_view path, std::string_view script, Language 
 
 std::string settings_gist(std::string_view path, std::string_view text) {
   static const Pattern telling(
-      R"((?:Exec(?:Start)?|User|DynamicUser|On(?:Calendar|BootSec)|Listen\w+|AmbientCapabilities)=.*|)"
+      R"((?:Exec(?:Start)?|User|DynamicUser|On(?:Calendar|BootSec)|Listen\w+|AmbientCapabilities) ?=.*|)"
       R"((?:@(?:reboot|\w+ly)|[\d*][\d*,/-]* [\d*]\S* \S+ \S+ \S+) .*|.*\b(?:RUN\+?=|NOPASSWD|ALL ?=|pam_\w+\.so).*)");
+  static const Pattern blanks(R"([ \t]+)");
   if (text.starts_with("-----BEGIN CERTIFICATE")) return "a certificate to be trusted";
-  std::vector<std::string> settings = settings_in(text);
-  const auto others =
-      std::ranges::stable_partition(settings, [](const std::string& line) { return telling.matches(line); });
-  if (others.size() < settings.size()) {
-    settings.erase(others.begin(), others.end());
-  } else if (path.find("systemd/") != path.npos || std::ranges::any_of(settings, [](const std::string& line) {
-               return line.starts_with('<') || line.ends_with('{');
-             })) {
-    return {};  // the first lines of a tree say nothing
+  SettingList telling_lines;
+  SettingList all_lines;
+  bool is_tree = path.find("systemd/") != path.npos;
+  while (!text.empty()) {
+    std::string line(trim(take_line(text)));
+    if (line.empty() || line.find_first_of("#;[") == 0 || line.starts_with("//")) continue;
+    blanks.replace_all(line, " ");
+    line.resize(utf8_prefix(line, 200).size());
+    is_tree |= line.starts_with('<') || line.ends_with('{');
+    if (telling.matches(line)) telling_lines.add(line);
+    all_lines.add(line);
   }
-  std::erase_if(settings, [](const std::string& line) { return line.starts_with('['); });
-  // Only the last of these holds.
-  const auto is_user = [](const std::string& line) { return line.starts_with("User="); };
-  if (std::ranges::count_if(settings, is_user) > 1) {
-    std::string user = *std::find_if(settings.rbegin(), settings.rend(), is_user);
-    std::erase_if(settings, is_user);
-    settings.insert(settings.begin(), std::move(user));
-  }
-  constexpr std::size_t most_shown = 3;
-  if (const std::size_t count = settings.size(); count > most_shown) {
-    settings.resize(most_shown);
-    settings.push_back(std::to_string(count - most_shown) + " more");
-  }
-  return join(settings, "; ");
+  // The first lines of a tree say nothing.
+  return !telling_lines.empty() || is_tree ? telling_lines.text() : all_lines.text();
 }
 
 }  // namespace

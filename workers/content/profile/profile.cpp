@@ -148,14 +148,18 @@ bool is_manual(std::string_view path) {
   return page.is_in(path);
 }
 
+void sort_by_place(std::vector<Sighting>& sightings) {
+  std::ranges::stable_sort(sightings, {}, [](const Sighting& one) { return one.match.data(); });
+}
+
 // In a file of settings, where a comment needs no space after its mark.
-bool is_remark(std::string_view text, std::string_view match) {
-  constexpr std::size_t longest_setting = 400;
-  const std::size_t at = match.data() - text.data();
-  std::string_view line = text.substr(at - std::min(at, longest_setting), std::min(at, longest_setting) + 1);
-  if (at > longest_setting && line.find('\n') == line.npos) return false;
-  line = trim(line.substr(line.rfind('\n') + 1));
-  return (line.starts_with('#') && !line.starts_with("#define")) || line.starts_with("Documentation=");
+void drop_remarks(std::string_view text, std::vector<Sighting>& sightings) {
+  sort_by_place(sightings);
+  std::string_view line;
+  std::erase_if(sightings, [&](const Sighting& one) {
+    while (!text.empty() && text.data() <= one.match.data()) line = trim(take_line(text));
+    return (line.starts_with('#') && !line.starts_with("#define")) || line.starts_with("Documentation=");
+  });
 }
 
 // A name that is computed, but can only be that of a bundle's own module or of a JSON file.
@@ -181,7 +185,7 @@ class Profiler {
     } else if (!is_prose(use_.role) && use_.role != Role::media) {
       unwrap();
       // A compressed archive may begin with a long text.
-      if (is_text(bytes_) && plain_.find('\0') == std::string::npos) {
+      if (is_text(question_, bytes_) && plain_.find('\0') == std::string::npos) {
         read_text();
       } else if (is_module_code(bytes_)) {
         read_module();
@@ -292,14 +296,24 @@ class Profiler {
         is_executable(bytes_) ? "compressed native" : other_bytecode_of(question_.path, bytes_);
     if (!plain_.empty() && is_picture(bytes_)) profile_.language = "compressed image";
     if (!is_code(use_.role) && profile_.language.empty()) return;
-    // A script that is padded with control characters still runs, but bytecode holds only names.
+    // A script with stray bytes in it still runs, but bytecode holds only names.
     if (profile_.language.empty()) sightings_ = find_capabilities(question_.path, bytes_);
+    std::vector<Sighting> named;
     if (std::ranges::all_of(sightings_, [](const Sighting& one) { return one.function.empty(); }))
-      std::ranges::move(find_binary_signs(bytes_), std::back_inserter(sightings_));
-    if (!profile_.language.empty()) return sight_urls(bytes_, sightings_);
-    if (language_of(question_.path, bytes_) != Language::unknown)
-      std::ranges::move(find_system_signs(bytes_), std::back_inserter(sightings_));
-    sight_urls_of_script(question_.path, bytes_, sightings_);
+      named = find_binary_signs(bytes_);
+    if (profile_.language.empty() && may_be_script(question_, bytes_)) return add_named(std::move(named));
+    std::ranges::move(named, std::back_inserter(sightings_));
+    sight_urls(bytes_, sightings_);
+  }
+
+  // With the paths, commands and URLs that a script names outside its comments.
+  void add_named(std::vector<Sighting> named = {}) {
+    std::ranges::move(find_system_signs(bytes_), std::back_inserter(named));
+    sight_urls_of_script(question_.path, bytes_, named);
+    if (named.empty()) return;
+    const Comments comments(bytes_, comment_style_of(question_.path, bytes_));
+    std::erase_if(named, [&](const Sighting& one) { return comments.code_in(one.match).empty(); });
+    std::ranges::move(named, std::back_inserter(sightings_));
   }
 
   void read_text() {
@@ -324,17 +338,10 @@ class Profiler {
       profile_.language = is_other ? other_language_of(path) : name_of(language);
     if (language == Language::javascript && looks_minified(bytes_)) report_.form = Form::minified;
 
-    std::vector<Sighting> named = find_system_signs(bytes_);
-    sight_urls_of_script(path, bytes_, named);
-    if (!named.empty()) {
-      const Comments comments(bytes_, comment_style_of(path, bytes_));
-      std::erase_if(named, [&](const Sighting& one) { return comments.code_in(one.match).empty(); });
-    }
     sightings_ = find_capabilities(path, bytes_);
     std::erase_if(sightings_, loads_nothing_new);
-    std::ranges::move(named, std::back_inserter(sightings_));
-    if (!is_script)
-      std::erase_if(sightings_, [&](const Sighting& one) { return is_remark(bytes_, one.match); });
+    add_named();
+    if (!is_script) drop_remarks(bytes_, sightings_);
     sight_hidden_text();
   }
 
@@ -351,7 +358,7 @@ class Profiler {
 
   void list_signs() {
     const bool is_binary = report_.form >= Form::executable;
-    std::ranges::stable_sort(sightings_, {}, [](const Sighting& one) { return one.match.data(); });
+    sort_by_place(sightings_);
     std::uint32_t line = 1;
     const char* counted_to = bytes_.data();
     for (const Sighting& sighting : sightings_) {

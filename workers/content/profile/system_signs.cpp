@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <initializer_list>
+#include <optional>
 #include <string>
 
 #include "workers/content/pattern.h"
@@ -10,7 +11,7 @@ namespace rea::content {
 namespace {
 
 struct SignRule {
-  Topic topic;
+  std::optional<Topic> topic;  // none for text that is only passed over
   const char* expression;
 };
 
@@ -28,7 +29,7 @@ class SignRules {
       const std::size_t at = match.data() - bytes.data();
       for (std::size_t index = 0; index < rules_.size(); ++index) {
         if (!patterns_[index].find(bytes, at, at + match.size(), RE2::ANCHOR_BOTH)) continue;
-        sightings.push_back({rules_[index].topic, match});
+        if (const std::optional<Topic> topic = rules_[index].topic) sightings.push_back({*topic, match});
         break;
       }
       return true;
@@ -53,19 +54,21 @@ constexpr const char* start_up_places =
 std::vector<Sighting> find_system_signs(std::string_view text) {
   static const SignRules rules{
       {Topic::persists, start_up_places},
-      {Topic::persists, R"(\b(?:systemctl|deb-systemd-helper) +(?:--[\w-]{1,20} +)*enable +\S|)"
+      {Topic::persists, R"(\b(?:systemctl|deb-systemd-helper) +(?:-[\w-]+ +)*enable +\S|)"
                         R"(\bupdate-rc\.d +\S{1,60} +(?:defaults|enable)|\blaunchctl +(?:load|bootstrap)\b)"},
       {Topic::reads_secrets,
        R"([/"'`][._]netrc\b|\.kube/config\b|\.docker/config\.json|\bwallet\.dat\b|[/\\"']Login Data\b|\bfind-generic-password\b)"},
       {Topic::takes_privileges,
        R"(\b(?:adduser|useradd|addgroup|groupadd|usermod) +(?:--?[a-zA-Z]|["$])|\bsetcap +["'$c-]|)"
-       R"(\bchmod +(?:-\w+ +)?(?:[ugoa]*\+[rwx]*s|0?[2467][0-7]{3})\b|\bdpkg-statoverride +(?:--\w+ +)*--add|)"
+       R"(\bchmod +(?:-\w+ +)?(?:[ugoa]*\+[rwx]*s|0?[2467][0-7]{3})\b|\bdpkg-statoverride +(?:-[\w-]+ +)*--add|)"
        R"(\b(?:process|os)\.set(?:e|re|res)?[ug]id\(|[(\[]["'`](?:sudo|pkexec|doas)["'` ]|(?m:^)[ \t]*sudo +[\w-]|)"
        R"((?:>|\btee(?: -a)?|\(["']) */etc/sudoers)"},
       {Topic::loads_code,
        R"(\bprocess\.dlopen\(|\b(?:CDLL|WinDLL|LoadLibrary)\(|\bimport_module\([a-zA-Z_]|\b__import__\([a-zA-Z_]|)"
        R"(\bspec_from_file_location\(|\bpickle\.loads?\(|\bWebAssembly\.(?:instantiate\w*|compile\w*|Module)\(|)"
        R"(\b(?:XSLoader::load|insmod +\S))"},
+      // Or else each match among these options would make the search read to their end again.
+      {std::nullopt, R"(\b(?:systemctl|deb-systemd-helper|dpkg-statoverride) +(?:-[\w-]+ +)+)"},
   };
   return rules.find(text);
 }

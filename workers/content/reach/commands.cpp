@@ -118,16 +118,47 @@ void interpret_task_runner(References& references, std::string_view name, Words 
   }
 }
 
-void interpret_program(References& references, Words words, std::string_view input) {
+// Programs that run, or put in place, the files that some of their arguments name.
+bool interpret_file_runner(References& references, std::string_view name, Words arguments) {
+  if (is_one_of(name, {".", "source", "insmod"})) {
+    if (!arguments.empty()) references.add(Manner::script, arguments.front());
+  } else if (is_one_of(name, {"awk", "gawk", "sed", "make", "psql"})) {
+    for (std::size_t at = 1; at < arguments.size(); ++at) {
+      if (arguments[at - 1] == "-f") references.add(Manner::script, arguments[at]);
+    }
+  } else if (name == "run-parts") {
+    for (const std::string& word : arguments) {
+      if (!word.starts_with('-')) references.add(Manner::script, word + "/*");
+    }
+  } else if (is_one_of(name, {"crontab", "systemd-tmpfiles", "systemd-sysusers"})) {
+    for (const std::string& word : arguments) references.add(Manner::placed, word);
+  } else if (name == "concurrently") {
+    for (const std::string& word : arguments) {
+      if (word.starts_with("npm:")) references.add(Manner::task, word.substr(4));
+    }
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// Returns whether the program is one whose arguments matter.
+bool interpret_arguments(References& references, Words words, std::string_view input) {
   const std::string_view name = file_name(words.front());
   const Words arguments = words.subspan(1);
-  references.add(name == words.front() ? Manner::command : Manner::script, words.front());
-  if (const Language language = language_run_by(name); language != Language::unknown)
-    interpret_interpreter(references, language, arguments, input);
   const bool runs_a_task = name == anything && !arguments.empty() && arguments.front() == "run";
-  if (runs_a_task ||
-      is_one_of(name, {"npm", "npm.cmd", "yarn", "pnpm", "bun", "run-s", "run-p", "npm-run-all"}))
-    interpret_task_runner(references, name, arguments);
+  const bool is_task_runner = runs_a_task || is_one_of(name, {"npm", "npm.cmd", "yarn", "pnpm", "bun",
+                                                              "run-s", "run-p", "npm-run-all"});
+  const Language language = language_run_by(name);
+  if (language != Language::unknown) interpret_interpreter(references, language, arguments, input);
+  if (is_task_runner) interpret_task_runner(references, name, arguments);
+  return language != Language::unknown || is_task_runner ||
+         interpret_file_runner(references, name, arguments);
+}
+
+void interpret_program(References& references, std::string_view program) {
+  const std::string_view name = file_name(program);
+  references.add(name == program ? Manner::command : Manner::script, program);
   for (const std::string_view file : files_run_by(name)) {
     references.add(Manner::script, file);
     references.spawns_unknown = true;
@@ -135,18 +166,6 @@ void interpret_program(References& references, Words words, std::string_view inp
   if (is_one_of(name, {"gulp", "grunt"})) references.add(Manner::script, std::string(name) + "file.*");
   if (is_one_of(name, {"webpack", "rollup", "vite", "tsup", "babel", "postcss"}))
     references.add(Manner::script, std::string(name) + ".config.*");
-  for (std::size_t at = 0; at < arguments.size(); ++at) {
-    const bool is_script =
-        (at == 0 && is_one_of(name, {".", "source", "insmod"})) ||
-        (at > 0 && arguments[at - 1] == "-f" && is_one_of(name, {"awk", "gawk", "sed", "make", "psql"}));
-    if (is_script) references.add(Manner::script, arguments[at]);
-    if (name == "run-parts" && !arguments[at].starts_with('-'))
-      references.add(Manner::script, arguments[at] + "/*");
-    if (is_one_of(name, {"crontab", "systemd-tmpfiles", "systemd-sysusers"}))
-      references.add(Manner::placed, arguments[at]);
-    if (name == "concurrently" && arguments[at].starts_with("npm:"))
-      references.add(Manner::task, arguments[at].substr(4));
-  }
 }
 
 void interpret_copy(References& references, Words arguments) {
@@ -181,11 +200,14 @@ void interpret_command(References& references, Words words, std::string_view inp
   if (is_one_of(name, {"echo", "printf", "[", "[[", "test", "rm", "rmdir", "mkdir", "chown", "chmod"}))
     return;
 
-  interpret_program(references, words, input);
+  interpret_program(references, words.front());
+  interpret_arguments(references, words, input);
   if (arguments.size() > 1 && is_one_of(name, {"cp", "ln", "mv", "install", "ucf"}))
     interpret_copy(references, arguments);
   if (!arguments.empty() && name == "find") interpret_find(references, arguments);
   const bool launches = is_launcher(name);
+  // Each of these reads all the arguments after it, and the input. Past so many, anything may run.
+  int programs_left = 8;
   for (std::size_t at = 0; at < arguments.size(); ++at) {
     const std::string_view word = arguments[at];
     const std::string_view option = word.substr(0, word.find('='));
@@ -203,10 +225,11 @@ void interpret_command(References& references, Words words, std::string_view inp
     if (word.find(' ') != word.npos) {
       references.add(Manner::code, word, Language::shell);
     } else {
-      interpret_program(references,
-                        arguments.subspan(at).first(std::min<std::size_t>(arguments.size() - at, 32)), input);
+      interpret_program(references, word);
+      if (programs_left > 0 && interpret_arguments(references, arguments.subspan(at), input)) --programs_left;
     }
   }
+  references.spawns_unknown |= programs_left == 0;
   references.changes_folder |= name == "cd" || name == "pushd";
   references.spawns_unknown |= launches && !arguments.empty() && says_nothing(arguments.front());
 }

@@ -60,13 +60,6 @@ int interest_in_host(std::string_view host) {
   return is_cited ? 0 : 1;
 }
 
-// "NAME (override) ADDRESS", or "OUTER > NAME (override) ADDRESS". An address can hold those words too.
-bool is_override(std::string_view source) {
-  const auto skip_name = [&] { source.remove_prefix(std::min(source.find(' '), source.size())); };
-  for (skip_name(); source.starts_with(" > "); skip_name()) source.remove_prefix(3);
-  return source.starts_with(" (override) ");
-}
-
 // A table of encodings or entities lists invisible characters among many others. A hidden message has few
 // different ones, or those that reorder text or carry a byte each.
 bool is_table_of_characters(std::string_view text) {
@@ -227,12 +220,12 @@ class Reviewer {
           kind == Kind::build_script || (file.use.is_manifest && reach_of(file) == Reach::test);
       for (const explain::Fact& fact : finding.facts) {
         for (const std::string& value : fact.values) {
-          // The last one also stands for those that were only counted, so nothing in it lowers its level.
           Tally::Item item{.level = is_idle ? Level::low : finding.level(),
                            .text = value,
                            .more = &value == &fact.values.back() ? static_cast<std::uint32_t>(fact.more) : 0};
-          // npm heeds only the overrides of the project that it installs into.
-          if (kind == Kind::dependency_source && is_override(value) && item.more == 0)
+          // npm heeds only the overrides of the project that it installs into. The last value also stands
+          // for those that were only counted, so nothing in it lowers its level.
+          if (kind == Kind::dependency_source && value.starts_with(content::override_mark) && item.more == 0)
             item.level = std::max(item.level, Level::medium);
           if (kind == Kind::install_script) {
             seen.insert(value);
