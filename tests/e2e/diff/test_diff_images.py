@@ -79,7 +79,7 @@ def test_a_late_difference_is_shown_beside_the_whole_value(diff, key, lead, othe
     result = diff(oci_files(PASSWD, **{key: [start + "1"]}), oci_files(PASSWD, **{key: [*others, start + "2"]}),
                   "--path", "[image config]")
     facts = facts_of(result["findings"][0])
-    assert facts["Now ends"] == [start[:30] + "…" + "a" * 30 + "2"]
+    assert facts["Before ends"] + facts["Now ends"] == [start[:30] + "…" + "a" * 30 + end for end in "12"]
     assert (facts["Now"], facts["Before"]) == ([*others, start + "2"], [start + "1"])
 
 
@@ -96,6 +96,15 @@ def test_the_path_of_every_finding_can_be_asked_for(rea, tmp_path, command):
     assert {"[image config]", "[deleted]"} <= {path for _, _, path in whole}
     for finding in whole:
         assert findings("--path", finding[2]) == [finding]
+
+
+@pytest.mark.parametrize("variables, is_whole", [(1, True), (100, False)])
+def test_a_review_of_the_configuration_gives_whole_settings_that_fit(rea, tmp_path, variables, is_whole):
+    environment = [f"V{number:03}={'a' * 900}" for number in range(variables)]
+    image = write(tmp_path / "image", simple_tar(oci_files(PASSWD, Env=environment)))
+    record = rea.ok("review", image, "--path", "[image config]", "--max-bytes", "8000")["evidence"]
+    assert (facts_of(record["normalized_result"]["about"])["Environment"] == environment) == is_whole
+    assert len(str(record)) < 8000
 
 
 def test_a_user_whose_id_becomes_zero_is_root(diff):

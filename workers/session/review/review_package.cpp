@@ -49,7 +49,9 @@ std::uint64_t count_unexamined(std::span<const Finding> findings) {
   return paths.size();
 }
 
-void write_about(JsonWriter& out, const About& about, std::size_t max_bytes) {
+// Its lists are whole if they fit in `room`.
+void write_about(JsonWriter& out, const About& about, std::size_t room) {
+  constexpr std::size_t excerpt_bytes = 1200;
   const content::Identity& identity = about.identity;
   out.begin_object();
   for (const auto& [key, value] : {std::pair("description", &identity.description),
@@ -60,8 +62,11 @@ void write_about(JsonWriter& out, const About& about, std::size_t max_bytes) {
     if (!value->empty()) out.field(key, inert(*value, value == &identity.description ? 200 : 80));
   }
   const Finding lists{.facts = about.facts};
-  explain::write_details(out.key("quoted"), max_bytes == 0 ? explain::details_of(lists, 1 << 20)
-                                                           : explain::excerpt_of(lists, max_bytes).details);
+  const std::vector<explain::Detail> whole = explain::details_of(lists, 1 << 20, 0, room);
+  std::size_t bytes = 0;
+  for (const explain::Detail& detail : whole) bytes += detail.json.text().size();
+  explain::write_details(out.key("quoted"),
+                         bytes <= room ? whole : explain::excerpt_of(lists, excerpt_bytes).details);
   out.end_object();
 }
 
@@ -212,9 +217,12 @@ class PackageReview {
 
   [[nodiscard]] CanonicalJson answer(const Review& review, std::span<const Finding> findings,
                                      const Cursor& start, const explain::FindingsPage& page) const {
-    constexpr std::size_t about_bytes = 1200;
     JsonWriter out;
-    write_about(out.begin_object().key("about"), review.about, inquiry_.wants_every_place ? 0 : about_bytes);
+    const bool asks_for_settings = package_.image && path_ == image_path::config;
+    const std::size_t room = inquiry_.wants_every_place ? SIZE_MAX
+                             : asks_for_settings        ? inquiry_.max_bytes / 2
+                                                        : 0;
+    write_about(out.begin_object().key("about"), review.about, room);
     out.key("findings").begin_array();
     for (const CanonicalJson& finding : page.findings) out.value(finding);
     out.end_array().field("manifest_id", package_.manifest_id).field("name", inert(name_, 100));

@@ -77,18 +77,19 @@ bool may_hold_credentials(std::string_view path) {
          path.ends_with("/.docker/config.json") || path.ends_with("/.kube/config");
 }
 
-// Only the start of a value is shown, so one that begins like its old version is quoted from where they part.
-Texts late_differences(const Texts& now, const Texts& was) {
+// Only the start of a value is shown, so one that begins like its other version is quoted from where they
+// part.
+Texts late_differences(const Texts& texts, const Texts& others) {
   constexpr std::size_t context = 30;
-  const bool is_pair = now.size() == 1 && was.size() == 1;
+  const bool is_pair = texts.size() == 1 && others.size() == 1;
   const auto name_of = [&](std::string_view text) { return text.substr(0, is_pair ? 0 : text.find('=')); };
-  std::map<std::string_view, std::string_view> old_values;
-  for (const std::string& text : was) old_values.emplace(name_of(text), text);
+  std::map<std::string_view, std::string_view> by_name;
+  for (const std::string& text : others) by_name.emplace(name_of(text), text);
   Texts differences;
-  for (const std::string& text : now) {
-    const std::string_view old = old_values[name_of(text)];
-    const std::size_t common = std::ranges::mismatch(text, old).in1 - text.begin();
-    if (common < 3 * context || text == old) continue;
+  for (const std::string& text : texts) {
+    const std::string_view other = by_name[name_of(text)];
+    const std::size_t common = std::ranges::mismatch(text, other).in1 - text.begin();
+    if (common < 3 * context || text == other) continue;
     differences.push_back(fmt::format("{}…{}", utf8_prefix(text, context),
                                       text.substr(utf8_prefix(text, common - context).size())));
   }
@@ -117,6 +118,7 @@ class ImageComparison {
  private:
   void add(Finding finding, Texts now, Texts was) {
     finding.add_fact("Now ends", late_differences(now, was));
+    finding.add_fact("Before ends", late_differences(was, now));
     finding.add_fact("Now", std::move(now));
     finding.add_fact("Before", std::move(was));
     findings_.push_back(std::move(finding));
