@@ -287,7 +287,8 @@ bool may_be_script(const Question& question, std::string_view bytes) {
 
 // Control characters in a comment must not turn a script into an opaque binary.
 bool is_text(const Question& question, std::string_view bytes) {
-  return (has_few_controls(bytes) || (may_be_script(question, bytes) && is_utf8(bytes))) &&
+  const bool is_wide = bytes.substr(0, 2).find('\0') != bytes.npos;  // UTF-16 without its mark
+  return (has_few_controls(bytes) || (!is_wide && may_be_script(question, bytes) && is_utf8(bytes))) &&
          !is_executable(bytes) && !is_bytecode(bytes) && !is_module_code(bytes);
 }
 

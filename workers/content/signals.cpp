@@ -140,13 +140,14 @@ std::string_view within_der_field(std::string_view bytes, std::string_view found
 
 // What a URL's parser takes for the user name at the start of `rest`, with its "@". `opener` stands before
 // the URL. The search ends before the next "://".
-std::size_t user_name_bytes(std::string_view rest, char opener) {
+std::string_view user_name_in(std::string_view rest, char opener) {
   const bool is_quoted = opener == '"' || opener == '\'' || opener == '`';
   const auto ends_it = [&](char c) {
-    if (c == '/' || c == '?' || c == '#' || c == '\\' || static_cast<unsigned char>(c) < ' ') return true;
-    return is_quoted ? c == opener : !std::isgraph(static_cast<unsigned char>(c)) || std::strchr("\"'`<>", c);
+    if (c <= ' ' || c > '~' || std::strchr("/?#\\", c) != nullptr) return true;
+    return is_quoted ? c == opener : std::strchr("\"'`<>", c) != nullptr;
   };
-  return std::string_view(rest.begin(), std::ranges::find_if(rest, ends_it)).rfind('@') + 1;
+  const std::string_view authority(rest.begin(), std::ranges::find_if(rest, ends_it));
+  return authority.substr(0, authority.rfind('@') + 1);
 }
 
 std::vector<std::string_view> readable_runs(std::string_view bytes) {
@@ -274,26 +275,26 @@ std::vector<std::string_view> urls_in(std::string_view text) {
   static const Pattern host(R"([\w.:@%\[\]-]+)");
   static const Pattern path(R"([/?#][\w./?#:@%&=+~!$*-]*)");
   std::vector<std::string_view> urls;
-  // Returns where the host ends.
   const auto add = [&](std::size_t start, std::size_t from) {
-    const std::size_t end = from + host.find(text, from, text.npos, RE2::ANCHOR_START).value_or("").size();
-    if (end == from) return end;
+    const auto name = host.find(text, from, text.npos, RE2::ANCHOR_START);
+    if (!name) return;
+    const std::size_t end = from + name->size();
     const auto rest = path.find(text, end, std::max(end, start + max_line_bytes), RE2::ANCHOR_START);
     std::string_view url = within_der_field(text, text.substr(start, end - start + rest.value_or("").size()));
     while (url.ends_with('.') || url.ends_with(':')) url.remove_suffix(1);
     urls.push_back(url);
-    return end;
   };
   for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://", at + 3)) {
     const std::string lead =
         ascii_lower(text.substr(at - std::min<std::size_t>(at, 5), std::min<std::size_t>(at, 5)));
     for (std::string_view scheme : {"https", "http", "wss", "ws", "ftp"}) {
       if (!lead.ends_with(scheme)) continue;
-      // A shell reads the host of "http://a;b@c" as a, and a URL's parser as c, so both count.
       const std::size_t start = at - scheme.size();
-      const std::size_t after_user =
-          at + 3 + user_name_bytes(text.substr(at + 3), start > 0 ? text[start - 1] : ' ');
-      if (add(start, at + 3) < after_user) add(start, after_user);
+      const std::string_view user = user_name_in(text.substr(at + 3), start > 0 ? text[start - 1] : ' ');
+      // A shell reads the host of "http://a;b@c" as a, and a URL's parser as c, so both count.
+      const bool is_split = user.find_first_of(";&|,()<>\"'`") != user.npos || user.find("IFS") != user.npos;
+      if (is_split) add(start, at + 3);
+      add(start, at + 3 + user.size());
       break;
     }
   }

@@ -93,11 +93,17 @@ class SignFinder {
     if (added_to_.insert(binding).second) sight_text(values_.text_of(addition.first()), addition);
   }
 
+  // The old way to find it, as Function("return this").
+  bool asks_for_the_global_object(Node call) {
+    const Node argument = call[Field::arguments].first();
+    return argument.text().size() <= 14 && values_.text_of(argument).starts_with("return this");
+  }
+
   // A variable that is set several times may be any of its values.
   void visit_call_of_variable(Node call, Node callee) {
     const scripts::BindingId binding = script_.scopes.binding_of(callee);
     if (binding == scripts::no_binding || script_.scopes.writes_to(binding).size() < 2 ||
-        !called_.insert(binding).second)
+        asks_for_the_global_object(call) || !called_.insert(binding).second)
       return;
     for (const scripts::NodeId write : script_.scopes.writes_to(binding)) {
       const std::string origin = values_.origin_of(value_written_at(script_.tree[write]));
@@ -124,9 +130,7 @@ class SignFinder {
         sight(topic_of_module(scripts::module_name(*module)), call, nullptr,
               argument.is(Kind::string) ? "" : *module);
     }
-    // The old way to find the global object.
-    if (origin != "Function" || !values_.text_of(argument).starts_with("return this") ||
-        argument.text().size() > 14)
+    if (origin != "Function" || !asks_for_the_global_object(call))
       sight(topic_of_function(origin, grammar_), call, nullptr, callee.text().ends_with(name) ? "" : origin);
     visit_call_of_variable(call, callee);
     // A copy of the environment is most often for a child process, unless it is handed straight on.

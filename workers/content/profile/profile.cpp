@@ -152,6 +152,11 @@ void sort_by_place(std::vector<Sighting>& sightings) {
   std::ranges::stable_sort(sightings, {}, [](const Sighting& one) { return one.match.data(); });
 }
 
+// There, "#" opens a rule and not a comment.
+bool has_selectors(std::string_view path) {
+  return is_one_of(path.substr(path.rfind('.') + 1), {"css", "scss", "less", "html", "htm", "svg", "vue"});
+}
+
 // In a file of settings, where a comment needs no space after its mark.
 void drop_remarks(std::string_view text, std::vector<Sighting>& sightings) {
   sort_by_place(sightings);
@@ -341,7 +346,7 @@ class Profiler {
     sightings_ = find_capabilities(path, bytes_);
     std::erase_if(sightings_, loads_nothing_new);
     add_named();
-    if (!is_script) drop_remarks(bytes_, sightings_);
+    if (!is_script && !has_selectors(path)) drop_remarks(bytes_, sightings_);
     sight_hidden_text();
   }
 

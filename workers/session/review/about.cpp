@@ -123,6 +123,8 @@ About about(std::span<const ReviewedFile> files) {
   std::erase_if(entry_points.values, [](const std::string& value) {
     return value == "false" || value == "*" || value.ends_with("package.json");
   });
+  std::erase_if(dependencies.values,
+                [](const std::string& value) { return value.starts_with(content::override_mark); });
   keep_part(dependencies, " ", true);
   result.facts = {kinds_of_code(files, true), kinds_of_code(files, false), std::move(commands),
                   std::move(entry_points), std::move(dependencies)};
