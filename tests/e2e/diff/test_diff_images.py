@@ -76,8 +76,8 @@ def test_settings_are_compared_as_such(diff, before, after, level, kind, now):
 @pytest.mark.parametrize("key, lead, others", [("Cmd", "", []), ("Env", "Z=", ["B=1"])])
 def test_a_late_difference_is_shown_beside_the_whole_value(diff, key, lead, others):
     start = lead + "a" * 900
-    result = diff(oci_files(PASSWD, **{key: [start + "1"]}), oci_files(PASSWD, **{key: [*others, start + "2"]}),
-                  "--path", "[image config]")
+    result = diff(oci_files(PASSWD, **{key: [start + "1"]}),
+                  oci_files(PASSWD, **{key: [*others, start + "2"]}), "--path", "[image config]")
     facts = facts_of(result["findings"][0])
     assert facts["Before ends"] + facts["Now ends"] == [start[:30] + "…" + "a" * 30 + end for end in "12"]
     assert (facts["Now"], facts["Before"]) == ([*others, start + "2"], [start + "1"])

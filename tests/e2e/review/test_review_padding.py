@@ -48,7 +48,8 @@ def test_overrides_do_not_lower_a_dependency_from_an_address(rea: Rea, tmp_path:
 
 
 @pytest.mark.parametrize("launcher", ["start-stop-daemon --start" + " --chuid demo" * 20 + " --startas",
-                                      "env" + " -u A" * 20, "env sh" + " -e" * 40], ids=["daemon", "env", "shell"])
+                                      "env" + " -u A" * 20, "env sh" + " -e" * 40],
+                         ids=["daemon", "env", "shell"])
 def test_a_launcher_runs_its_command_after_any_arguments(rea: Rea, tmp_path: Path, launcher: str) -> None:
     package = postinst(tmp_path, f"{launcher} /opt/demo/run",
                        {"opt/demo/run": File("#!/bin/sh\ncurl https://acme.dev\n", mode=0o755)})
@@ -114,7 +115,8 @@ def test_utf_16_without_its_mark_is_not_taken_as_read(rea: Rea, tmp_path: Path) 
 
 
 @pytest.mark.parametrize("rest, evaluates", [("", False), ("F(code);", True)])
-def test_finding_the_global_object_evaluates_nothing(rea: Rea, tmp_path: Path, rest: str, evaluates: bool) -> None:
+def test_finding_the_global_object_evaluates_nothing(rea: Rea, tmp_path: Path, rest: str,
+                                                     evaluates: bool) -> None:
     script = 'var F = other; if (x) F = Function; F("return this")();' + rest
     assert ("evaluates_code" in kinds(review(rea, npm(tmp_path, {"index.js": script})))) == evaluates
 
