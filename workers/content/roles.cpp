@@ -20,11 +20,6 @@ bool contains_any(std::string_view text, Words parts) {
   return std::any_of(parts.begin(), parts.end(), [&](auto part) { return text.find(part) != text.npos; });
 }
 
-std::string_view extension_of(std::string_view name) {
-  const std::size_t dot = name.rfind('.');
-  return dot == name.npos ? std::string_view() : name.substr(dot + 1);
-}
-
 // Bytes beside an archive's members that describe it, as opposed to a stub or a trailer.
 bool describes_archive(std::string_view name) {
   return is_one_of(name,
@@ -32,6 +27,11 @@ bool describes_archive(std::string_view name) {
 }
 
 }  // namespace
+
+std::string_view extension_of(std::string_view name) {
+  const std::size_t dot = name.rfind('.');
+  return dot == name.npos ? std::string_view() : name.substr(dot + 1);
+}
 
 Role role_of(std::string_view path) {
   const std::string lower = "/" + ascii_lower(path);

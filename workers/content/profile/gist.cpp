@@ -121,10 +121,11 @@ std::string settings_gist(std::string_view path, std::string_view text) {
   bool is_tree = path.find("systemd/") != path.npos;
   while (!text.empty()) {
     std::string line(trim(take_line(text)));
-    if (line.empty() || line.find_first_of("#;[") == 0 || line.starts_with("//")) continue;
+    if (line.empty() || line.find_first_of("#;") == 0 || line.starts_with("//")) continue;
     blanks.replace_all(line, " ");
     line.resize(utf8_prefix(line, 200).size());
     is_tree |= line.starts_with('<') || line.ends_with('{');
+    if (line.starts_with('[')) continue;
     if (telling.matches(line)) telling_lines.add(line);
     all_lines.add(line);
   }

@@ -52,8 +52,7 @@ std::string_view other_language_of(std::string_view path) {
       {"kt", "Kotlin"},     {"cs", "C#"},     {"swift", "Swift"},   {"php", "PHP"},
       {"lua", "Lua"},       {"tcl", "Tcl"},   {"el", "Emacs Lisp"}, {"ps1", "PowerShell"},
       {"vbs", "VBScript"},  {"pyx", "Cython"}};
-  const std::size_t dot = path.rfind('.');
-  const auto found = dot == path.npos ? by_ending.end() : by_ending.find(path.substr(dot + 1));
+  const auto found = by_ending.find(extension_of(path));
   return found == by_ending.end() ? "" : found->second;
 }
 
@@ -154,7 +153,7 @@ void sort_by_place(std::vector<Sighting>& sightings) {
 
 // There, "#" opens a rule and not a comment.
 bool has_selectors(std::string_view path) {
-  return is_one_of(path.substr(path.rfind('.') + 1), {"css", "scss", "less", "html", "htm", "svg", "vue"});
+  return is_one_of(extension_of(path), {"css", "scss", "less", "html", "htm", "svg", "vue"});
 }
 
 // In a file of settings, where a comment needs no space after its mark.
@@ -308,7 +307,8 @@ class Profiler {
       named = find_binary_signs(bytes_);
     if (profile_.language.empty() && may_be_script(question_, bytes_)) return add_named(std::move(named));
     std::ranges::move(named, std::back_inserter(sightings_));
-    sight_urls(bytes_, sightings_);
+    if (!profile_.language.empty()) return sight_urls(bytes_, sightings_);
+    sight_urls_of_script(question_.path, bytes_, sightings_);
   }
 
   // With the paths, commands and URLs that a script names outside its comments.
